@@ -1,0 +1,1 @@
+"""One command per benchmark: `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""One command per shipped weight: `python -m training.NAME`."""

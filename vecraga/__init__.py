@@ -1,0 +1,1 @@
+"""Search Indian music."""

@@ -1,0 +1,1 @@
+"""Decoding, tags and time spans."""

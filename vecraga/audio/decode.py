@@ -1,0 +1,110 @@
+"""Decoding any media file to 16 kHz mono, in blocks, in constant memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import av
+import numpy as np
+
+from vecraga.audio.container import open_audio, packets
+from vecraga.audio.windows import BLOCK_S, SAMPLE_RATE
+from vecraga.errors import AudioError
+
+MAX_DURATION_H = 48
+BLOCK_SAMPLES = BLOCK_S * SAMPLE_RATE
+_RESAMPLED_AT_ONCE = 1 << 17
+
+
+@dataclass
+class Damage:
+    """What was wrong with a file that could still be read. Filled in as it is decoded."""
+
+    bad_frames: int = 0
+    missing_s: float = 0.0
+
+    def describe(self) -> str | None:
+        faults = []
+        if self.bad_frames:
+            faults.append(f"{self.bad_frames} damaged frame(s) left out")
+        if self.missing_s:
+            faults.append(f"cut short: {self.missing_s:.1f} s less audio than its header says")
+        return "; ".join(faults) or None
+
+
+def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarray]:
+    """Mono float32 blocks of `BLOCK_S` seconds; the last is shorter, and never empty."""
+    damage = damage or Damage()
+    with open_audio(path) as (container, stream):
+        declared_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+        _check_length(declared_s)
+        decoded_s = 0.0
+        for stereo in _in_blocks(_resampled(_frames(packets(container, stream), damage))):
+            decoded_s += stereo.shape[1] / SAMPLE_RATE
+            _check_length(decoded_s)
+            yield _mono(stereo)
+    if not decoded_s:
+        raise AudioError("none of its audio could be decoded")
+    if decoded_s < 0.95 * declared_s - 0.2:
+        damage.missing_s = declared_s - decoded_s
+
+
+def decode(path: Path) -> np.ndarray:
+    """The whole file as mono float32 at 16 kHz."""
+    return np.concatenate(list(decode_blocks(path)))
+
+
+def _check_length(duration_s: float) -> None:
+    if duration_s > MAX_DURATION_H * 3600:
+        raise AudioError(f"longer than the limit of {MAX_DURATION_H} hours; split it into parts")
+
+
+def _frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
+    for packet in source:
+        try:
+            yield from packet.decode()
+        except av.FFmpegError:
+            damage.bad_frames += 1
+
+
+def _resampled(frames: Iterable[av.AudioFrame]) -> Iterator[np.ndarray]:
+    """Stereo arrays [2, samples] at 16 kHz. The rate and layout may change in mid-file."""
+    for _, alike in groupby(frames, lambda frame: (frame.sample_rate, frame.format.name, frame.layout.name)):
+        resampler = av.AudioResampler("fltp", "stereo", SAMPLE_RATE)
+        try:
+            for joined in _joined(alike):
+                yield from (frame.to_ndarray() for frame in resampler.resample(joined))
+            yield from (frame.to_ndarray() for frame in resampler.resample(None))
+        except (av.FFmpegError, ValueError) as error:
+            raise AudioError(f"its sample format cannot be converted ({error})") from error
+
+
+def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    # Resampling codec frames one at a time costs more in calls than in arithmetic.
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= _RESAMPLED_AT_ONCE and (joined := queue.read()):
+            yield joined
+    if rest := queue.read():
+        yield rest
+
+
+def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    waiting = np.zeros((2, 0), np.float32)
+    for piece in pieces:
+        waiting = np.concatenate([waiting, piece], axis=1)
+        while waiting.shape[1] >= BLOCK_SAMPLES:
+            yield waiting[:, :BLOCK_SAMPLES]
+            waiting = waiting[:, BLOCK_SAMPLES:]
+    if waiting.shape[1]:
+        yield waiting
+
+
+def _mono(stereo: np.ndarray) -> np.ndarray:
+    left, right = np.where(np.abs(stereo) < 1e6, stereo, np.float32(0))  # NaN and infinity become silence
+    mid, side = (left + right) / 2, (left - right) / 2
+    # Channels in opposite phase, as in a miswired tape transfer, would cancel.
+    return side if np.square(side).sum() > 4 * np.square(mid).sum() else mid

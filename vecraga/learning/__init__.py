@@ -1,0 +1,1 @@
+"""Naming, clustering, rounds and scores."""

@@ -1,0 +1,1 @@
+"""Running networks, and the worker processes that keep torch apart from FAISS."""

@@ -1,0 +1,23 @@
+"""The weights that ship inside the package."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+
+def weights_path(name: str) -> Path:
+    return Path(__file__).parents[1] / "weights" / f"{name}.safetensors"
+
+
+@cache
+def load_weights(name: str) -> dict[str, np.ndarray]:
+    """Shared between callers: do not change the arrays."""
+    return load_file(weights_path(name))
+
+
+@cache
+def weights_digest(name: str) -> str:
+    return hashlib.sha256(weights_path(name).read_bytes()).hexdigest()[:10]

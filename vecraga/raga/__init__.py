@@ -1,0 +1,1 @@
+"""From melody to raga vectors."""

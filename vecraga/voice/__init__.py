@@ -1,0 +1,1 @@
+"""From sound to the vocal timeline and voice vectors."""
