@@ -19,3 +19,7 @@ def cents_to_hz(cents: ArrayLike) -> np.ndarray:
 
 def cut(cents: np.ndarray, span: Span) -> np.ndarray:
     return cents[span.rows(HOP_S)]
+
+
+def voiced_s(cents: np.ndarray, span: Span) -> float:
+    return float(np.count_nonzero(cut(cents, span))) * HOP_S

@@ -1,0 +1,65 @@
+"""Contour fingerprints: recognising a performance that the shipped model was fitted on.
+
+A fingerprint is the pitch class, twice a second. It survives another encoding, pitch tracker or excerpt.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from vecraga.networks.shipped import load_weights
+
+_FRAMES = 25
+_LEVELS = 48
+_PROBE_STEPS = 80
+_PROBES = 4
+_LEAST_STEPS = 20
+SAME_PERFORMANCE = 0.75
+
+
+def fingerprint(cents: np.ndarray) -> np.ndarray:
+    """uint8 [one per 0.5 s]: the pitch class from 1 to 48, or 0 where there is little pitch."""
+    steps = cents[: len(cents) // _FRAMES * _FRAMES].reshape(-1, _FRAMES)
+    turns = np.angle((np.exp(2j * np.pi / 1200 * steps) * (steps > 0)).sum(axis=1)) / (2 * np.pi)
+    levels = np.rint(turns * _LEVELS) % _LEVELS + 1
+    return np.where((steps > 0).mean(axis=1) >= 0.4, levels, 0).astype(np.uint8)
+
+
+class Fingerprints:
+    """Fingerprints joined end to end, ready to be searched."""
+
+    def __init__(self, joined: np.ndarray) -> None:
+        self._size = 1 << (len(joined) + _PROBE_STEPS).bit_length()
+        self._classes = np.fft.fft(_phasors(joined), self._size)
+
+    def likeness(self, cents: np.ndarray) -> float:
+        """From 0 to 1: how closely some 40 s of this contour repeat a passage here."""
+        whole = fingerprint(cents)
+        starts = np.arange(0, max(1, len(whole) - _PROBE_STEPS // 2), _PROBE_STEPS)
+        probes = [whole[start : start + _PROBE_STEPS] for start in starts]
+        probes = [probe for probe in probes if np.count_nonzero(probe) >= _LEAST_STEPS]
+        rows = np.linspace(0, len(probes) - 1, min(len(probes), _PROBES)).round().astype(int)
+        return max((self._best_match(probes[row]) for row in rows), default=0.0)
+
+    def _best_match(self, probe: np.ndarray) -> float:
+        # Without its mean, a probe is not matched by any held note of the same pitch.
+        moves = _phasors(probe)
+        moves[probe > 0] -= moves[probe > 0].mean()
+        energy = float(np.sum(np.abs(moves) ** 2))
+        if energy < _LEAST_STEPS / 2:
+            return 0.0
+        return float(np.fft.ifft(self._classes * np.fft.fft(moves, self._size).conj()).real.max() / energy)
+
+
+def was_fitted_on(cents: np.ndarray) -> bool:
+    """Whether the shipped raga model was fitted on this performance, or on part of it."""
+    return _shipped().likeness(cents) >= SAME_PERFORMANCE
+
+
+@cache
+def _shipped() -> Fingerprints:
+    return Fingerprints(load_weights("raga")["fingerprints"])
+
+
+def _phasors(levels: np.ndarray) -> np.ndarray:
+    return (np.exp(2j * np.pi / _LEVELS * levels) * (levels > 0)).astype(np.complex64)
