@@ -1,0 +1,136 @@
+"""From a raga's name as someone spells it to the catalogue's raga."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from vecraga.errors import UsageError
+from vecraga.raga.catalogue import TRADITIONS, Raga, by_key, ragas
+
+OWN_PREFIX = "own/"
+
+_TRADITION_SPELLINGS = {
+    "carnatic": ("carnatic", "karnatic", "karnatak", "karnatik", "carnatik", "south indian", "कर्नाटक"),
+    "hindustani": ("hindustani", "hindusthani", "north indian", "हिंदुस्तानी", "हिन्दुस्तानी"),
+}
+_WORD_RAGA = r"(?:r(?:aa?|ā)g(?:a[mṁ]?)?|रागम्|राग)"
+_TITLE = re.compile(rf"^{_WORD_RAGA}[\s:_.-]+|[\s_-]+{_WORD_RAGA}$")
+_LATIN_HABITS = {"ee": "i", "oo": "u", "aa": "a", "ii": "i", "uu": "u", "ow": "au", "ou": "au", "w": "v"}
+_DEVANAGARI_HABITS = {"ी": "ि", "ू": "ु", "ई": "इ", "ऊ": "उ", "ळ": "ल", "ँ": "ं", "\u093c": ""}
+_TYPO_SIMILARITY = 0.8
+
+
+class AmbiguousRaga(UsageError):
+    """A name fits several ragas, and nothing settles which is meant."""
+
+    def __init__(self, text: str, candidates: list[Raga]) -> None:
+        options = " or ".join(f"{raga.tradition.title()} {raga.name}" for raga in candidates)
+        one_tradition = len({raga.tradition for raga in candidates}) == 1
+        fix = (
+            "Use one of those spellings." if one_tradition else "Give the tradition: carnatic or hindustani."
+        )
+        super().__init__(f"{text!r} could be {options}. {fix}")
+        self.candidates = candidates
+
+
+def parse_tradition(text: str) -> str:
+    """The entry of `TRADITIONS` that is meant."""
+    typed = " ".join(text.casefold().split()).removesuffix(" music").removesuffix(" classical")
+    for tradition, spellings in _TRADITION_SPELLINGS.items():
+        if typed in spellings:
+            return tradition
+    raise UsageError(f"{text!r} is not a tradition. Use carnatic or hindustani.")
+
+
+@lru_cache(maxsize=4096)
+def resolve(text: str, tradition: str | None = None) -> Raga | None:
+    """The raga meant, or None for a name that the catalogue lacks: the user's own raga.
+
+    `tradition` settles a name that both have; a name that only the other has is still found. The text may
+    state its own, as in "Hindustani Todi", "Todi (Hindustani)" and the key "hindustani/todi".
+    """
+    name, stated = _without_tradition(unicodedata.normalize("NFKC", text).casefold().strip())
+    preferred = stated or (parse_tradition(tradition) if tradition else None)
+    found = (_matches(name, (preferred,)) if preferred else []) or _matches(name, TRADITIONS)
+    if len(found) == 2 and found[0].counterpart == found[1].key:
+        # One raga in both traditions: take the one that goes by this very name, else the original.
+        return min(found, key=lambda raga: (_bare(raga.name) != _bare(name), raga.borrowed))
+    if len(found) > 1:
+        raise AmbiguousRaga(text.strip(), found)
+    return found[0] if found else None
+
+
+def typo_hint(text: str) -> str | None:
+    """The name of the catalogue's raga that an unlisted name comes close to."""
+    index = _index(_spoken)
+    typed = _spoken(_TITLE.sub("", text.casefold().strip()))
+    close = difflib.get_close_matches(typed, index, n=5, cutoff=_TYPO_SIMILARITY)
+    # Near misses often tie, and the raga that is performed more is then the likelier.
+    scored = [
+        (difflib.SequenceMatcher(None, spelling, typed).ratio(), raga.prior, raga.name)
+        for spelling in close
+        for raga in index[spelling]
+    ]
+    return max(scored)[2] if scored else None
+
+
+def display_name(key: str) -> str:
+    """What users see for a catalogue key, or for "own/NAME"."""
+    return key.removeprefix(OWN_PREFIX) if key.startswith(OWN_PREFIX) else by_key(key).name
+
+
+def _without_tradition(name: str) -> tuple[str, str | None]:
+    for tradition in TRADITIONS:
+        # "Carnatic Kapi" is Kapi; Karnataka Kapi, another raga, is spelled with its final a.
+        rest = re.sub(rf"^{tradition}[\s/:_-]+|[\s,_-]*[(\[]?\b{tradition}[)\]]?$", "", name)
+        if rest != name:
+            return rest, tradition
+    return name, None
+
+
+def _matches(name: str, traditions: tuple[str, ...]) -> list[Raga]:
+    """The ragas that fit under the strictest folding that finds any, so looser ones merge no listed names."""
+    for fold in (_bare, _unaccented, _spoken, _undoubled):
+        for variant in (name, _TITLE.sub("", name)):
+            if found := [
+                raga for raga in _index(fold).get(fold(variant), []) if raga.tradition in traditions
+            ]:
+                return found
+    return []
+
+
+@cache
+def _index(fold: Callable[[str], str]) -> dict[str, list[Raga]]:
+    index: dict[str, list[Raga]] = {}
+    for raga in ragas():
+        for spelling in {fold(spelling) for spelling in (raga.name, *raga.spellings)}:
+            index.setdefault(spelling, []).append(raga)
+    return index
+
+
+def _bare(name: str) -> str:
+    """Without case, spaces and punctuation."""
+    return re.sub(r"[\s._'’()\u200b-\u200d\u2010-\u2015-]", "", unicodedata.normalize("NFD", name.casefold()))
+
+
+def _unaccented(name: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", _bare(name))
+
+
+def _spoken(name: str) -> str:
+    """Without the differences between habits of transliteration: Thodi, Reethigowla, Mohana(m)."""
+    name = _unaccented(name)
+    for habit, plain in (_LATIN_HABITS | _DEVANAGARI_HABITS).items():
+        name = name.replace(habit, plain)
+    name = re.sub("kanh?a?[dr]a", "kanada", name.replace("ph", "f"))
+    name = re.sub("(?<=[kgcjtdpbs])h+", "", name)
+    name = re.sub("(?<=[^aeiou])y$", "i", name)
+    name = re.sub("[ङञणनम]्(?=.)", "ं", name)
+    return re.sub("(?<=a)m$|म्$|ं$", "", name)
+
+
+def _undoubled(name: str) -> str:
+    """Comes last, as Kanada and Kannada are two ragas."""
+    return re.sub(r"(.)\1+", r"\1", _spoken(name))

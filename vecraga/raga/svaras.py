@@ -1,0 +1,89 @@
+"""Svaras: their names, typed phrases, and how much of each a contour holds."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from vecraga.errors import UsageError
+from vecraga.raga.contour import HOP_S, hz_to_cents
+
+HINDUSTANI = ("S", "r", "R", "g", "G", "m", "M", "P", "d", "D", "n", "N")
+CARNATIC = ("S", "R1", "R2", "G2", "G3", "M1", "M2", "P", "D1", "D2", "N2", "N3")
+# A melakarta that takes two neighbouring notes names one of them after the next svara.
+_VIVADI = {"G1": 2, "R3": 3, "N1": 9, "D3": 10}
+_SEMITONES = {name: step for names in (HINDUSTANI, CARNATIC) for step, name in enumerate(names)} | _VIVADI
+_VARIETY_PAIRS = ((1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3))
+
+_UP, _DOWN = "'’′^\u0307", ".\u0323"
+_SEPARATORS = re.compile(r"[\s,;|/-]+")
+_SVARA = re.compile(rf"(\.*)([A-Za-z]\d?)([{_UP}{_DOWN}]*)")
+_NOTATION = (
+    "Write S r R g G m M P d D n N (lower case is the lower note) or S R1 R2 G2 G3 M1 M2 P D1 D2 N2 N3, "
+    "with ' after a svara of the upper octave and . after one of the lower."
+)
+
+# Pitch that moves this fast counts about a third as much as a held note.
+_GLIDE_CENTS_PER_S = 600
+_GLIDE_WEIGHT = 0.05
+
+
+def melakarta_svaras(number: int) -> tuple[str, ...]:
+    """The seven svaras of melakarta 1 to 72, from Sa."""
+    madhyama, place = divmod(number - 1, 36)
+    ri, ga = _VARIETY_PAIRS[place // 6]
+    dha, ni = _VARIETY_PAIRS[place % 6]
+    return ("S", f"R{ri}", f"G{ga}", f"M{madhyama + 1}", "P", f"D{dha}", f"N{ni}")
+
+
+def svara_names(tradition: str | None, *, melakarta: int | None = None) -> tuple[str, ...]:
+    """Names of the 12 semitones from Sa: numbered for Carnatic music, otherwise Hindustani letters."""
+    if tradition != "carnatic":
+        return HINDUSTANI
+    own = {_SEMITONES[name]: name for name in melakarta_svaras(melakarta)} if melakarta else {}
+    return tuple(own.get(step, name) for step, name in enumerate(CARNATIC))
+
+
+def format_svaras(semitones: tuple[int, ...], names: tuple[str, ...]) -> str:
+    """Semitones above Sa as text that `parse_svaras` reads back."""
+    return " ".join(names[step % 12] + "'" * (step // 12) + "." * -(step // 12) for step in semitones)
+
+
+def parse_svaras(text: str) -> tuple[int, ...]:
+    """A typed phrase as semitones above Sa: 12 is the upper Sa, and the lower octave is negative."""
+    words = _SEPARATORS.split(unicodedata.normalize("NFKD", text))
+    if unread := [word for word in words if _SVARA.sub("", word)]:
+        raise UsageError(f"{unread[0]!r} is not a svara. {_NOTATION}")
+    typed = [found for word in words for found in _SVARA.findall(word)]
+    if not typed:
+        raise UsageError(f"The phrase holds no svara. {_NOTATION}")
+    numbered = any(len(name) == 2 for _, name, _ in typed)
+    return tuple(
+        _semitone(name, numbered=numbered) + 12 * sum(1 if mark in _UP else -1 for mark in before + after)
+        for before, name, after in typed
+    )
+
+
+def _semitone(typed: str, *, numbered: bool) -> int:
+    fixed = typed in ("S", "s", "P", "p")
+    name = typed.upper() if numbered or fixed else typed
+    if name not in _SEMITONES:
+        raise UsageError(f"{typed!r} is not a svara. {_NOTATION}")
+    if numbered and len(name) == 1 and not fixed:
+        raise UsageError(f"{typed!r} needs its number, such as {name}2, as the rest of the phrase has them.")
+    return _SEMITONES[name]
+
+
+def svara_shares(cents: np.ndarray, tonic_hz: float) -> np.ndarray:
+    """The share of each semitone above Sa in a contour: [12], summing to 1, or zeros without melody.
+
+    Held notes and the turning points of an oscillation count more than the glides between them.
+    """
+    pitch = np.pad(np.where(cents > 0, cents, np.nan), 1, constant_values=np.nan)
+    steps = np.abs(np.diff(pitch))
+    # At a note's edge only one neighbour is voiced; a lone frame has none, and counts as a glide.
+    speed = np.nan_to_num(np.fmax(steps[:-1], steps[1:]) / HOP_S, nan=np.inf)[cents > 0]
+    weights = _GLIDE_WEIGHT + np.exp(-((speed / _GLIDE_CENTS_PER_S) ** 2))
+    svaras = np.rint((cents[cents > 0] - hz_to_cents(tonic_hz)) / 100).astype(np.int64) % 12
+    totals = np.bincount(svaras, weights, minlength=12).astype(np.float64)
+    return totals / totals.sum() if len(svaras) else totals
