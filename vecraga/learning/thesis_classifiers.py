@@ -1,0 +1,63 @@
+"""The thesis's three classifiers, with the settings that it reports.
+
+XGBoost brings its own OpenMP runtime, so beside FAISS call these through `run_apart`.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+CLASSIFIERS = ("svc", "ann", "xgboost")
+
+
+def standardised(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both [rows, features] arrays, scaled by the mean and deviation of the training side alone."""
+    mean, deviation = train.mean(axis=0), train.std(axis=0)
+    deviation[deviation < 1e-12] = 1
+    return (train - mean) / deviation, (test - mean) / deviation
+
+
+def classify(classifier: str, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """The label of each row of `test`, by a classifier fitted on the standardised rows of `train`."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    classes, targets = np.unique(labels, return_inverse=True)
+    if len(classes) == 1:
+        return np.repeat(classes, len(test))
+    train, test = standardised(train, test)
+    model = _unfitted(classifier, rows=len(train), features=train.shape[1], binary=len(classes) == 2)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return classes[model.fit(train, targets).predict(test)]
+
+
+def cross_classify(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> dict[str, np.ndarray]:
+    """Each classifier's label for every row, fitted without that row's fold."""
+    answers = {classifier: np.empty_like(labels) for classifier in CLASSIFIERS}
+    for fold in np.unique(folds):
+        test = folds == fold
+        for classifier, answer in answers.items():
+            answer[test] = classify(classifier, features[~test], labels[~test], features[test])
+    return answers
+
+
+def _unfitted(classifier: str, *, rows: int, features: int, binary: bool) -> Any:
+    if classifier == "svc":
+        from sklearn.svm import SVC
+
+        # The thesis's gamma is 0.01 for 30 features. Distances grow with their number.
+        return SVC(C=100, gamma=0.3 / features)
+    if classifier == "ann":
+        from sklearn.neural_network import MLPClassifier
+
+        return MLPClassifier(
+            (128, 64, 32) if binary else (512, 256, 128, 64, 32),
+            activation="tanh" if binary else "relu",
+            batch_size=min(rows, 4 if binary else 32),
+            learning_rate_init=0.001,
+            max_iter=100,
+            random_state=0,
+        )
+    from xgboost import XGBClassifier
+
+    return XGBClassifier(random_state=0)

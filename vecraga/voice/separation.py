@@ -1,0 +1,102 @@
+"""The singer without the backing: Spleeter's 2-stem model on ONNX Runtime."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vecraga.errors import VecragaError
+
+VERSION = "spleeter-2stems-1"
+HUB_REPOSITORY = "csukuangfj/sherpa-onnx-spleeter-2stems"
+HUB_REVISION = "7001ba316a615cacddb3f9ef3ec416661a277e26"
+FOLDER_VARIABLE = "VECRAGA_SPLEETER"
+STEM_FILES = ("vocals.onnx", "accompaniment.onnx")
+SPLIT_FRAMES = 512
+BINS = 1024
+
+# Spleeter was trained on frames of 4096 samples at 44.1 kHz. At 16 kHz, these frames have the
+# same duration and bin spacing to within 0.2%, so nothing is resampled.
+_MODEL_FRAME = 4096
+_FRAME = 1488
+_OVERLAP = 4
+_HOP = _FRAME // _OVERLAP
+_WINDOW = np.hanning(_FRAME + 1)[:-1].astype(np.float32)
+_WINDOW_POWER = 1.5  # what squared Hann windows sum to at this overlap
+_TYPICAL_RMS = 0.1  # the model takes raw magnitudes, so it expects a released song's level
+
+Stem = Callable[[np.ndarray], np.ndarray]
+
+
+def model_files() -> list[Path]:
+    """The two stems' ONNX files, from $VECRAGA_SPLEETER or else the hub (downloaded once)."""
+    advice = f"set {FOLDER_VARIABLE} to a folder that holds {' and '.join(STEM_FILES)}"
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        files = [Path(folder).expanduser() / name for name in STEM_FILES]
+        for file in files:
+            if not file.is_file():
+                raise VecragaError(f"{file} does not exist: {advice}.")
+        return files
+
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a commit as the revision, a cached file is used without a network call.
+        return [Path(hf_hub_download(HUB_REPOSITORY, name, revision=HUB_REVISION)) for name in STEM_FILES]
+    except OSError as error:
+        raise VecragaError(
+            f"Spleeter could not be downloaded from https://huggingface.co/{HUB_REPOSITORY}. "
+            f"Connect and try again, or {advice}."
+        ) from error
+
+
+@cache
+def _stem(file: Path) -> Stem:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    return lambda magnitudes: session.run(["y"], {"x": magnitudes})[0]
+
+
+def separate_vocals(samples: np.ndarray) -> np.ndarray:
+    """The vocals in one block of 16 kHz mono audio: float32, as long as the block."""
+    rms = float(np.sqrt(np.mean(np.square(samples, dtype=np.float64))))
+    if rms == 0:
+        return np.zeros(len(samples), np.float32)
+    spectrum = _spectrum(samples)
+    magnitudes = np.abs(spectrum) * (_TYPICAL_RMS / rms * _MODEL_FRAME / _FRAME)
+    mask = vocal_mask(magnitudes[None], [_stem(file) for file in model_files()])[0]
+    return _waveform(spectrum * mask)[: len(samples)]
+
+
+def vocal_mask(magnitudes: np.ndarray, stems: Sequence[Stem]) -> np.ndarray:
+    """The vocals' share, 0 to 1, of magnitudes [1 or 2 channels, frames, at most BINS]."""
+    channels, _, bins = magnitudes.shape
+    shares = []
+    for start in range(0, magnitudes.shape[1], SPLIT_FRAMES):
+        part = magnitudes[:, start : start + SPLIT_FRAMES]
+        split = np.zeros((2, 1, SPLIT_FRAMES, BINS), np.float32)
+        split[:, 0, : part.shape[1], :bins] = part
+        vocals, backing = (stem(split)[:, 0, : part.shape[1], :bins] ** 2 for stem in stems)
+        share = vocals / (vocals + backing + 1e-10)
+        shares.append(share if channels == 2 else share.mean(axis=0, keepdims=True))
+    return np.concatenate(shares, axis=1)
+
+
+def _spectrum(samples: np.ndarray) -> np.ndarray:
+    """Complex [frames, bins], padded so that every sample lies under four frames."""
+    padded = np.pad(samples, (_FRAME - _HOP, _FRAME))
+    return np.fft.rfft(sliding_window_view(padded, _FRAME)[::_HOP] * _WINDOW)
+
+
+def _waveform(spectrum: np.ndarray) -> np.ndarray:
+    """The inverse of `_spectrum`, with some padding left at the end."""
+    quarters = (np.fft.irfft(spectrum, _FRAME) * _WINDOW).reshape(len(spectrum), _OVERLAP, _HOP)
+    hops = np.zeros((len(spectrum) + _OVERLAP - 1, _HOP), np.float32)
+    for quarter in range(_OVERLAP):
+        hops[quarter : quarter + len(spectrum)] += quarters[:, quarter]
+    return hops.ravel()[_FRAME - _HOP :] / _WINDOW_POWER
