@@ -92,7 +92,7 @@ def _without_tradition(name: str) -> tuple[str, str | None]:
 
 def _matches(name: str, traditions: tuple[str, ...]) -> list[Raga]:
     """The ragas that fit under the strictest folding that finds any, so looser ones merge no listed names."""
-    for fold in (_bare, _unaccented, _spoken, _undoubled):
+    for fold in (_bare, unaccented, _spoken, _undoubled):
         for variant in (name, _TITLE.sub("", name)):
             if found := [
                 raga for raga in _index(fold).get(fold(variant), []) if raga.tradition in traditions
@@ -115,13 +115,14 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s._'’()\u200b-\u200d\u2010-\u2015-]", "", unicodedata.normalize("NFD", name.casefold()))
 
 
-def _unaccented(name: str) -> str:
+def unaccented(name: str) -> str:
+    """Without case, spaces, punctuation and Latin accents. The vowel signs of Indian scripts stay."""
     return re.sub("[\u0300-\u036f]", "", _bare(name))
 
 
 def _spoken(name: str) -> str:
     """Without the differences between habits of transliteration: Thodi, Reethigowla, Mohana(m)."""
-    name = _unaccented(name)
+    name = unaccented(name)
     for habit, plain in (_LATIN_HABITS | _DEVANAGARI_HABITS).items():
         name = name.replace(habit, plain)
     name = re.sub("kanh?a?[dr]a", "kanada", name.replace("ph", "f"))
