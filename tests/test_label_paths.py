@@ -15,6 +15,7 @@ def match(tmp_path):
         "music/1974/Varnam.mp3": "varnam 74",
         "music/1980/Varnam.mp3": "varnam 80",
         "music/1980/tillana.mp3": "tillana",
+        "music/Side A.mp3": "side",
         "backup/tillana.mp3": "tillana",
         unicodedata.normalize("NFD", "music/Tōḍi.mp3"): "todi",
     }
@@ -30,6 +31,7 @@ def match(tmp_path):
         ("../backup/tillana.mp3", "tillana"),
         ("tillana.mp3", "tillana"),
         ("01.mp3", "first"),
+        ("Side\xa0A.mp3", "side"),
         ("Tōḍi.mp3", "todi"),
         (r'"D:\Archive\1980\Varnam.mp3"', "varnam 80"),
         (r"E:\tōḍi.mp3", "todi"),

@@ -52,6 +52,7 @@ def save_workbook(path, **tabs):
         (PLAIN.replace("A; B", '"A| B"').replace(",", ";").replace("|", ";").replace(".5", ",5"), 2),
         (PLAIN.replace("path,raga", " File Name , RAAG ").replace("start", "Start (mm:ss)"), 2),
         ("Concerts; all of them\nFile:,tapes.xlsx\n\n" + PLAIN.replace("\n", ",,\n,,,\n"), 6),
+        (PLAIN.replace("A; B", "\x1b[32mA\x1b[0m;\xa0B\0"), 2),
         (PLAIN + PLAIN.splitlines()[0], 2),
     ],
 )
@@ -73,6 +74,7 @@ def test_empty_cells_and_their_stand_ins_are_none(read):
         ("b.mp3,,20,10", "not after the start"),
         ("b.mp3,,,,humming", "not a kind of content"),
         ("b.mp3,,,,,,more", "'more' is in a column with no heading"),
+        ("b.mp3,#REF!", "spreadsheet error"),
         (",C3", "path is empty"),
         ('"b.mp3,C3', "quote"),
     ],
@@ -157,3 +159,12 @@ def test_a_workbook_with_a_title_typed_cells_and_more_tabs(tmp_path):
     [row] = sheet.rows
     assert (row.line, row.tonic_hz, row.metadata) == (4, 146.8, {"Date": "1974-01-02", "Reel": "7"})
     assert [problem.split(":")[0] for problem in sheet.problems] == ["tab 'More'"]
+
+
+def test_a_cell_merged_down_labels_each_of_its_rows(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["path", "raga"], ["a.mp3", "Todi"], ["b.mp3"], ["c.mp3"]):
+        workbook.active.append(row)
+    workbook.active.merge_cells("B2:B3")
+    workbook.save(tmp_path / "a.xlsx")
+    assert [row.raga for row in read_sheet(tmp_path / "a.xlsx").rows] == ["Todi", "Todi", None]

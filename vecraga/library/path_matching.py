@@ -82,4 +82,5 @@ def _normal(path: str) -> str:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    return tuple(part for part in _normal(path).casefold().split("/") if part not in ("", ".", ".."))
+    folded = _normal(path).casefold().replace("\N{NO-BREAK SPACE}", " ")
+    return tuple(part for part in folded.split("/") if part not in ("", ".", ".."))

@@ -7,6 +7,7 @@ import json
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -23,6 +24,8 @@ MAX_COLUMNS = 256
 _DELIMITERS = ",;\t|"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAVE_AS = "Save it as CSV UTF-8, or as an .xlsx workbook."
+_TEXT_LINE = re.compile(r"[^\r\n]+\r?\n?|\r\n?|\n")
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _FORMULA_LIKE = r"'*[=+\-@\t\r]"
 
 
@@ -73,7 +76,7 @@ def _text_tables(path: Path, data: bytes) -> list[Table]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise VecragaError(f"{path} is not Unicode text (see line {line}). {_SAVE_AS}") from error
-    lines = list(islice(io.StringIO(text, newline=""), MAX_ROWS + 1))
+    lines = [line[0] for line in islice(_TEXT_LINE.finditer(text), MAX_ROWS + 1)]
     if len(lines) > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
     return [Table(None, _text_lines(path, lines, delimiter)) for delimiter in _DELIMITERS]
@@ -101,12 +104,13 @@ def _workbook_tables(path: Path, data: bytes) -> list[Table]:
     import openpyxl
 
     with _reading_workbook(path):
-        unpacked_bytes = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        unpacked_bytes = sum(member.file_size for member in archive.infolist())
         if unpacked_bytes > MAX_UNPACKED_MB * 2**20:
             raise _too_large(path, f"{MAX_UNPACKED_MB} MB unpacked")
         with warnings.catch_warnings(action="ignore"):  # They concern styles, which do not matter here.
             workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    return [Table(tab.title, _workbook_lines(path, tab)) for tab in workbook.worksheets]
+    return [Table(tab.title, _workbook_lines(path, archive, tab)) for tab in workbook.worksheets]
 
 
 @contextmanager
@@ -119,16 +123,33 @@ def _reading_workbook(path: Path) -> Iterator[None]:
         raise VecragaError(f"{path} is damaged, or is not an Excel workbook. {_SAVE_AS}") from error
 
 
-def _workbook_lines(path: Path, tab: Any) -> Iterator[Line]:
+def _workbook_lines(path: Path, archive: zipfile.ZipFile, tab: Any) -> Iterator[Line]:
     # Some programs state a wrong size, which would cut rows off.
     tab.reset_dimensions()
     with _reading_workbook(path):
+        merges = _merges_by_top_row(archive, tab)
+        carried: dict[int, tuple[int, str]] = {}
         for number, row in enumerate(tab.iter_rows(), start=1):
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
                 raise _too_large(path, f"{MAX_COLUMNS} columns")
             if number > MAX_ROWS:
                 raise _too_large(path, f"{MAX_ROWS:,} rows")
-            yield Line(number, [_cell_text(cell) for cell in row[:MAX_COLUMNS]])
+            texts = dict(enumerate(map(_cell_text, row[:MAX_COLUMNS])))
+            # A cell merged down several rows is stored in the first, and meant for all.
+            carried |= {column: (last, texts[column]) for column, last in merges[number] if column in texts}
+            if any(texts.values()):
+                texts |= {column: text for column, (last, text) in carried.items() if number <= last}
+            yield Line(number, [texts.get(column, "") for column in range(max(texts, default=-1) + 1)])
+
+
+def _merges_by_top_row(archive: zipfile.ZipFile, tab: Any) -> defaultdict[int, list[tuple[int, int]]]:
+    """The column (from 0) and last row of merged cells, which openpyxl's streaming mode does not report."""
+    from openpyxl.utils import column_index_from_string
+
+    merges = defaultdict(list)
+    for letters, top, last in _MERGE.findall(archive.read(tab._worksheet_path)):
+        merges[int(top)].append((column_index_from_string(letters.decode()) - 1, int(last)))
+    return merges
 
 
 def _cell_text(cell: Any) -> str:

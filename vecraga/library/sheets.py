@@ -32,6 +32,9 @@ _HEADINGS = {
     "end": tuple("end" + unit for unit in _TIME_UNITS),
 }
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+# What pasting leaves behind: colour codes, control characters, zero-width spaces and byte-order marks.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 _Value = TypeVar("_Value")
 
@@ -124,7 +127,7 @@ def _heading(cell: str) -> str:
 
 def _tidy(cells: list[str]) -> list[str]:
     """Composed, unpadded, and without the empty cells at the end."""
-    tidy = [unguard_cell(unicodedata.normalize("NFC", cell).strip("\ufeff\u200b").strip()) for cell in cells]
+    tidy = [unguard_cell(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip()) for cell in cells]
     while tidy and not tidy[-1]:
         tidy.pop()
     return tidy
@@ -148,6 +151,8 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
 
     def read(label: str, parse: Callable[[str], _Value]) -> _Value | None:
         text = " ".join(cells[header.columns[label]].split()) if label in header.columns else ""
+        if _FORMULA_ERROR.fullmatch(text):
+            raise UsageError(f"The {label} is the spreadsheet error {text}. Repair the formula.")
         return None if text.casefold() in _NO_VALUE else parse(text)
 
     start_s, end_s = read("start", parse_time_s), read("end", parse_time_s)
