@@ -30,6 +30,7 @@ seeded = settings(derandomize=True, deadline=None, database=None)
         ("hindustani/yamankalyan", "Yaman Kalyan"),
         ("hindustani/darbarikanada", "Darbari;Darbari Kanhra;Darbari Kanada"),
         ("hindustani/desh", "Desh"),
+        ("hindustani/shuddhakalyan", "Shuddh Kalyan;Shudh Kalyan;Sudha Kalyan"),
         ("carnatic/hamsadhwani", "Hamsadhwani;Hamsadvani"),
         ("carnatic/behag", "Behag"),
     ],

@@ -127,6 +127,7 @@ def _spoken(name: str) -> str:
         name = name.replace(habit, plain)
     name = re.sub("kanh?a?[dr]a", "kanada", name.replace("ph", "f"))
     name = re.sub("(?<=[kgcjtdpbs])h+", "", name)
+    name = re.sub("^sudd?a?", "sudda", name)  # Shuddha, Shuddh, Sudha
     name = re.sub("(?<=[^aeiou])y$", "i", name)
     name = re.sub("[ङञणनम]्(?=.)", "ं", name)
     return re.sub("(?<=a)m$|म्$|ं$", "", name)
