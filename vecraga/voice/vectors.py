@@ -1,0 +1,58 @@
+"""Voice vectors: the stored statistics, pooled over what is sung."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vecraga.audio.windows import Span, tile
+from vecraga.voice import hearing
+from vecraga.voice.spectrogram import CHUNK_S
+from vecraga.voice.timeline import Segment
+
+VERSION = f"1-{hearing.VERSION}"
+DIM: int = hearing.SHIPPED.projection.shape[1]
+_LEAST_SUNG_SHARE = 0.3
+
+
+def voice_windows(
+    statistics: np.ndarray, segments: Sequence[Segment], *, length_s: float = 15
+) -> tuple[list[Span], np.ndarray]:
+    """The windows in which someone sings, and their unit vectors, float32 `[windows, DIM]`.
+
+    A recording with any singing at all gets at least its most sung window.
+    """
+    sung = [segment.span for segment in segments if segment.content == "vocal"]
+    if not sung:
+        return [], np.zeros((0, statistics.shape[1]), np.float32)
+    windows = tile(Span(segments[0].span.start_s, segments[-1].span.end_s), length_s)
+    starts_s, ends_s = np.array(windows).T
+    shares = (_seconds_before(ends_s, sung) - _seconds_before(starts_s, sung)) / (ends_s - starts_s)
+    kept = [windows[index] for index in np.flatnonzero(shares >= min(_LEAST_SUNG_SHARE, shares.max()))]
+    return kept, pool_voice(statistics, sung, kept)
+
+
+def pool_voice(statistics: np.ndarray, sung: Sequence[Span], spans: Sequence[Span]) -> np.ndarray:
+    """A unit vector per span. Each 5 s row weighs as much as the `sung` time that it shares with the span."""
+    edges_s = [
+        np.clip(np.arange(rows.start, rows.stop + 1) * CHUNK_S, *span)
+        for span in spans
+        for rows in [span.rows(CHUNK_S)]
+    ]
+    before_s = np.split(_seconds_before(np.concatenate(edges_s), sung), np.cumsum([len(e) for e in edges_s]))
+    pooled = np.zeros((len(spans), statistics.shape[1]), np.float32)
+    for index, span in enumerate(spans):
+        rows = statistics[span.rows(CHUNK_S)]
+        pooled[index] = np.diff(before_s[index])[: len(rows)] @ rows
+    return unit(pooled)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+def _seconds_before(times_s: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """How much of `spans`, which are in order, lies before each time."""
+    edges_s = np.array(spans)
+    lengths_s = np.diff(edges_s)
+    return np.interp(times_s, edges_s.ravel(), (lengths_s.cumsum()[:, None] - lengths_s * [1, 0]).ravel())

@@ -1,0 +1,100 @@
+"""The start of Whisper-tiny's encoder, in torch. Import this only in a worker process."""
+
+import os
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+from torch.nn.functional import gelu, pad, scaled_dot_product_attention
+
+from vecraga.errors import VecragaError
+from vecraga.voice.spectrogram import CHUNK_FRAMES, MELS
+
+HUB_REPOSITORY = "openai/whisper-tiny"
+HUB_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
+FOLDER_VARIABLE = "VECRAGA_WHISPER"
+WIDTH = 384
+BLOCKS = 2
+_HEADS = 6
+_FILE = "model.safetensors"
+_ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds {_FILE} from https://huggingface.co/{HUB_REPOSITORY}"
+
+
+class _Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.self_attn_layer_norm = nn.LayerNorm(WIDTH)
+        self.self_attn = nn.ModuleDict(
+            {f"{name}_proj": nn.Linear(WIDTH, WIDTH, bias=name != "k") for name in ("q", "k", "v", "out")}
+        )
+        self.final_layer_norm = nn.LayerNorm(WIDTH)
+        self.fc1 = nn.Linear(WIDTH, 4 * WIDTH)
+        self.fc2 = nn.Linear(4 * WIDTH, WIDTH)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        normal = self.self_attn_layer_norm(frames)
+        by_head = (-1, CHUNK_FRAMES // 2, _HEADS, WIDTH // _HEADS)
+        query, key, value = (
+            self.self_attn[f"{name}_proj"](normal).reshape(by_head).transpose(1, 2) for name in "qkv"
+        )
+        attended = scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        frames = frames + self.self_attn["out_proj"](attended)
+        return frames + self.fc2(gelu(self.fc1(self.final_layer_norm(frames))))
+
+
+def _with_neighbours(frames: Tensor, stride: int) -> Tensor:
+    """Turns a three-frame convolution into a matrix product, which the export can quantise."""
+    padded = pad(frames, (0, 0, 1, 1))
+    return torch.cat([padded[:, start : start + CHUNK_FRAMES : stride] for start in range(3)], dim=2)
+
+
+class WhisperStart(nn.Module):
+    """Log-mel `[chunks, 500, 80]` to what the convolutions and each block give, `[chunks, 250, 384]`."""
+
+    positions: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Linear(3 * MELS, WIDTH)
+        self.conv2 = nn.Linear(3 * WIDTH, WIDTH)
+        self.register_buffer("positions", torch.zeros(CHUNK_FRAMES // 2, WIDTH))
+        self.layers = nn.ModuleList(_Block() for _ in range(BLOCKS))
+
+    def forward(self, log_mel: Tensor) -> list[Tensor]:
+        convolved = gelu(self.conv2(_with_neighbours(gelu(self.conv1(_with_neighbours(log_mel, 1))), 2)))
+        outputs, frames = [convolved], convolved + self.positions
+        for layer in self.layers:
+            frames = layer(frames)
+            outputs.append(frames)
+        return outputs
+
+
+def load_whisper() -> WhisperStart:
+    """From the folder in $VECRAGA_WHISPER, or else the hub (downloaded once)."""
+    whisper, path = WhisperStart(), _weights_file()
+    stored = {name: name.replace("positions", "embed_positions.weight") for name in whisper.state_dict()}
+    try:
+        with safe_open(path, "pt") as file:
+            state = {name: file.get_tensor(f"model.encoder.{key}") for name, key in stored.items()}
+        state["positions"] = state["positions"][: CHUNK_FRAMES // 2]
+        for name in ("conv1.weight", "conv2.weight"):
+            state[name] = state[name].transpose(1, 2).flatten(1)
+        whisper.load_state_dict(state)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise VecragaError(f"{path} cannot be read as Whisper-tiny: {_ADVICE}.") from error
+    return whisper.eval().requires_grad_(False)
+
+
+def _weights_file() -> Path:
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        return Path(folder).expanduser() / _FILE
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a commit as the revision, a cached file is used without a network call.
+        return Path(hf_hub_download(HUB_REPOSITORY, _FILE, revision=HUB_REVISION))
+    except Exception as error:  # what the hub's client raises depends on its HTTP library
+        raise VecragaError(
+            f"Whisper-tiny (151 MB) could not be downloaded. Connect and try again, or {_ADVICE}."
+        ) from error
