@@ -11,3 +11,12 @@ class UsageError(VecragaError):
 
 class AudioError(VecragaError):
     """A file holds no audio that can be read. Trying the same bytes again will not help."""
+
+
+class DamagedLibrary(VecragaError):
+    def __init__(self, path: object, cause: object) -> None:
+        super().__init__(path, cause)
+
+    def __str__(self) -> str:
+        path, cause = self.args
+        return f"{path} is damaged or missing ({cause}). Run `vecraga check --repair`."

@@ -21,6 +21,8 @@ class Identity:
     recording: str
     """A hash of the audio packets alone, so it survives moving, renaming and retagging."""
     tags: dict[str, str]
+    duration_s: float
+    """By the packets' own word: close, but decoding decides."""
 
 
 @contextmanager
@@ -55,13 +57,15 @@ def identify(path: Path) -> Identity:
     with open_audio(path) as (container, stream):
         codec = stream.codec_context
         digest = hashlib.sha256(f"{codec.sample_rate} {codec.channels} ".encode())
-        size_bytes = 0
+        size_bytes = ticks = 0
         for packet in packets(container, stream):
             if packet.size:
                 digest.update(packet)
                 size_bytes += packet.size
+                ticks += packet.duration or 0
         if not size_bytes:
             raise AudioError("the audio track is empty")
+        duration_s = float(ticks * (stream.time_base or 0))
         found = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
     tags = {name: found[name].strip()[:MAX_TAG_LENGTH] for name in KEPT_TAGS if found.get(name, "").strip()}
-    return Identity(digest.hexdigest()[:24], tags)
+    return Identity(digest.hexdigest()[:24], tags, duration_s)

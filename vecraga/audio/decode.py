@@ -15,6 +15,7 @@ from vecraga.errors import AudioError
 MAX_DURATION_H = 48
 BLOCK_SAMPLES = BLOCK_S * SAMPLE_RATE
 _RESAMPLED_AT_ONCE = 1 << 17
+_MAX_PREROLL_S = 1.4  # Opus counts up to this much discarded audio in its length
 
 
 @dataclass
@@ -46,7 +47,7 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
             yield _mono(stereo)
     if not decoded_s:
         raise AudioError("none of its audio could be decoded")
-    if decoded_s < 0.95 * declared_s - 0.2:
+    if decoded_s < 0.99 * declared_s - _MAX_PREROLL_S:
         damage.missing_s = declared_s - decoded_s
 
 

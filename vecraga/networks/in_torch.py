@@ -20,6 +20,10 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def free_gpu_bytes() -> int:
+    return torch.cuda.mem_get_info()[0] if torch.cuda.is_available() else 0
+
+
 def export_all(networks: list[Network]) -> None:
     # The exporter's and the quantiser's advice is for developers, not for someone's first ingest.
     warnings.simplefilter("ignore")

@@ -4,26 +4,44 @@ torch and FAISS each bring an OpenMP runtime, and the two crash in one process o
 in workers. loky starts them without importing the caller's `__main__`, which suits notebooks and scripts.
 """
 
+import os
 import signal
+import time
 from pkgutil import resolve_name
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from loky import ProcessPoolExecutor
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+_progress: Any = None
 
 
-def start_workers(count: int, *, one_thread: bool = True) -> "ProcessPoolExecutor":
-    """Workers that leave Ctrl-C to their parent. End them with `shutdown(kill_workers=True)`."""
+def start_workers(count: int, *, one_thread: bool = True, progress: Any = None) -> "ProcessPoolExecutor":
+    """End them with `shutdown(kill_workers=True)`. What they `report_progress` goes to the queue `progress`."""
     from loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(
-        count,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-        env=_ONE_THREAD if one_thread else None,
-    )
+    environment = _ONE_THREAD if one_thread else None
+    return ProcessPoolExecutor(count, initializer=_begin_work, initargs=(progress,), env=environment)
+
+
+def _begin_work(progress: Any) -> None:
+    global _progress
+    _progress = progress
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def report_progress(message: object) -> None:
+    if _progress is not None:
+        _progress.put(message)
 
 
 def call_named(function: str, *args: Any, **options: Any) -> Any:

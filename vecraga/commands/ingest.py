@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vecraga.commands.options import AssumedTradition, Device, Index, Json
+from vecraga.commands.output import report_problems, show, show_json, tell
+from vecraga.commands.progress import ingest_progress
+
+
+def run(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files and folders.", readable=False)
+    ],
+    labels: Annotated[Path | None, typer.Option(metavar="SHEET", help="A CSV or Excel label sheet.")] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="P", help="Labels from paths: '{singer}/{raga}/*'.")
+    ] = None,
+    singer_from_tags: Annotated[
+        bool, typer.Option("--singer-from-tags", help="Take the artist tag for the singer.")
+    ] = False,
+    tradition: AssumedTradition = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Redo what other models analysed; retry skipped files.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")
+    ] = None,
+    device: Device = "auto",
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """Add files and folders. Only new audio is analysed."""
+    from vecraga.library.folder import LibraryFolder
+    from vecraga.library.ingesting import ingest
+
+    library = LibraryFolder(index)
+    tell(f"Library: {library.folder}")
+    try:
+        with ingest_progress() as on_progress:
+            report = ingest(
+                library,
+                paths,
+                labels=labels,
+                pattern=pattern,
+                singer_from_tags=singer_from_tags,
+                tradition=tradition,
+                refresh=refresh,
+                workers=workers,
+                device=device,
+                on_progress=on_progress,
+            )
+    except KeyboardInterrupt:
+        tell("Stopped. Finished files are kept: run the same command to go on.")
+        raise
+    tell(
+        *report.notes, *(f"Skipped as before: {each.path}: {each.message}" for each in report.skipped_before)
+    )
+    if as_json:
+        show_json(vars(report) | {"library": str(library.folder)})
+    else:
+        show(report.summary())
+    report_problems([f"{each.path}: {each.message}" for each in report.failed] + report.label_problems)

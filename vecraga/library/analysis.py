@@ -1,0 +1,38 @@
+"""The jobs that ingest gives to workers. Nothing here imports FAISS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from vecraga.audio.container import Identity, identify
+from vecraga.library.listening import hear
+from vecraga.library.reading import Corrections, read
+from vecraga.library.recipe import Recipe
+from vecraga.library.records import Heard, Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    heard: Heard
+    reading: Reading
+    corrections: Corrections
+
+
+def identify_file(path: Path, report: Callable[[float], None]) -> Identity:
+    return identify(path)
+
+
+def analyse_file(
+    path: Path,
+    identity: Identity,
+    recipe: Recipe,
+    corrections: Corrections,
+    threads: int,
+    device: str,
+    report: Callable[[float], None],
+) -> Analysis:
+    def on_progress(heard_s: float) -> None:
+        report(heard_s / max(identity.duration_s, heard_s))
+
+    heard = hear(path, recipe, threads=threads, device=device, on_progress=on_progress)
+    return Analysis(heard, read(heard, recipe, corrections), corrections)

@@ -1,0 +1,95 @@
+"""`ingest`: add files and folders, hearing only the audio that is new."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from vecraga.audio.scanning import FoundFile, scan
+from vecraga.errors import VecragaError
+from vecraga.library.contents import Contents, is_unchanged
+from vecraga.library.folder import LibraryFolder, PathLike, as_paths
+from vecraga.library.ingest_labels import label_ingested
+from vecraga.library.ingest_report import FileMessage, IngestProgress, IngestReport
+from vecraga.library.intake import Intake
+from vecraga.library.operations import Operation
+from vecraga.library.patterns import PathPattern
+from vecraga.library.recipe import Recipe
+from vecraga.library.refreshing import outdated, read_again
+from vecraga.library.sheets import read_sheet
+from vecraga.library.traditions import chosen_tradition
+from vecraga.networks.devices import choose_device, core_count, gpu_workers
+from vecraga.networks.jobs import LocalPool
+from vecraga.store.commits import create_library
+
+
+def ingest(
+    library: LibraryFolder,
+    paths: PathLike | Iterable[PathLike],
+    *,
+    labels: PathLike | None = None,
+    pattern: str | None = None,
+    singer_from_tags: bool = False,
+    tradition: str | None = None,
+    refresh: bool = False,
+    workers: int | None = None,
+    device: str = "auto",
+    on_progress: Callable[[IngestProgress], None] = lambda progress: None,
+) -> IngestReport:
+    """Add files and folders, creating the library if need be. A bad file is reported and the rest goes on.
+
+    `labels` is a sheet, `pattern` is like `{singer}/{raga}/*`, and `singer_from_tags` takes the artist tag
+    for the singer. `refresh` redoes what another version analysed, and retries skipped files. Finished work
+    is kept on `KeyboardInterrupt`.
+    """
+    # Whatever is wrong with the request should show now, and not after hours of listening.
+    path_pattern = PathPattern(pattern) if pattern else None
+    sheet = (read_sheet(labels), Path(labels).resolve().parent) if labels else None
+    before = library.contents() if library.exists else None
+    tradition_heard = chosen_tradition(tradition, before)
+    device = choose_device(device)
+    report = IngestReport()
+    found = scan(as_paths(paths), leave_out=library.folder, on_error=report.fail)
+    if not found and not before and not refresh:
+        reasons = "; ".join(f"{failure.path}: {failure.message}" for failure in report.failed)
+        raise VecragaError(reasons or "There are no files there.")
+
+    create_library(library.folder)
+    contents, operation = library.contents(), Operation(library, "ingest")
+    recipe = Recipe.from_settings(contents.settings)
+    if files := _not_yet_known(found, contents, recipe, report, refresh=refresh):
+        cores = workers or core_count()
+        pool = LocalPool(min(cores, len(files), gpu_workers() if device == "cuda" else cores))
+        intake = Intake(operation, contents, recipe, report, tradition_heard, refresh, device, cores)
+        intake.take_in(files, pool, on_progress)
+    if refresh:
+        read_again(library, operation, report)
+    with operation.change() as change:
+        label_ingested(change, found, report, sheet, path_pattern, singer_from_tags, tradition)
+        change.summary = report.summary()
+        if count := len(outdated(change.before)):
+            report.notes.append(
+                f"{count} recording(s) were analysed with other models, and are left out of searches "
+                "until `vecraga ingest --refresh` has been run on their folders."
+            )
+    return report
+
+
+def _not_yet_known(
+    found: list[FoundFile], contents: Contents, recipe: Recipe, report: IngestReport, *, refresh: bool
+) -> list[FoundFile]:
+    """The files that must be opened. The others are known by path, size and time, and are counted."""
+    rows = contents.file_rows(file.path for file in found)
+    unheard = (
+        {id_ for id_, r in outdated(contents).items() if r.heard_by != recipe.heard_by} if refresh else ()
+    )
+    to_open = []
+    for file in found:
+        row = rows.get(file.path)
+        if not row or not is_unchanged(row, file.stat):
+            to_open.append(file)
+        elif row["recording"] and row["recording"] not in unheard:
+            report.unchanged += 1
+        elif not row["skipped_because"] or refresh or file.named:
+            to_open.append(file)
+        elif file.should_be_audio:
+            report.skipped_before.append(FileMessage(str(file.seen_as), row["skipped_because"]))
+    return to_open

@@ -1,0 +1,44 @@
+"""Bringing recordings up to the library's current models."""
+
+import pyarrow.compute as pc
+
+from vecraga.library.contents import Contents, recordings_in
+from vecraga.library.folder import LibraryFolder
+from vecraga.library.ingest_report import IngestReport
+from vecraga.library.operations import Change, Operation
+from vecraga.library.reading import read
+from vecraga.library.recipe import Recipe
+from vecraga.library.records import Recording
+from vecraga.library.references import corrections_for
+from vecraga.library.saving import save_reading
+
+_PER_COMMIT = 50
+
+
+def outdated(contents: Contents) -> dict[str, Recording]:
+    """The recordings that were heard or read with other models than the library's."""
+    recipe, present = Recipe.from_settings(contents.settings), contents.present
+    is_current = pc.equal(present["heard_by"], recipe.heard_by)
+    for kind, table in recipe.tables.items():
+        is_current = pc.and_(is_current, pc.equal(present[f"{kind}_table"].fill_null(""), table))
+    return recordings_in(present.filter(pc.invert(is_current)), None)
+
+
+def read_again(library: LibraryFolder, operation: Operation, report: IngestReport) -> None:
+    """Redo the outdated recordings whose stored analysis is enough."""
+    contents = library.contents()
+    recipe = Recipe.from_settings(contents.settings)
+    ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by == recipe.heard_by]
+    for start in range(0, len(ids), _PER_COMMIT):
+        with operation.change() as change:
+            report.refreshed += save_new_readings(change, ids[start : start + _PER_COMMIT], recipe)
+            change.summary = report.summary()
+
+
+def save_new_readings(change: Change, ids: list[str], recipe: Recipe) -> int:
+    """Read these recordings with `recipe`, from what was heard. Returns how many there were."""
+    recordings, corrections = change.before.recordings(ids), corrections_for(change.before, ids)
+    for recording in recordings.values():
+        reading = read(change.before.heard(recording), recipe, corrections(recording.id))
+        save_reading(change, recording, reading, recipe)
+    return len(recordings)

@@ -1,0 +1,28 @@
+"""Logging labels, and reading recordings again when a label changes how they are read."""
+
+from collections.abc import Sequence
+
+from vecraga.library.contents import recordings_in
+from vecraga.library.label_log import Label, in_force
+from vecraga.library.operations import Change
+from vecraga.library.reading import Corrections, read
+from vecraga.library.recipe import Recipe
+from vecraga.library.references import corrections_for
+from vecraga.library.saving import save_labels, save_reading
+
+_CORRECTING_KINDS = ("tonic", "content", "tradition")
+
+
+def apply_labels(change: Change, labels: Sequence[Label]) -> None:
+    """Log `labels`. A corrected tonic or content updates its recording's vectors in the same commit."""
+    save_labels(change, labels)
+    before = change.before
+    corrected = {label.recording for label in labels if label.kind in _CORRECTING_KINDS}
+    if not corrected:
+        return
+    recipe, old = Recipe.from_settings(before.settings), corrections_for(before, corrected)
+    after = in_force([*before.logged_labels(corrected), *labels])
+    for recording in recordings_in(before.analysed, corrected).values():
+        new = Corrections.from_labels(after.get(recording.id, []), adapter=old(None).adapter)
+        if new != old(recording.id) and recording.heard_by == recipe.heard_by:
+            save_reading(change, recording, read(before.heard(recording), recipe, new), recipe)

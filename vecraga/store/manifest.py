@@ -1,0 +1,100 @@
+"""The manifest: the one file that says which parts make up a library."""
+
+import hashlib
+import json
+import re
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from vecraga.errors import DamagedLibrary, VecragaError
+from vecraga.store.durable import sync_folder, write_durably
+
+FORMAT = 1
+MANIFEST_NAME = "manifest.json"
+PARTS_FOLDER = "parts"
+PART_NAME = re.compile(r"(?P<stem>[a-z0-9_-]+)\.(?P<start>\d+)-(?P<stop>\d+)\.(?P<suffix>parquet|faiss)")
+
+
+class Part(NamedTuple):
+    """An immutable file that holds rows `start` to `stop` of a table, or the index of those rows."""
+
+    start: int
+    stop: int
+    size_bytes: int
+    crc32: int
+
+    @classmethod
+    def holding(cls, start: int, stop: int, content: bytes | memoryview) -> "Part":
+        return cls(start, stop, len(content), zlib.crc32(content))
+
+
+class Series(NamedTuple):
+    """The parts of one table (`parquet`) or of its archive index (`faiss`)."""
+
+    table: str
+    suffix: str = "parquet"
+
+    def file_name(self, part: Part) -> str:
+        return f"{self.table}.{part.start}-{part.stop}.{self.suffix}"
+
+    def path(self, folder: Path, part: Part) -> Path:
+        return folder / PARTS_FOLDER / self.file_name(part)
+
+
+@dataclass
+class Manifest:
+    parts: dict[Series, list[Part]] = field(default_factory=dict)
+
+    def row_count(self, table: str) -> int:
+        parts = self.parts.get(Series(table))
+        return parts[-1].stop if parts else 0
+
+    def size_bytes(self) -> int:
+        return sum(part.size_bytes for parts in self.parts.values() for part in parts)
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.parts).encode()).hexdigest()[:24]
+
+
+def holds_library(folder: Path) -> bool:
+    """True also when the manifest is lost, so that nobody starts a new library on top of the parts."""
+    return (folder / MANIFEST_NAME).exists() or any((folder / PARTS_FOLDER).glob("operations.*.parquet"))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        stored = json.loads((folder / MANIFEST_NAME).read_bytes())
+        if stored["vecraga_format"] > FORMAT:
+            raise VecragaError(
+                f"The library at {folder} has format {stored['vecraga_format']}, from a newer vecraga; "
+                f"this one reads format {FORMAT}. Upgrade vecraga to open it."
+            )
+        manifest = Manifest(
+            {
+                Series(*name.split(".")): [Part(*map(int, part)) for part in parts]
+                for name, parts in stored["parts"].items()
+            }
+        )
+        # A library may come from someone else: its names must not lead out of its folder.
+        if not all(PART_NAME.fullmatch(f"{table}.0-0.{suffix}") for table, suffix in manifest.parts):
+            raise ValueError("a table has an invalid name")
+        if stored["digest"] != manifest.digest():
+            raise ValueError("its digest does not match")
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DamagedLibrary(folder / MANIFEST_NAME, error) from error
+    return manifest
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """The moment of commit."""
+    stored = {
+        "vecraga_format": FORMAT,
+        "digest": manifest.digest(),
+        "parts": {".".join(series): parts for series, parts in manifest.parts.items()},
+    }
+    (folder / PARTS_FOLDER).mkdir(parents=True, exist_ok=True)
+    sync_folder(folder / PARTS_FOLDER)
+    write_durably(folder / MANIFEST_NAME, json.dumps(stored).encode())
+    sync_folder(folder)

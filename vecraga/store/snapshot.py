@@ -1,0 +1,121 @@
+"""Reading a library as it stood at one commit. Readers take no lock."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vecraga.errors import DamagedLibrary
+from vecraga.store.archive import search_part
+from vecraga.store.manifest import Manifest, Part, Series, read_manifest
+from vecraga.store.parquet import read_part
+from vecraga.store.schemas import schema_of
+
+T = TypeVar("T")
+
+
+class Snapshot:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        # Merging replaces parts but never moves a row, so a newer list of parts serves this snapshot too.
+        self._layout = manifest
+
+    @classmethod
+    def latest(cls, folder: Path) -> "Snapshot":
+        return cls(folder, read_manifest(folder))
+
+    def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+        count = self.manifest.row_count(table)
+        pieces = self._each_part(Series(table), lambda path, _: read_part(path, None, columns))
+        return _joined(table, pieces, columns).slice(0, count)
+
+    def take(
+        self, table: str, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None
+    ) -> pa.Table:
+        """The rows with these numbers, in the order asked for. Reads only the row groups that hold them."""
+        wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+
+        def within(part: Part) -> np.ndarray:
+            first, last = np.searchsorted(wanted, [part.start, part.stop])
+            return wanted[first:last] - part.start
+
+        pieces = self._each_part(
+            Series(table),
+            lambda path, part: read_part(path, within(part), columns),
+            needed=lambda part: len(within(part)) > 0,
+        )
+        return _joined(table, pieces, columns).take(order)
+
+    def search(
+        self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest rows of a table of windows, among those marked in `allowed` (one flag per row).
+
+        Returns cosines and row numbers, [queries, k], best first and padded with row -1.
+        """
+        queries = np.ascontiguousarray(queries, np.float32)
+
+        def search_one(path: Path, part: Part) -> tuple[np.ndarray, np.ndarray]:
+            flags = np.zeros(part.stop - part.start, bool)
+            known = allowed[part.start : part.stop]
+            flags[: len(known)] = known
+            cosines, positions = search_part(path, queries, k, flags)
+            return np.where(positions < 0, -np.inf, cosines), np.where(
+                positions < 0, -1, positions + part.start
+            )
+
+        found = self._each_part(
+            Series(table, "faiss"),
+            search_one,
+            needed=lambda part: bool(allowed[part.start : part.stop].any()),
+        )
+        padding = (np.full((len(queries), k), -np.inf), np.full((len(queries), k), -1))
+        cosines, rows = (np.hstack(side) for side in zip(*found, padding, strict=True))
+        best = np.argsort(-cosines, axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(cosines, best, 1), np.take_along_axis(rows, best, 1)
+
+    @cached_property
+    def operations(self) -> pa.Table:
+        return self.read("operations")
+
+    @cached_property
+    def undone(self) -> pa.ChunkedArray:
+        return self.operations["undoes"].drop_null()
+
+    def log(self, table: str) -> pa.Table:
+        """A log's rows, oldest first, without those of undone operations."""
+        rows = self.read(table)
+        return rows.filter(pc.invert(pc.is_in(rows["operation"], self.undone))) if len(self.undone) else rows
+
+    def _each_part(
+        self, series: Series, use: Callable[[Path, Part], T], needed: Callable[[Part], bool] = lambda _: True
+    ) -> list[T]:
+        count = self.manifest.row_count(series.table)
+        while True:
+            layout, results = self._layout, []
+            try:
+                for part in layout.parts.get(series, []):
+                    if part.start < count and needed(part):
+                        path = series.path(self.folder, part)
+                        if path.stat().st_size != part.size_bytes:
+                            raise ValueError("its size has changed")
+                        results.append(use(path, part))
+                return results
+            except PermissionError:
+                raise
+            except (OSError, ValueError, RuntimeError, pa.ArrowException) as error:
+                self._layout = read_manifest(self.folder)
+                if part in self._layout.parts.get(series, [part]):
+                    raise DamagedLibrary(path, error) from error
+
+
+def _joined(table: str, pieces: list[pa.Table], columns: Sequence[str] | None) -> pa.Table:
+    if pieces:
+        return pa.concat_tables(pieces)
+    empty = schema_of(table).empty_table()
+    return empty.select(columns) if columns else empty
