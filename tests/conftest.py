@@ -1,4 +1,7 @@
+import json
 import os
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -9,3 +12,69 @@ def corpus():
     if not os.environ.get("VECRAGA_CORPUS"):
         pytest.skip("VECRAGA_CORPUS is not set")
     return Path(os.environ["VECRAGA_CORPUS"])
+
+
+@pytest.fixture(autouse=True)
+def no_default_library(monkeypatch, tmp_path):
+    monkeypatch.setenv("VECRAGA_INDEX", str(tmp_path / "indexes"))
+
+
+@pytest.fixture(scope="session")
+def music(tmp_path_factory):
+    """Six 32 s performances, as `{Low voice,High voice}/{Mohanam,Kalyani,Mayamalavagaula}.wav`. Read only."""
+    from vecraga.library.demo_music import write_music
+
+    folder = tmp_path_factory.mktemp("shared").resolve() / "music"
+    write_music(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def song(music):
+    """Low voice in Mohanam once more, outside `music` and the library. Read only."""
+    from vecraga.library.demo_music import write_performance
+
+    return write_performance(music.parent / "song.wav", "Mohanam", "Low voice", seed=100)
+
+
+@pytest.fixture(scope="session")
+def ingested(music):
+    from vecraga import Library
+
+    library = Library(music.parent / "library")
+    assert library.ingest(music).added == 6
+    return library.folder
+
+
+@pytest.fixture
+def library(ingested, tmp_path):
+    """A library of `music` with no labels. It is the default library of the `vecraga` fixture."""
+    from vecraga import Library
+
+    return Library(shutil.copytree(ingested, tmp_path / "indexes"))
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        """One value for each line."""
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def vecraga(capsys):
+    """Runs the command line in this process."""
+    from vecraga.commands.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Run(ended.value.code or 0, *capsys.readouterr())
+
+    return run

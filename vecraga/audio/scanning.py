@@ -1,18 +1,21 @@
 """Finding the files under the paths that a user names."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-_MEDIA_SUFFIXES = frozenset(
-    [".3g2", ".3gp", ".aac", ".ac3", ".afc", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".avi", ".caf", ".dsf", ".flac", ".flv", ".m4a", ".m4b", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpc", ".mpeg", ".mpg", ".mts", ".oga", ".ogg", ".ogv", ".opus", ".ra", ".rm", ".spx", ".tta", ".vob", ".w64", ".wav", ".webm", ".wma", ".wmv", ".wv"]
+_MEDIA_SUFFIXES = re.compile(
+    r"\.(3g2|3gp|aac|ac3|afc|aif[cf]?|amr|ape|au|avi|caf|dsf|flac|flv|m4[abv]|mk[av]|mov|mp[234cg]|mpeg|mts"
+    r"|og[agv]|opus|r[am]|spx|tta|vob|w64|wav|webm|wm[av]|wv)",
+    re.IGNORECASE,
 )
 
 
 def has_media_suffix(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in _MEDIA_SUFFIXES
+    return bool(_MEDIA_SUFFIXES.fullmatch(Path(path).suffix))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ VERBS = (
     "remove",
     "undo",
     "history",
+    "demo",
 )
 
 

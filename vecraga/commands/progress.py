@@ -1,9 +1,9 @@
 """Showing how far an ingest has got."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from sys import stderr
 from typing import TYPE_CHECKING
 
 from vecraga.audio.times import format_time
@@ -18,7 +18,7 @@ _LINE_EVERY_S = 30
 @contextmanager
 def ingest_progress() -> Iterator[Callable[["IngestProgress"], None]]:
     """A bar in a terminal, and an occasional line in a log."""
-    if not stderr.isatty():
+    if not sys.stderr.isatty():
         yield _progress_lines()
         return
     from rich.console import Console

@@ -71,7 +71,7 @@ def reference_examples(contents: Contents, kind: str, labels: list[Label]) -> li
     """`examples`, capped so that a class with 500 recordings costs no more than one with 40."""
     by_class = defaultdict(list)
     # The log is in order of first labelling: reversed, the newest of the highest rank are kept.
-    for label in sorted(reversed(labels), key=lambda label: -RANKS[label.source]):
+    for label in sorted(labels[::-1], key=lambda label: -RANKS[label.source]):
         by_class[label.values].append(label)
     kept = [label for members in by_class.values() for label in members[:MAX_LABELS_PER_CLASS]]
     capped = []
