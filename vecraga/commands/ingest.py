@@ -20,6 +20,13 @@ def run(
         bool, typer.Option("--singer-from-tags", help="Take the artist tag for the singer.")
     ] = False,
     tradition: AssumedTradition = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(metavar="R", help="thesis: Spleeter, openSMILE and librosa for voices. Or default."),
+    ] = None,
+    separate: Annotated[
+        bool, typer.Option("--separate", help="Put Spleeter before the voice network. Much slower.")
+    ] = False,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Redo what other models analysed; retry skipped files.")
     ] = False,
@@ -45,6 +52,8 @@ def run(
                 pattern=pattern,
                 singer_from_tags=singer_from_tags,
                 tradition=tradition,
+                recipe=recipe,
+                separate=separate,
                 refresh=refresh,
                 workers=workers,
                 device=device,

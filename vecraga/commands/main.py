@@ -18,9 +18,13 @@ VERBS = (
     "label",
     "list",
     "info",
+    "evaluate",
+    "train",
     "remove",
     "undo",
     "history",
+    "ragas",
+    "check",
     "demo",
 )
 

@@ -31,6 +31,10 @@ AssumedTradition = Annotated[
     str | None,
     typer.Option("--tradition", metavar="T", help="carnatic, hindustani or any. Default: the library's."),
 ]
+GroupBy = Annotated[
+    str | None,
+    typer.Option("--group-by", metavar="COLUMN", help="Keep these on one side too: singer, album, folder..."),
+]
 Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or cuda.")]
 
 

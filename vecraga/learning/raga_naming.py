@@ -8,7 +8,6 @@ import faiss
 import numpy as np
 
 from vecraga.networks.shipped import load_weights
-from vecraga.raga.extractor import DIM
 from vecraga.raga.projection import unit
 
 
@@ -44,7 +43,7 @@ class RagaNamer:
         if shipped:
             weights = load_weights("raga")
             means = dict(zip(bytes(weights["keys"]).decode().split(), weights["means"], strict=True)) | means
-        return cls(np.array(list(means), str), np.array(list(means.values()), np.float32).reshape(-1, DIM))
+        return cls(np.array(list(means), str), np.array(list(means.values()), np.float32).reshape(-1, vectors.shape[1]))
 
     def name(
         self, item_vectors: np.ndarray, melody_s: np.ndarray, *, tradition: str | None = None, top: int = 5

@@ -21,19 +21,18 @@ def group_folds(labels: Sequence[Hashable], groups: Sequence[Hashable], *, folds
     """Each row's fold. A group stays whole, and each label's groups are spread as evenly as they can be.
 
     The spread counts groups, not rows: a singer's only two songs never share a fold, however short.
+    Each label's first group goes to fold 0, unless its other labels decide otherwise.
     """
     labels_of: dict[Hashable, set[Hashable]] = {}
     for label, group in zip(labels, groups, strict=True):
         labels_of.setdefault(group, set()).add(label)
     group_count = Counter(label for held in labels_of.values() for label in held)
     placed = {label: np.zeros(folds) for label in group_count}
-    sizes = np.zeros(folds)
     fold_of = {}
     # Groups with many labels are the hardest to place, so they go first.
     for group, held in sorted(labels_of.items(), key=lambda entry: -len(entry[1])):
         crowding = np.sum([placed[label] / group_count[label] for label in held], axis=0)
-        fold_of[group] = fold = int(np.lexsort((sizes, crowding.round(9)))[0])
-        sizes[fold] += 1
+        fold_of[group] = fold = int(crowding.round(9).argmin())
         for label in held:
             placed[label][fold] += 1
     return np.array([fold_of[group] for group in groups], dtype=int)

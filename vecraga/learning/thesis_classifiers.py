@@ -1,12 +1,11 @@
-"""The thesis's three classifiers, with the settings that it reports.
-
-XGBoost brings its own OpenMP runtime, so beside FAISS call these through `run_apart`.
-"""
+"""The thesis's three classifiers, with the settings that it reports."""
 
 import warnings
 from typing import Any
 
 import numpy as np
+
+from vecraga.networks.workers import run_apart
 
 CLASSIFIERS = ("svc", "ann", "xgboost")
 
@@ -39,6 +38,13 @@ def cross_classify(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) 
         for classifier, answer in answers.items():
             answer[test] = classify(classifier, features[~test], labels[~test], features[test])
     return answers
+
+
+def cross_classify_apart(
+    features: np.ndarray, labels: np.ndarray, folds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """`cross_classify` for a process that has FAISS: XGBoost brings an OpenMP runtime of its own."""
+    return run_apart(f"{__name__}:cross_classify", features, labels, folds)
 
 
 def _unfitted(classifier: str, *, rows: int, features: int, binary: bool) -> Any:

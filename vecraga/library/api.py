@@ -1,6 +1,17 @@
 """The Python API."""
 
-from vecraga.library import ingesting, labelling, listing, operations, overview, querying, removing
+from vecraga.library import (
+    evaluating,
+    ingesting,
+    labelling,
+    listing,
+    operations,
+    overview,
+    querying,
+    removing,
+    training,
+)
+from vecraga.library import checking
 from vecraga.library.folder import LibraryFolder
 
 
@@ -17,10 +28,13 @@ class Library(LibraryFolder):
     clear_labels = labelling.clear_labels
     rename = labelling.rename
     list = listing.list_recordings
+    evaluate = evaluating.evaluate
+    train_raga = training.train_raga
     info = overview.info
     remove = removing.remove
     undo = operations.undo
     history = operations.history
+    check = checking.check
 
     def __repr__(self) -> str:
         return f"Library({str(self.folder)!r})"

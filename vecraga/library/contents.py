@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +18,12 @@ from vecraga.audio.windows import Span
 from vecraga.library.label_log import Label, in_force
 from vecraga.library.records import Heard, Item, Placement, Reading, Recording, Windows
 from vecraga.store.columns import array_in, latest_per, vectors_in
+from vecraga.store.manifest import Part
 from vecraga.store.schemas import PLACEMENTS, WINDOW_KINDS
 from vecraga.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from vecraga.library.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,17 @@ class Contents:
         return {row["name"]: json.loads(row["value"]) for row in self.snapshot.log("settings").to_pylist()}
 
     @cached_property
+    def recipe(self) -> "Recipe":
+        from vecraga.library.recipe import Recipe
+        from vecraga.raga.own_model import OwnModel
+
+        model = None
+        if own := self.settings.get("raga_model"):
+            rows = self.snapshot.take("models", range(*own["rows"])).to_pylist()
+            model = OwnModel.of(own["kind"], {row["name"]: array_in(row) for row in rows}, own["fitted_on"])
+        return Recipe(self.settings.get("voice_recipe", "default"), model)
+
+    @cached_property
     def files(self) -> pa.Table:
         """The last word on each path: its recording, why it was skipped, or neither if it was removed."""
         return latest_per(self.snapshot.log("files"), "path")
@@ -44,12 +60,13 @@ class Contents:
     @cached_property
     def analysed(self) -> pa.Table:
         """Every recording that was ever heard. Its analysis outlives `remove`, as its labels do."""
-        return latest_per(self.snapshot.log("recordings"), "recording")
+        latest = latest_per(self.snapshot.log("recordings"), "recording")
+        return without_lost(latest, self.snapshot.manifest.holes())
 
     @cached_property
     def present(self) -> pa.Table:
         """The recordings in the library: those that some path leads to."""
-        return _where_in(self.analysed, "recording", self.files["recording"])
+        return where_in(self.analysed, "recording", self.files["recording"])
 
     @cached_property
     def label_log(self) -> pa.Table:
@@ -67,17 +84,17 @@ class Contents:
         self, ids: Collection[str] | pa.ChunkedArray | None = None, kind: str | None = None
     ) -> list[Label]:
         """Oldest first, with those that others have since covered."""
-        log = _where_in(self.label_log, "kind", [kind]) if kind else self.label_log
-        log = _where_in(log, "recording", self.present["recording"] if ids is None else ids)
+        log = where_in(self.label_log, "kind", [kind]) if kind else self.label_log
+        log = where_in(log, "recording", self.present["recording"] if ids is None else ids)
         return [Label.from_row(row) for row in log.to_pylist()]
 
     def file_rows(self, paths: Iterable[Path]) -> dict[Path, dict]:
         """The rows of `files` for those of `paths` that it has."""
         wanted = {os.fsencode(path): path for path in paths}
-        return {wanted[row["path"]]: row for row in _where_in(self.files, "path", wanted).to_pylist()}
+        return {wanted[row["path"]]: row for row in where_in(self.files, "path", wanted).to_pylist()}
 
     def files_of(self, ids: Collection[str] | None = None) -> pa.Table:
-        return _where_in(self.files, "recording", self.present["recording"] if ids is None else ids)
+        return where_in(self.files, "recording", self.present["recording"] if ids is None else ids)
 
     def locations(self, ids: Collection[str] | None = None) -> dict[str, Location]:
         rows = self.files_of(ids)
@@ -138,8 +155,17 @@ class Contents:
         return Reading(self.items([recording])[recording.id], windows)
 
 
+def without_lost(recordings: pa.Table, holes: list[tuple[str, Part]]) -> pa.Table:
+    """The rows of the `recordings` log that point at nothing lost to damage."""
+    for (table, hole), name in product(holes, PLACEMENTS):
+        overlaps = pc.and_(pc.less(recordings[f"{name}_start"], hole.stop), pc.greater(recordings[f"{name}_stop"], hole.start))
+        is_lost = pc.and_(pc.equal(recordings[f"{name}_table"], table), overlaps)
+        recordings = recordings.filter(pc.invert(is_lost.fill_null(False)))
+    return recordings
+
+
 def recordings_in(table: pa.Table, ids: Collection[str] | None) -> dict[str, Recording]:
-    rows = (table if ids is None else _where_in(table, "recording", ids)).to_pylist()
+    rows = (table if ids is None else where_in(table, "recording", ids)).to_pylist()
     return {row["recording"]: _recording(row) for row in rows}
 
 
@@ -152,7 +178,7 @@ def _recording(row: dict) -> Recording:
     return Recording(row["recording"], row["duration_s"], row["damage"], row["heard_by"], placements)
 
 
-def _where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
+def where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
     wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), table[column].type)
     return table.filter(pc.is_in(table[column], wanted, skip_nulls=True))
 

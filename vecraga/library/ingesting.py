@@ -13,9 +13,10 @@ from vecraga.library.intake import Intake
 from vecraga.library.operations import Operation
 from vecraga.library.patterns import PathPattern
 from vecraga.library.recipe import Recipe
-from vecraga.library.refreshing import outdated, read_again
+from vecraga.library.refreshing import heard_enough, outdated, read_again
 from vecraga.library.sheets import read_sheet
 from vecraga.library.traditions import chosen_tradition
+from vecraga.library.voice_recipes import chosen_voice_recipe, remember_voice_recipe
 from vecraga.networks.devices import choose_device, core_count, gpu_workers
 from vecraga.networks.jobs import LocalPool
 from vecraga.store.commits import create_library
@@ -29,6 +30,8 @@ def ingest(
     pattern: str | None = None,
     singer_from_tags: bool = False,
     tradition: str | None = None,
+    recipe: str | None = None,
+    separate: bool = False,
     refresh: bool = False,
     workers: int | None = None,
     device: str = "auto",
@@ -38,13 +41,15 @@ def ingest(
 
     `labels` is a sheet, `pattern` is like `{singer}/{raga}/*`, and `singer_from_tags` takes the artist tag
     for the singer. `refresh` redoes what another version analysed, and retries skipped files. Finished work
-    is kept on `KeyboardInterrupt`.
+    is kept on `KeyboardInterrupt`. `recipe="thesis"` describes voices as the thesis does, and `separate`
+    puts Spleeter before our own voice network; the library remembers either.
     """
     # Whatever is wrong with the request should show now, and not after hours of listening.
     path_pattern = PathPattern(pattern) if pattern else None
     sheet = (read_sheet(labels), Path(labels).resolve().parent) if labels else None
     before = library.contents() if library.exists else None
     tradition_heard = chosen_tradition(tradition, before)
+    voice = chosen_voice_recipe(recipe, separate, before, refresh=refresh)
     device = choose_device(device)
     report = IngestReport()
     found = scan(as_paths(paths), leave_out=library.folder, on_error=report.fail)
@@ -53,12 +58,13 @@ def ingest(
         raise VecragaError(reasons or "There are no files there.")
 
     create_library(library.folder)
-    contents, operation = library.contents(), Operation(library, "ingest")
-    recipe = Recipe.from_settings(contents.settings)
-    if files := _not_yet_known(found, contents, recipe, report, refresh=refresh):
+    operation = Operation(library, "ingest")
+    remember_voice_recipe(library, operation, voice)
+    contents = library.contents()
+    if files := _not_yet_known(found, contents, contents.recipe, report, refresh=refresh):
         cores = workers or core_count()
         pool = LocalPool(min(cores, len(files), gpu_workers() if device == "cuda" else cores))
-        intake = Intake(operation, contents, recipe, report, tradition_heard, refresh, device, cores)
+        intake = Intake(operation, contents, contents.recipe, report, tradition_heard, refresh, device, cores)
         intake.take_in(files, pool, on_progress)
     if refresh:
         read_again(library, operation, report)
@@ -78,15 +84,13 @@ def _not_yet_known(
 ) -> list[FoundFile]:
     """The files that must be opened. The others are known by path, size and time, and are counted."""
     rows = contents.file_rows(file.path for file in found)
-    unheard = (
-        {id_ for id_, r in outdated(contents).items() if r.heard_by != recipe.heard_by} if refresh else ()
-    )
+    heard = heard_enough(contents, recipe, refresh=refresh)
     to_open = []
     for file in found:
         row = rows.get(file.path)
         if not row or not is_unchanged(row, file.stat):
             to_open.append(file)
-        elif row["recording"] and row["recording"] not in unheard:
+        elif row["recording"] in heard:
             report.unchanged += 1
         elif not row["skipped_because"] or refresh or file.named:
             to_open.append(file)

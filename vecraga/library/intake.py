@@ -18,6 +18,7 @@ from vecraga.library.operations import Change, Operation
 from vecraga.library.reading import Corrections, read
 from vecraga.library.recipe import Recipe
 from vecraga.library.references import corrections_for
+from vecraga.library.refreshing import heard_enough
 from vecraga.library.saving import save_file, save_heard, save_labels, save_reading
 from vecraga.networks.jobs import Job, JobRunner, Pool
 from vecraga.networks.runtime import prepare_networks
@@ -65,9 +66,7 @@ class Intake:
         self._to_identify.extend(sorted(files, key=lambda file: -file.stat.st_size))
         total_bytes = self._left_bytes = sum(file.stat.st_size for file in files)
         self._left_files = len(files)
-        analysed = self.contents.analysed
-        heard_by = dict(zip(analysed["recording"].to_pylist(), analysed["heard_by"].to_pylist(), strict=True))
-        self._known = {id_ for id_, by in heard_by.items() if by == self.recipe.heard_by or not self.refresh}
+        self._known = heard_enough(self.contents, self.recipe, refresh=self.refresh)
         runner, committed_at = JobRunner(pool), time.monotonic()
         try:
             for _ in runner.run(self._next_job):
@@ -157,7 +156,7 @@ class Intake:
 
     def _save(self, change: Change) -> IngestReport:
         before, added = change.before, IngestReport()
-        if Recipe.from_settings(before.settings) != self.recipe:
+        if before.recipe != self.recipe:
             raise VecragaError("The library changed its models during this ingest. Run it again to go on.")
         ids = [identity.recording for a in self._finished for _, identity in a.files[:1] if identity]
         analysed, corrections_now = recordings_in(before.analysed, ids), self._corrections(before, ids)

@@ -46,11 +46,10 @@ def predictions(contents: Contents) -> dict[str, dict[int, Prediction]]:
 
 def _predict_all(contents: Contents) -> dict[str, np.ndarray]:
     from vecraga.library.naming import name_ragas, name_singers, voice_of
-    from vecraga.library.recipe import Recipe
     from vecraga.library.references import raga_namer, singer_namer
 
     recipe, ragas, singers = (
-        Recipe.from_settings(contents.settings),
+        contents.recipe,
         raga_namer(contents),
         singer_namer(contents),
     )

@@ -14,7 +14,6 @@ from vecraga.library.folder import LibraryFolder, PathLike, absolute
 from vecraga.library.listing import ShownLabel, shown_labels
 from vecraga.library.naming import main_raga, name_ragas, name_singers, voice_of
 from vecraga.library.reading import MUSIC, melody
-from vecraga.library.recipe import Recipe
 from vecraga.library.records import Item
 from vecraga.library.references import WINDOW_KIND, raga_namer, singer_namer
 from vecraga.library.similarity import Passage, similar_passages
@@ -117,7 +116,7 @@ def query(
     ]
     own, tables = (
         [subject.recording.id] if subject.recording else [],
-        Recipe.from_settings(contents.settings).tables,
+        contents.recipe.tables,
     )
     return QueryResult(
         path=str(absolute(path)) if own else str(path),

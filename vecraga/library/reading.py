@@ -11,6 +11,9 @@ from vecraga.library.label_log import Label
 from vecraga.library.recipe import Recipe
 from vecraga.library.records import Heard, Item, Reading, Windows
 from vecraga.raga import contour
+from vecraga.raga.extractor import pool
+from vecraga.raga.own_model import OwnModel
+from vecraga.raga.reading import Item as MelodyItem
 from vecraga.raga.reading import read_melody
 from vecraga.voice.contents import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL
 from vecraga.voice.timeline import Segment, segments
@@ -98,6 +101,9 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
     def placed(within_span: Span) -> Span:
         return within_span.shifted(span.start_s).within(span)
 
+    if model := recipe.raga_model:
+        arrays = heard.arrays | {"cents": melody(heard, parts)}
+        found = [_embedded_by(model, arrays, item, list(map(placed, item.windows))) for item in found]
     items = [
         Item(
             placed(item.span),
@@ -117,6 +123,18 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
         "voice": Windows.of(*voice_windows(heard.arrays["statistics"], parts)),
     }
     return Reading(items, windows)
+
+
+def _embedded_by(
+    model: OwnModel, arrays: dict[str, np.ndarray], item: MelodyItem, spans: list[Span]
+) -> MelodyItem:
+    """The item with a library's own model's vectors, for its windows at `spans` of the recording."""
+    vectors = model.embed(arrays, item.tonic_hz or contour.BASE_HZ, spans)
+    if item.vector is None:
+        return replace(item, window_vectors=vectors)
+    weights = [contour.voiced_s(arrays["cents"], span) for span in spans]
+    other = pool(model.embed(arrays, item.runner_up_hz, spans), weights) if item.runner_up_hz else None
+    return replace(item, window_vectors=vectors, vector=pool(vectors, weights), runner_up_vector=other)
 
 
 def with_tonics_of(items: list[Item], corrections: Corrections) -> Corrections:

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from vecraga.library.records import Recording
 from vecraga.networks.runtime import Network
-from vecraga.raga import drone, extractor, pitch
+from vecraga.raga import chroma, drone, extractor, pitch
+from vecraga.raga.own_model import CNN_LSTM, OwnModel
 from vecraga.store.schemas import window_table
-from vecraga.voice import hearing, vectors
+from vecraga.voice import hearing, separation, thesis_features, vectors
+
+VOICE_VERSIONS = {
+    "default": "",
+    "separate": f"+{separation.VERSION}",
+    "thesis": f"+{separation.VERSION}+{thesis_features.VERSION}",
+}
+"""The ways to describe a voice, and what each adds to the version of what is heard."""
 
 
 class Listener(NamedTuple):
@@ -29,16 +38,35 @@ def _hear_drone(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
     return (drone.drone_evidence(samples)[None],)
 
 
-def _hear_voice(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
+def _hear_voice(voice: str, samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
+    # The timeline always comes from the mix: separated vocals have lost the instruments.
     frames = hearing.hear_block(samples, device=device)
-    return frames.content, frames.content_features, frames.statistics
+    statistics = frames.statistics
+    if voice == "separate":
+        statistics = hearing.hear_block(separation.separate_vocals(samples), device=device).statistics
+    elif voice == "thesis":
+        statistics = thesis_features.thesis_statistics(separation.separate_vocals(samples))
+    return frames.content, frames.content_features, statistics
+
+
+def _hear_chroma(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
+    return (chroma.fine_chroma(samples),)
+
+
+CHROMA = Listener(chroma.VERSION, ("chroma",), _hear_chroma)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> "Recipe":
-        return cls(**settings.get("recipe", {}))
+    voice: str = "default"
+    """A key of `VOICE_VERSIONS`."""
+    raga_model: OwnModel | None = None
+    """None for the shipped one, which finds tonics and items in either case."""
+
+    @property
+    def knows_catalogue(self) -> bool:
+        """Whether the shipped references and scales lie in the space of this recipe's raga vectors."""
+        return self.raga_model is None
 
     @property
     def listeners(self) -> list[Listener]:
@@ -46,8 +74,12 @@ class Recipe:
             Listener(pitch.VERSION, ("cents", "confidence"), _hear_pitch, pitch.NETWORKS),
             Listener(drone.VERSION, ("drone",), _hear_drone),
             Listener(
-                hearing.VERSION, ("content", "content_features", "statistics"), _hear_voice, hearing.NETWORKS
+                hearing.VERSION + VOICE_VERSIONS[self.voice],
+                ("content", "content_features", "statistics"),
+                partial(_hear_voice, self.voice),
+                hearing.NETWORKS,
             ),
+            *([CHROMA] if self.raga_model and self.raga_model.kind == CNN_LSTM else []),
         ]
 
     @property
@@ -59,14 +91,15 @@ class Recipe:
         return [
             *(network for listener in self.listeners for network in listener.networks),
             *extractor.NETWORKS,
+            *(self.raga_model.networks if self.raga_model else ()),
         ]
 
     @property
     def tables(self) -> dict[str, str]:
         """For each kind of window, the table that holds this recipe's vectors."""
         return {
-            "raga": window_table("raga", extractor.VERSION),
-            "voice": window_table("voice", vectors.VERSION),
+            "raga": window_table("raga", self.raga_model.version if self.raga_model else extractor.VERSION),
+            "voice": window_table("voice", vectors.VERSION + VOICE_VERSIONS[self.voice]),
         }
 
     def is_current(self, recording: Recording) -> bool:

@@ -38,7 +38,7 @@ class Example:
 
 def examples(contents: Contents, kind: str, labels: list[Label]) -> list[Example]:
     """The windows under each raga or singer label. Labels with no melody or voice under them are left out."""
-    recipe = Recipe.from_settings(contents.settings)
+    recipe = contents.recipe
     recordings = contents.recordings({label.recording for label in labels})
     stored = contents.windows(recordings.values(), recipe.tables[WINDOW_KIND[kind]])
     found = []
@@ -71,7 +71,7 @@ def reference_examples(contents: Contents, kind: str, labels: list[Label]) -> li
     """`examples`, capped so that a class with 500 recordings costs no more than one with 40."""
     by_class = defaultdict(list)
     # The log is in order of first labelling: reversed, the newest of the highest rank are kept.
-    for label in sorted(labels[::-1], key=lambda label: -RANKS[label.source]):
+    for label in sorted(labels, key=lambda label: RANKS[label.source])[::-1]:
         by_class[label.values].append(label)
     kept = [label for members in by_class.values() for label in members[:MAX_LABELS_PER_CLASS]]
     capped = []
@@ -90,7 +90,7 @@ def stacked(found: list[Example], dimensions: int) -> tuple[np.ndarray, list[tup
     return vectors, [label.values for label in labels], [label.recording for label in labels]
 
 
-def fit_raga_namer(found: list[Example], *, shipped: bool = True) -> "RagaNamer":
+def fit_raga_namer(found: list[Example], *, shipped: bool) -> "RagaNamer":
     from vecraga.learning.raga_naming import RagaNamer
     from vecraga.raga.extractor import DIM
 
@@ -109,7 +109,8 @@ def raga_namer(contents: Contents) -> "RagaNamer":
     from vecraga.learning.raga_naming import RagaNamer
 
     def fit() -> dict[str, np.ndarray]:
-        return fit_raga_namer(reference_examples(contents, "raga", all_labels(contents, "raga"))).to_arrays()
+        found = reference_examples(contents, "raga", all_labels(contents, "raga"))
+        return fit_raga_namer(found, shipped=contents.recipe.knows_catalogue).to_arrays()
 
     return RagaNamer.from_arrays(derived(contents, "ragas", fit))
 
@@ -127,7 +128,7 @@ def singer_namer(contents: Contents) -> "SingerNamer":
 
 def content_examples(contents: Contents, labels: dict[str, list[Label]]) -> list[tuple[np.ndarray, ...]]:
     """For each recording: content, content features and truth of its labelled half seconds."""
-    heard_by = Recipe.from_settings(contents.settings).heard_by
+    heard_by = contents.recipe.heard_by
     found = []
     for recording in contents.recordings(labels).values():
         if recording.heard_by == heard_by:

@@ -17,17 +17,25 @@ _PER_COMMIT = 50
 
 def outdated(contents: Contents) -> dict[str, Recording]:
     """The recordings that were heard or read with other models than the library's."""
-    recipe, present = Recipe.from_settings(contents.settings), contents.present
+    recipe, present = contents.recipe, contents.present
     is_current = pc.equal(present["heard_by"], recipe.heard_by)
     for kind, table in recipe.tables.items():
         is_current = pc.and_(is_current, pc.equal(present[f"{kind}_table"].fill_null(""), table))
     return recordings_in(present.filter(pc.invert(is_current)), None)
 
 
+def heard_enough(contents: Contents, recipe: Recipe, *, refresh: bool) -> set[str]:
+    """The recordings that an ingest need not listen to again."""
+    analysed = contents.analysed
+    if refresh:
+        analysed = analysed.filter(pc.equal(analysed["heard_by"], recipe.heard_by))
+    return set(analysed["recording"].to_pylist())
+
+
 def read_again(library: LibraryFolder, operation: Operation, report: IngestReport) -> None:
     """Redo the outdated recordings whose stored analysis is enough."""
     contents = library.contents()
-    recipe = Recipe.from_settings(contents.settings)
+    recipe = contents.recipe
     ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by == recipe.heard_by]
     for start in range(0, len(ids), _PER_COMMIT):
         with operation.change() as change:

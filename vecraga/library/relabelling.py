@@ -6,7 +6,6 @@ from vecraga.library.contents import recordings_in
 from vecraga.library.label_log import Label, in_force
 from vecraga.library.operations import Change
 from vecraga.library.reading import Corrections, read
-from vecraga.library.recipe import Recipe
 from vecraga.library.references import corrections_for
 from vecraga.library.saving import save_labels, save_reading
 
@@ -20,7 +19,7 @@ def apply_labels(change: Change, labels: Sequence[Label]) -> None:
     corrected = {label.recording for label in labels if label.kind in _CORRECTING_KINDS}
     if not corrected:
         return
-    recipe, old = Recipe.from_settings(before.settings), corrections_for(before, corrected)
+    recipe, old = before.recipe, corrections_for(before, corrected)
     after = in_force([*before.logged_labels(corrected), *labels])
     for recording in recordings_in(before.analysed, corrected).values():
         new = Corrections.from_labels(after.get(recording.id, []), adapter=old(None).adapter)

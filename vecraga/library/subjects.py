@@ -50,7 +50,7 @@ def load_subject(
     if not 0 <= asked.start_s < asked.end_s:
         raise UsageError("The start must be 0 or more, and the end after it.")
     is_whole = not start_s and end_s is None
-    recipe, heard_as = Recipe.from_settings(contents.settings), chosen_tradition(tradition, contents)
+    recipe, heard_as = contents.recipe, chosen_tradition(tradition, contents)
     try:
         recording = _recording_at(contents, path)
         if recording and recording.heard_by == recipe.heard_by:

@@ -1,13 +1,22 @@
 """The raga paper's CNN-LSTM. Import this only in a worker process."""
 
+import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import nn
+from torch.nn import functional
+
+from vecraga.raga.chroma import WINDOW_FRAMES
+from vecraga.raga.own_model import CNN_LSTM_DIM
 
 CONVOLUTION_CHANNELS = (64, 64, 128, 128, 256)
 PITCH_POOLING = (1, 2, 2, 3, 1)  # 12 bins down to one; time is never pooled
 LSTM_UNITS = (128, 128)
-DIM = 64
 _LONGEST_MEMORY_FRAMES = 500
+BATCH = 16
+_CROP_FRAMES = WINDOW_FRAMES // 3
+_LEARNING_RATE = 0.005
+_SHARPNESS = 10
 
 
 class CnnLstm(nn.Module):
@@ -32,7 +41,7 @@ class CnnLstm(nn.Module):
             )
             inputs = outputs
         self.lstms = nn.ModuleList()
-        for units in [*(max(1, round(units * width)) for units in LSTM_UNITS), DIM]:
+        for units in [*(max(1, round(units * width)) for units in LSTM_UNITS), CNN_LSTM_DIM]:
             self.lstms.append(_long_memory_lstm(inputs, units))
             inputs = units
 
@@ -41,6 +50,43 @@ class CnnLstm(nn.Module):
         for lstm in self.lstms:
             hidden = lstm(hidden)[0]
         return hidden[:, -1]
+
+
+def train(
+    chroma: np.ndarray, classes: np.ndarray, *, width: float, steps: int, device: str
+) -> dict[str, np.ndarray]:
+    """The weights, from windows [n, 938, 12] and their class numbers, by cross-entropy.
+
+    Classes are drawn equally often. Each window is cropped to a random 10 s, which learns more for the time.
+    """
+    torch.manual_seed(0)
+    windows, targets = torch.from_numpy(chroma), torch.from_numpy(classes).long()
+    network, head = CnnLstm(width).to(device), nn.Linear(CNN_LSTM_DIM, int(classes.max()) + 1).to(device)
+    optimiser = torch.optim.AdamW([*network.parameters(), *head.parameters()], _LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / (0.1 * steps + 1), 1 - step / steps)
+    )
+    chances = 1 / targets.bincount()[targets]
+    for _ in range(steps):
+        rows = torch.multinomial(chances, BATCH, replacement=True)
+        frames = (torch.randint(WINDOW_FRAMES, (BATCH, 1)) + torch.arange(_CROP_FRAMES)) % WINDOW_FRAMES
+        states = network(windows[rows[:, None], frames].to(device, torch.float32))
+        # Vectors are compared by cosine, so the head sees only their direction.
+        logits = _SHARPNESS * head(functional.normalize(states))
+        optimiser.zero_grad()
+        functional.cross_entropy(logits, targets[rows].to(device)).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+    weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+    return weights | {"width": np.array(width)}
+
+
+def build(path: str) -> tuple[nn.Module, tuple[torch.Tensor]]:
+    weights = load_file(path)
+    network = CnnLstm(float(weights.pop("width")))
+    network.load_state_dict(weights)
+    return network, (torch.zeros(1, WINDOW_FRAMES, 12),)
 
 
 def _long_memory_lstm(inputs: int, units: int) -> nn.LSTM:

@@ -7,6 +7,8 @@ import numpy as np
 
 from vecraga.audio.windows import SAMPLE_RATE
 from vecraga.errors import VecragaError
+from vecraga.networks.shipped import load_weights
+from vecraga.voice.spectrogram import CHUNK_S
 
 VERSION = "thesis-1"
 WINDOW_S = 15
@@ -19,7 +21,7 @@ _per_thread = threading.local()
 
 def require_thesis_extra() -> None:
     """Raise unless the packages that the thesis's recipe needs are installed."""
-    for package in ("opensmile", "xgboost"):
+    for package in ("opensmile", "librosa", "xgboost"):
         if find_spec(package) is None:
             raise VecragaError(f"The thesis's recipe needs {package}: pip install 'vecraga[thesis]'")
 
@@ -33,6 +35,18 @@ def thesis_features(vocals: np.ndarray) -> np.ndarray:
         window = np.pad(window, (0, max(0, int(_SHORTEST_S * SAMPLE_RATE) - len(window))))
         rows.append([*_voice_means(window), *_timbre_means(window)])
     return np.nan_to_num(np.array(rows, np.float32).reshape(-1, DIM))
+
+
+def thesis_statistics(vocals: np.ndarray) -> np.ndarray:
+    """A block's features in the place of our own voice statistics: float16, one row per 5 s.
+
+    They are standardised by a shipped mean and deviation, so that stored vectors never change.
+    """
+    require_thesis_extra()
+    scale = load_weights("thesis-scale")
+    rows = (thesis_features(vocals) - scale["mean"]) / scale["deviation"]
+    chunks = -(-len(vocals) // (CHUNK_S * SAMPLE_RATE))
+    return np.repeat(rows, WINDOW_S // CHUNK_S, axis=0)[:chunks].astype(np.float16)
 
 
 def _voice_means(window: np.ndarray) -> np.ndarray:

@@ -1,0 +1,61 @@
+"""A raga model that a library trained on its own labels."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from vecraga.audio.windows import Span
+from vecraga.networks.runtime import Network, cache_folder
+from vecraga.raga.chroma import tonic_chroma
+from vecraga.raga.projection import unit
+
+CNN_LSTM, CONTOUR = "cnn-lstm", "contour"
+CNN_LSTM_DIM = 64
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    kind: str
+    digest: str
+    """Of the weights. It names the model's table, so two models' vectors never meet."""
+    fitted_on: tuple[str, ...] = field(compare=False)
+    """Recording ids."""
+    weights: Mapping[str, np.ndarray] = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, kind: str, weights: Mapping[str, np.ndarray], fitted_on: Sequence[str]) -> Self:
+        digest = hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()
+        return cls(kind, digest[:10], tuple(fitted_on), weights)
+
+    @property
+    def version(self) -> str:
+        return f"own-{self.kind}-{self.digest}"
+
+    @property
+    def starts_from_shipped(self) -> bool:
+        return self.kind == CONTOUR
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return (self._cnn_lstm(),)
+
+    def embed(self, heard: Mapping[str, np.ndarray], tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:
+        """Unit float32 [spans, D], from a recording's `cents` and, for the CNN-LSTM, its `chroma`."""
+        network = self._cnn_lstm()
+        states = [network.run(tonic_chroma(heard["chroma"], tonic_hz, span)[None])[0] for span in spans]
+        return unit(np.reshape(states, (len(spans), CNN_LSTM_DIM)))
+
+    def _cnn_lstm(self) -> Network:
+        """The exporter reads weights from a file, which is put in the cache here."""
+        path = cache_folder() / "models" / f"{self.version}.safetensors"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_suffix(f".{os.getpid()}")
+            save_file(dict(self.weights), unfinished)
+            unfinished.replace(path)
+        return Network(CNN_LSTM, self.digest, "vecraga.raga.cnn_lstm:build", (str(path),))
