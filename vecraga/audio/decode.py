@@ -24,6 +24,7 @@ class Damage:
 
     bad_frames: int = 0
     missing_s: float = 0.0
+    ends_in_mid_frame: bool = False
 
     def describe(self) -> str | None:
         faults = []
@@ -31,6 +32,8 @@ class Damage:
             faults.append(f"{self.bad_frames} damaged frame(s) left out")
         if self.missing_s:
             faults.append(f"cut short: {self.missing_s:.1f} s less audio than its header says")
+        elif self.ends_in_mid_frame:
+            faults.append("cut short: it ends before its header says")
         return "; ".join(faults) or None
 
 
@@ -63,6 +66,8 @@ def _check_length(duration_s: float) -> None:
 
 def _frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
     for packet in source:
+        if packet.size:
+            damage.ends_in_mid_frame = packet.is_corrupt
         try:
             yield from packet.decode()
         except av.FFmpegError:

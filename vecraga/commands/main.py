@@ -15,6 +15,7 @@ from vecraga.errors import UsageError, VecragaError
 VERBS = (
     "ingest",
     "query",
+    "discover",
     "label",
     "list",
     "info",

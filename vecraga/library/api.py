@@ -1,7 +1,10 @@
 """The Python API."""
 
 from vecraga.library import (
+    checking,
+    discovering,
     evaluating,
+    groups,
     ingesting,
     labelling,
     listing,
@@ -11,7 +14,6 @@ from vecraga.library import (
     removing,
     training,
 )
-from vecraga.library import checking
 from vecraga.library.folder import LibraryFolder
 
 
@@ -23,6 +25,10 @@ class Library(LibraryFolder):
 
     ingest = ingesting.ingest
     query = querying.query
+    discover = discovering.discover
+    group_map = groups.group_map
+    leave_group = groups.leave_group
+    groups = groups.last_groups
     label = labelling.label
     label_from = labelling.label_from
     clear_labels = labelling.clear_labels

@@ -158,7 +158,10 @@ class Contents:
 def without_lost(recordings: pa.Table, holes: list[tuple[str, Part]]) -> pa.Table:
     """The rows of the `recordings` log that point at nothing lost to damage."""
     for (table, hole), name in product(holes, PLACEMENTS):
-        overlaps = pc.and_(pc.less(recordings[f"{name}_start"], hole.stop), pc.greater(recordings[f"{name}_stop"], hole.start))
+        overlaps = pc.and_(
+            pc.less(recordings[f"{name}_start"], hole.stop),
+            pc.greater(recordings[f"{name}_stop"], hole.start),
+        )
         is_lost = pc.and_(pc.equal(recordings[f"{name}_table"], table), overlaps)
         recordings = recordings.filter(pc.invert(is_lost.fill_null(False)))
     return recordings

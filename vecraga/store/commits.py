@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
@@ -53,20 +54,35 @@ class Commit:
             return
         folder, before = self.before.folder, self.before.manifest
         parts = dict(before.parts)
-        for table, pieces in self._waiting.items():
+        # Rows before the logs that point at them, so that even the leftovers of a crash make sense.
+        for table, pieces in sorted(self._waiting.items(), key=lambda entry: entry[0] in LOGS):
             rows, start = pa.concat_tables(pieces), before.row_count(table)
             for series in [Series(table), Series(table, "faiss")][: 1 + is_indexed(table)]:
-                content = part_bytes(series, rows)
+                content = _part_bytes(series, rows)
                 part = Part.holding(start, start + len(rows), content)
-                write_durably(series.path(folder, part), content)
+                for path in series.paths(folder, part):
+                    write_durably(path, content)
                 parts[series] = [*parts.get(series, []), part]
         publish(folder, Manifest(parts))
 
 
-def part_bytes(series: Series, rows: pa.Table) -> memoryview:
+def _part_bytes(series: Series, rows: pa.Table) -> memoryview:
     if series.suffix == "faiss":
         return index_bytes(vectors_in(rows["vector"]))
     return parquet_bytes(rows, read_whole=series.table in LOGS)
+
+
+def rewritten_bytes(snapshot: Snapshot, series: Series, start: int, stop: int) -> memoryview:
+    """The content of a part for these rows, from the table as it is stored. Empty if they are all lost."""
+    is_kept = np.ones(stop - start, bool)
+    for table, hole in snapshot.manifest.holes():
+        if table == series.table:
+            is_kept[max(hole.start - start, 0) : max(hole.stop - start, 0)] = False
+    if not is_kept.any():
+        return memoryview(b"")
+    rows = snapshot.take(series.table, start + np.flatnonzero(is_kept))
+    # An index has no gaps: a lost row gets a neighbour's vector, and no search is allowed to return it.
+    return _part_bytes(series, rows if is_kept.all() else rows.take(np.maximum(np.cumsum(is_kept) - 1, 0)))
 
 
 @contextmanager
@@ -106,7 +122,7 @@ def publish(folder: Path, manifest: Manifest) -> None:
 
 def leftovers(folder: Path, manifest: Manifest) -> list[Path]:
     """Files of ours that the manifest does not list."""
-    listed = {series.file_name(part) for series, parts in manifest.parts.items() for part in parts}
+    listed = {name for series, part in manifest.listed() for name in series.file_names(part)}
     unlisted = set(os.listdir(folder / PARTS_FOLDER)) - listed  # noqa: PTH208 (a Path per part is slow)
     ours = [name for name in unlisted if PART_NAME.fullmatch(name) or name.endswith(UNFINISHED_SUFFIX)]
     return [folder / PARTS_FOLDER / name for name in ours] + list(folder.glob(f"*{UNFINISHED_SUFFIX}"))

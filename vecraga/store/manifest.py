@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from vecraga.errors import DamagedLibrary, VecragaError
 from vecraga.store.durable import sync_folder, write_durably
+from vecraga.store.schemas import IRREPLACEABLE
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 PARTS_FOLDER = "parts"
-PART_NAME = re.compile(r"(?P<stem>[a-z0-9_-]+)\.(?P<start>\d+)-(?P<stop>\d+)\.(?P<suffix>parquet|faiss)")
+PART_NAME = re.compile(
+    r"(?P<stem>[a-z0-9_-]+)\.(?P<start>\d+)-(?P<stop>\d+)\.(?P<suffix>parquet|faiss)(\.spare)?"
+)
 
 
 class Part(NamedTuple):
@@ -29,6 +32,15 @@ class Part(NamedTuple):
     def holding(cls, start: int, stop: int, content: bytes | memoryview) -> "Part":
         return cls(start, stop, len(content), zlib.crc32(content))
 
+    @classmethod
+    def hole(cls, start: int, stop: int) -> "Part":
+        """Stands for rows that were lost to damage, so that later rows keep their numbers."""
+        return cls(start, stop, 0, 0)
+
+    @property
+    def is_hole(self) -> bool:
+        return self.size_bytes == 0
+
 
 class Series(NamedTuple):
     """The parts of one table (`parquet`) or of its archive index (`faiss`)."""
@@ -36,11 +48,13 @@ class Series(NamedTuple):
     table: str
     suffix: str = "parquet"
 
-    def file_name(self, part: Part) -> str:
-        return f"{self.table}.{part.start}-{part.stop}.{self.suffix}"
+    def file_names(self, part: Part) -> list[str]:
+        """What no audio can bring back, such as labels, is kept twice."""
+        name = f"{self.table}.{part.start}-{part.stop}.{self.suffix}"
+        return [name, f"{name}.spare"] if self.table in IRREPLACEABLE else [name]
 
-    def path(self, folder: Path, part: Part) -> Path:
-        return folder / PARTS_FOLDER / self.file_name(part)
+    def paths(self, folder: Path, part: Part) -> list[Path]:
+        return [folder / PARTS_FOLDER / name for name in self.file_names(part)]
 
 
 @dataclass
@@ -52,7 +66,15 @@ class Manifest:
         return parts[-1].stop if parts else 0
 
     def size_bytes(self) -> int:
-        return sum(part.size_bytes for parts in self.parts.values() for part in parts)
+        return sum(part.size_bytes * len(series.file_names(part)) for series, part in self.listed())
+
+    def listed(self) -> list[tuple[Series, Part]]:
+        """Every part that has a file."""
+        return [(series, part) for series, parts in self.parts.items() for part in parts if not part.is_hole]
+
+    def holes(self) -> list[tuple[str, Part]]:
+        tables = ((series.table, parts) for series, parts in self.parts.items() if series.suffix == "parquet")
+        return [(table, part) for table, parts in tables for part in parts if part.is_hole]
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self.parts).encode()).hexdigest()[:24]

@@ -4,10 +4,8 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from vecraga.errors import VecragaError
-from vecraga.store.commits import locked, part_bytes, publish
+from vecraga.store.commits import locked, publish, rewritten_bytes
 from vecraga.store.durable import discard, write_unfinished
 from vecraga.store.manifest import PARTS_FOLDER, Part, Series, read_manifest
 from vecraga.store.snapshot import Snapshot
@@ -27,8 +25,8 @@ def merge_small_parts(folder: Path) -> None:
 def _merge_once(snapshot: Snapshot) -> bool:
     for series, parts in snapshot.manifest.parts.items():
         if run := _run_to_merge(parts, _FULL_BYTES[series.suffix]):
-            rows = snapshot.take(series.table, np.arange(run[0].start, run[-1].stop))
-            replace_parts(snapshot.folder, series, run, part_bytes(series, rows))
+            content = rewritten_bytes(snapshot, series, run[0].start, run[-1].stop)
+            replace_parts(snapshot.folder, series, run, content)
             return True
     return False
 
@@ -37,6 +35,8 @@ def _run_to_merge(parts: list[Part], full_bytes: int) -> list[Part]:
     """The newest parts, if enough of them are of one order of size. So a row is rewritten only a few times."""
     run: list[Part] = []
     for part in reversed(parts):
+        if part.is_hole:
+            break
         if part.size_bytes >= full_bytes or (
             len(run) >= MERGED_AT_ONCE and _tier(part) > max(map(_tier, run))
         ):
@@ -52,16 +52,20 @@ def _tier(part: Part) -> int:
 
 
 def replace_parts(folder: Path, series: Series, old: list[Part], content: memoryview) -> None:
-    """Put one file in place of neighbouring parts, unless another process already has."""
+    """Put one part in place of neighbouring ones, unless another process already has. No content leaves a hole."""
     new = Part.holding(old[0].start, old[-1].stop, content)
-    unfinished = write_unfinished(folder / PARTS_FOLDER, content)
+    unfinished = {}
     try:
+        for path in [] if new.is_hole else series.paths(folder, new):
+            unfinished[path] = write_unfinished(folder / PARTS_FOLDER, content)
         with locked(folder):
             manifest = read_manifest(folder)
             parts = manifest.parts[series]
             if all(part in parts for part in old):
-                unfinished.replace(series.path(folder, new))
+                for path, written in unfinished.items():
+                    written.replace(path)
                 manifest.parts[series] = sorted([new, *(part for part in parts if part not in old)])
                 publish(folder, manifest)
     finally:
-        discard(unfinished)
+        for written in unfinished.values():
+            discard(written)

@@ -78,6 +78,8 @@ LOGS = {
     "settings": pa.schema([_OPERATION, ("name", pa.string()), ("value", pa.string())]),
 }
 
+IRREPLACEABLE = {*LOGS, "models"}
+
 _BULK = {
     "heard": _ARRAYS,
     "models": _ARRAYS,

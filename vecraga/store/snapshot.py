@@ -31,8 +31,10 @@ class Snapshot:
 
     def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
         count = self.manifest.row_count(table)
-        pieces = self._each_part(Series(table), lambda path, _: read_part(path, None, columns))
-        return _joined(table, pieces, columns).slice(0, count)
+        pieces = self._each_part(
+            Series(table), lambda path, part: read_part(path, None, columns)[: count - part.start]
+        )
+        return _joined(table, pieces, columns)
 
     def take(
         self, table: str, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None
@@ -49,7 +51,10 @@ class Snapshot:
             lambda path, part: read_part(path, within(part), columns),
             needed=lambda part: len(within(part)) > 0,
         )
-        return _joined(table, pieces, columns).take(order)
+        found = _joined(table, pieces, columns)
+        if len(found) < len(wanted):
+            raise DamagedLibrary(self.folder, f"rows of the table {table} are lost")
+        return found.take(order)
 
     def search(
         self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray
@@ -100,8 +105,8 @@ class Snapshot:
             layout, results = self._layout, []
             try:
                 for part in layout.parts.get(series, []):
-                    if part.start < count and needed(part):
-                        path = series.path(self.folder, part)
+                    if part.start < count and not part.is_hole and needed(part):
+                        path = series.paths(self.folder, part)[0]
                         if path.stat().st_size != part.size_bytes:
                             raise ValueError("its size has changed")
                         results.append(use(path, part))

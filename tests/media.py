@@ -1,0 +1,40 @@
+"""Writing test audio in any format."""
+
+import av
+import numpy as np
+
+
+def encode(
+    path,
+    samples,
+    *,
+    codec,
+    rate=44100,
+    layout="stereo",
+    source_layout="mono",
+    tags=None,
+    format=None,
+    video=False,
+):
+    """`samples` are float at 16 kHz: [n] or [channels, n]."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frame = av.AudioFrame.from_ndarray(np.atleast_2d(samples).astype(np.float32), "fltp", source_layout)
+    frame.sample_rate, frame.pts = 16000, 0
+    with path.open("wb") as file, av.open(file, "w", format=format) as container:
+        container.metadata.update(tags or {})
+        if video:
+            pictures = container.add_stream("mpeg4", rate=1, width=64, height=48)
+        audio = container.add_stream(codec, rate=rate, layout=layout)
+        if video:
+            picture = av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")
+            container.mux(pictures.encode(picture) + pictures.encode(None))
+        container.mux(audio.encode(frame) + audio.encode(None))
+    return path
+
+
+def tone(hz=220.0, seconds=2.0):
+    return (0.3 * np.sin(2 * np.pi * hz * np.arange(round(16000 * seconds)) / 16000)).astype(np.float32)
+
+
+def strongest_hz(samples):
+    return np.abs(np.fft.rfft(samples)).argmax() * 16000 / len(samples)
