@@ -27,16 +27,19 @@ def drone_evidence(samples: np.ndarray) -> np.ndarray:
     nearest bins, so its exact pitch is their weighted mean. Silence, and blocks too short to tell
     a drone from a note, give zeros.
     """
-    evidence = np.zeros(DRONE_BINS + 1)
     floor_db = _spectral_floor_db(samples)
-    if floor_db is not None:
-        hz, height_db = _partials(floor_db)
-        position = (hz_to_cents(hz) - LOWEST_CENTS) / BIN_CENTS
-        inside = (position >= 0) & (position < DRONE_BINS)
-        below, fraction = np.divmod(position[inside], 1)
-        np.add.at(evidence, below.astype(int), height_db[inside] * (1 - fraction))
-        np.add.at(evidence, below.astype(int) + 1, height_db[inside] * fraction)
-    return evidence[:DRONE_BINS].astype(np.float16)
+    evidence = np.zeros(DRONE_BINS) if floor_db is None else spread(*_partials(floor_db))
+    return evidence.astype(np.float16)
+
+
+def spread(hz: np.ndarray, height_db: np.ndarray) -> np.ndarray:
+    """Partials as evidence [DRONE_BINS]."""
+    position = (hz_to_cents(hz) - LOWEST_CENTS) / BIN_CENTS
+    inside = (position >= 0) & (position < DRONE_BINS)
+    below, fraction = np.divmod(position[inside], 1)
+    shares = height_db[inside] * np.stack([1 - fraction, fraction])
+    bins = np.stack([below, below + 1]).astype(int)
+    return np.bincount(bins.ravel(), shares.ravel(), minlength=DRONE_BINS + 1)[:DRONE_BINS]
 
 
 def _spectral_floor_db(samples: np.ndarray) -> np.ndarray | None:

@@ -1,33 +1,102 @@
 """The tonic, from the drone and the melody together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+
+from vecraga.networks.shipped import load_weights, weights_digest
+from vecraga.raga import tonic_model
+from vecraga.raga.contour import cents_to_hz, hz_to_cents
+from vecraga.raga.drone import BIN_CENTS, DRONE_BINS, LOWEST_CENTS
+from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS
+
+VERSION = f"tonic-1-{weights_digest('tonic')}"
+
+_LEAST_FRAMES = 25
+_CLASS_CENTS = np.arange(CLASSES) * 10
+_RISE_SPREAD_CENTS = 300  # of a melody's median about its usual height above Sa
+_SINGERS_SA_CENTS = float(hz_to_cents(165))  # midway between men's and women's
+_DRONE_RATIOS = np.array([1 / 2, 3 / 4, 1, 3 / 2, 2, 9 / 4, 5 / 2, 3, 4, 9 / 2, 5, 6, 8])
 
 
 @dataclass(frozen=True)
 class TonicCandidate:
     hz: float
     probability: float
+    """That Sa is within 50 cents of `hz`, in some octave."""
 
 
-def tonic_candidates(cents: np.ndarray, drone: np.ndarray, *, top: int = 3) -> list[TonicCandidate]:
-    """The likeliest tonics, best first, of distinct pitch classes; empty without melody."""
-    voiced = cents[cents > 0].astype(int)
-    if len(voiced) < 25:
+def tonic_candidates(
+    cents: np.ndarray, drone: np.ndarray, *, top: int = 3, weights: Mapping[str, np.ndarray] | None = None
+) -> list[TonicCandidate]:
+    """The likeliest tonics, best first, of distinct pitch classes; none with under half a second of melody.
+
+    `cents` is a contour and `drone` is [blocks, DRONE_BINS] from `drone_evidence`, all zeros where nothing is
+    known. `weights` replace the shipped ones, for cross-validation.
+    """
+    if np.count_nonzero(cents) < _LEAST_FRAMES:
         return []
-    sung = np.bincount((voiced + 5) // 10 % 120, minlength=120) / len(voiced)
-    sung = sum(np.roll(sung, k) * np.exp(-k * k / 4) for k in range(-3, 4))
-    score = 25 * (sung + 0.7 * np.roll(sung, -70))
-    if drone.any():
-        steady = np.roll(drone.astype(float).mean(axis=0).reshape(6, 120).sum(axis=0), 90)
-        steady = steady + np.roll(steady, 1) + np.roll(steady, -1)
-        score = score + 6 * (steady + 0.7 * np.roll(steady, -70)) / (steady.max() + 20)
-    peaks = np.flatnonzero((score > np.roll(score, 1)) & (score >= np.roll(score, -1)))
-    peaks = peaks[np.argsort(-score[peaks])]
-    chance = np.exp(score[peaks] - score.max())
-    lowest = np.median(voiced) - 1050
-    return [
-        TonicCandidate(float(27.5 * 2 ** ((lowest + (10 * peak - lowest) % 1200) / 1200)), float(p))
-        for peak, p in zip(peaks[:top], chance / chance.sum(), strict=False)
-    ]
+    weights = weights or load_weights("tonic")
+    evidence = drone[drone.any(axis=1)].astype(np.float32)
+    evidence = evidence.sum(axis=0) / max(1, len(evidence))
+    sa_cents, plausibility = _octaves(cents, weights)
+    scores = tonic_model.melody_scores(tonic_model.melody_cues(cents)[None], weights)[0] + np.log(
+        plausibility
+    )
+    if evidence.any():
+        by_octave = tonic_model.drone_scores(tonic_model.drone_cues(evidence[None]), weights).reshape(
+            2, CLASSES
+        )
+        scores += np.roll(np.logaddexp(*by_octave), LOWEST_SA_CENTS // 10)
+    chances = np.exp(scores - scores.max())
+    chances /= chances.sum()
+
+    held = cents[tonic_model.held_frames(cents, reach=1)]
+    found, free = [], np.ones(CLASSES, bool)
+    while len(found) < top and free.any():
+        best = int(np.argmax(np.where(free, chances, -1)))
+        apart = _apart(_CLASS_CENTS, _CLASS_CENTS[best])
+        near = np.abs(apart) <= 40
+        centre = sa_cents[best] + np.average(apart[near], weights=chances[near] + 1e-30)
+        found.append(
+            TonicCandidate(float(cents_to_hz(_tuned(centre, held, evidence))), float(chances[near].sum()))
+        )
+        free &= np.abs(apart) > 80
+    return sorted(found, key=lambda candidate: -candidate.probability)
+
+
+def _apart(cents: np.ndarray, other_cents: float) -> np.ndarray:
+    """The interval between pitch classes, from -600 to 600."""
+    return (cents - other_cents + 600) % 1200 - 600
+
+
+def _octaves(cents: np.ndarray, weights: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For each pitch class, its Sa in cents in the octave that suits the melody's range, and a prior weight.
+
+    Singers keep Sa between about 115 and 240 Hz. A flute does not, so that counts only for a little.
+    """
+    usual = np.median(cents[cents > 0]) - weights["median_above_sa_cents"][0]
+    nearest = np.rint(usual + _apart(_CLASS_CENTS, usual))
+    options = nearest + np.array([[-1200], [0], [1200]])
+    singable = np.exp(-0.5 * ((options - _SINGERS_SA_CENTS) / 550) ** 4)
+    fit = np.exp(-0.5 * ((options - usual) / _RISE_SPREAD_CENTS) ** 2) * (0.02 + singable)
+    chosen = fit.argmax(axis=0), np.arange(CLASSES)
+    return options[chosen], 0.5 + singable[chosen]
+
+
+def _tuned(sa_cents: float, held: np.ndarray, evidence: np.ndarray) -> float:
+    """Move Sa onto the drone's partials or, without them, onto the Sa and Pa that the melody holds."""
+    partials = (LOWEST_CENTS + BIN_CENTS * np.arange(DRONE_BINS) - sa_cents)[:, None] - 1200 * np.log2(
+        _DRONE_RATIOS
+    )
+    notes = np.concatenate([_apart(held, sa_cents), _apart(held, sa_cents + 702)])
+    offsets = np.concatenate([partials.ravel(), notes])
+    # All the held notes together weigh as much as one faint partial.
+    votes = np.concatenate([evidence.repeat(len(_DRONE_RATIOS)), np.full(len(notes), 8 / (len(held) + 50))])
+    offsets, votes = offsets[np.abs(offsets) < 45], votes[np.abs(offsets) < 45]
+    shift = 0.0
+    for _ in range(3):
+        close = votes * np.exp(-0.5 * ((offsets - shift) / 15) ** 2)
+        shift = close @ offsets / (close.sum() + 0.1)
+    return sa_cents + shift

@@ -1,0 +1,131 @@
+"""Train the tonic networks: `python -m training.tonic`. It takes about two minutes on one core."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from safetensors.numpy import save_file
+from torch import Tensor
+
+from benchmarks.corpus import Track, cached, tracks
+from training.tonic_examples import drone_example, passage, plain_tune, real_clutter
+from vecraga.networks.shipped import weights_path
+from vecraga.raga import tonic_model
+from vecraga.raga.contour import hz_to_cents
+from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS, WAVES
+
+VERSION = "tonic-1"
+"""Names the cached examples and the benchmark's cached models."""
+Weights = dict[str, np.ndarray]
+
+_EXAMPLES = 40_000
+_PLAIN_SHARE = 0.15
+_HIDDEN, _MIDDLE = 64, 24
+_TRAINING_CLASSES = 60  # the melody network's waves can be read off at any resolution
+_LABEL_SPREAD_CENTS = 12
+
+
+def _melody_examples() -> Weights:
+    """Cues, tonics in cents, and the index of each example's track (-1 for a plain tune)."""
+    random = np.random.default_rng(0)
+    # The tonics of `kritis` are estimates, and Hindustani tracks are few.
+    shares = np.array(
+        [{"kritis": 0.5, "bridges": 4, "varnam": 0.5}.get(t.source, 1) * bool(t.tonic_hz) for t in tracks()]
+    )
+    shares *= [min(1, len(track.cents) / 12000) for track in tracks()]
+    found = []
+    for index in random.choice(len(shares), _EXAMPLES, p=shares / shares.sum()):
+        track, plain = tracks()[index], random.random() < _PLAIN_SHARE
+        cents, tonic = plain_tune(random) if plain else passage(track.cents, track.tonic_hz, random)
+        if np.count_nonzero(cents) >= 25:
+            found.append((tonic_model.melody_cues(cents), tonic, -1 if plain else index))
+    return dict(zip(("cues", "tonic_cents", "track"), map(np.array, zip(*found, strict=True)), strict=True))
+
+
+def _fresh(name: str, **shapes: tuple[int, ...]) -> dict[str, Tensor]:
+    shapes |= {"offset": (_HIDDEN,), "middle": (_HIDDEN, _MIDDLE), "bias": (_MIDDLE,), "out": (_MIDDLE,)}
+    return {f"{name}.{part}": (0.1 * torch.randn(shape)).requires_grad_() for part, shape in shapes.items()}
+
+
+def _descend(weights: dict[str, Tensor], loss: Callable[[], Tensor], *, steps: int, decay: float) -> Weights:
+    optimiser = torch.optim.AdamW(
+        [w for w in weights.values() if w.requires_grad], weight_decay=decay, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps, pct_start=0.1)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
+    return {name: weight.detach().numpy() for name, weight in weights.items()}
+
+
+def _surprise(logits: Tensor, tonic_cents: Tensor) -> Tensor:
+    """Cross-entropy of logits [batch, pitch classes from A] against slightly blurred tonics."""
+    apart = (
+        torch.arange(logits.shape[1]) * (1200 / logits.shape[1]) - tonic_cents[:, None] + 600
+    ) % 1200 - 600
+    return torch.nn.functional.cross_entropy(
+        logits, (-0.5 * (apart / _LABEL_SPREAD_CENTS) ** 2).softmax(dim=1)
+    )
+
+
+def _waves(classes: int) -> Weights:
+    angles = (2 * np.pi / classes * np.outer(np.arange(classes), np.arange(WAVES))).astype(np.float32)
+    return {"melody.cosines": np.cos(angles), "melody.sines": np.sin(angles)}
+
+
+def fit_melody(allowed: Callable[[Track], bool], *, steps: int = 1500) -> Weights:
+    """The melody network and the usual place of Sa in a melody's range, from the allowed tracks."""
+    torch.manual_seed(0)
+    examples = cached(f"{VERSION}/examples", _melody_examples)
+    usable = np.flatnonzero(np.array([*map(allowed, tracks()), True])[examples["track"]])
+    cues, tonics = (
+        torch.tensor(examples["cues"][usable]),
+        torch.tensor(examples["tonic_cents"][usable]).float(),
+    )
+    shape = (WAVES, cues.shape[2], _HIDDEN)
+    weights = _fresh("melody", real=shape, imaginary=shape)
+    weights |= {name: torch.tensor(wave) for name, wave in _waves(_TRAINING_CLASSES).items()}
+
+    def loss() -> Tensor:
+        rows = torch.randint(len(cues), (96,))
+        return _surprise(tonic_model.melody_scores(cues[rows], weights), tonics[rows])
+
+    known = [track for track in tracks() if allowed(track) and track.tonic_hz and track.source != "kritis"]
+    rises = [np.median(track.cents[track.cents > 0]) - hz_to_cents(track.tonic_hz) for track in known]
+    middle = {"median_above_sa_cents": np.array([np.median(rises)], np.float32)}
+    return _descend(weights, loss, steps=steps, decay=0.3) | _waves(CLASSES) | middle
+
+
+def fit_drone(*, steps: int = 2500) -> Weights:
+    """The drone network. It sees only simulated drones."""
+    torch.manual_seed(0)
+    random, clutter = np.random.default_rng(0), real_clutter()
+    evidence, tonics = map(
+        np.array, zip(*(drone_example(clutter, random) for _ in range(_EXAMPLES)), strict=True)
+    )
+    weights = _fresh(
+        "drone", partials=(tonic_model.drone_cues(evidence[:1]).shape[2], _HIDDEN), doubt=(4, _HIDDEN)
+    )
+    sa_cents = LOWEST_SA_CENTS + 10 * np.arange(2 * CLASSES)[:, None, None]
+    mains_cents = hz_to_cents(np.outer([1, 3, 4 / 3, 9 / 4], [50, 60]))
+    apart = (sa_cents - mains_cents + 600) % 1200 - 600
+    weights["drone.mains"] = torch.tensor(np.exp(-0.5 * (apart / 14) ** 2).sum(axis=2)).float()
+
+    def loss() -> Tensor:
+        rows = random.integers(len(evidence), size=32)
+        logits = tonic_model.drone_scores(torch.tensor(tonic_model.drone_cues(evidence[rows])), weights)
+        return _surprise(
+            logits.view(-1, 2, CLASSES).logsumexp(dim=1), torch.tensor(tonics[rows] - LOWEST_SA_CENTS).float()
+        )
+
+    return _descend(weights, loss, steps=steps, decay=0.02)
+
+
+def main() -> None:
+    save_file(fit_melody(lambda _: True) | fit_drone(), weights_path("tonic"))
+
+
+if __name__ == "__main__":
+    main()
