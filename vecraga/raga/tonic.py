@@ -15,8 +15,8 @@ VERSION = f"tonic-1-{weights_digest('tonic')}"
 
 _LEAST_FRAMES = 25
 _CLASS_CENTS = np.arange(CLASSES) * 10
-_RISE_SPREAD_CENTS = 300  # of a melody's median about its usual height above Sa
-_SINGERS_SA_CENTS = float(hz_to_cents(165))  # midway between men's and women's
+_RISE_SPREAD_CENTS = 450  # of a melody's median about its usual height above Sa
+_SINGERS_SA_CENTS = float(hz_to_cents(170))  # midway between men's and women's
 _DRONE_RATIOS = np.array([1 / 2, 3 / 4, 1, 3 / 2, 2, 9 / 4, 5 / 2, 3, 4, 9 / 2, 5, 6, 8])
 
 
@@ -41,15 +41,9 @@ def tonic_candidates(
     evidence = drone[drone.any(axis=1)].astype(np.float32)
     evidence = evidence.sum(axis=0) / max(1, len(evidence))
     sa_cents, plausibility = _octaves(cents, weights)
-    scores = tonic_model.melody_scores(tonic_model.melody_cues(cents)[None], weights)[0] + np.log(
-        plausibility
-    )
-    if evidence.any():
-        by_octave = tonic_model.drone_scores(tonic_model.drone_cues(evidence[None]), weights).reshape(
-            2, CLASSES
-        )
-        scores += np.roll(np.logaddexp(*by_octave), LOWEST_SA_CENTS // 10)
-    chances = np.exp(scores - scores.max())
+    by_melody = _shares(tonic_model.melody_scores(tonic_model.melody_cues(cents)[None], weights)[0])
+    by_drone = _drone_chances(evidence, weights)
+    chances = by_melody * by_drone * plausibility
     chances /= chances.sum()
 
     held = cents[tonic_model.held_frames(cents, reach=1)]
@@ -58,12 +52,25 @@ def tonic_candidates(
         best = int(np.argmax(np.where(free, chances, -1)))
         apart = _apart(_CLASS_CENTS, _CLASS_CENTS[best])
         near = np.abs(apart) <= 40
-        centre = sa_cents[best] + np.average(apart[near], weights=chances[near] + 1e-30)
-        found.append(
-            TonicCandidate(float(cents_to_hz(_tuned(centre, held, evidence))), float(chances[near].sum()))
-        )
+        centre = sa_cents[best] + np.average(apart[near], weights=chances[near])
+        is_drone = by_drone[near].sum() > 0.15  # else the floor is hum or chords, and no guide to tuning
+        hz = cents_to_hz(_tuned(centre, held, evidence * is_drone))
+        found.append(TonicCandidate(float(hz), float(chances[near].sum())))
         free &= np.abs(apart) > 80
     return sorted(found, key=lambda candidate: -candidate.probability)
+
+
+def _shares(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits.astype(float) - logits.max())
+    return odds / odds.sum()
+
+
+def _drone_chances(evidence: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The probability of each pitch class, from the drone alone."""
+    if not evidence.any():
+        return np.full(CLASSES, 1 / CLASSES)
+    by_pitch = _shares(tonic_model.drone_scores(tonic_model.drone_cues(evidence[None]), weights)[0])
+    return np.roll(by_pitch.reshape(2, CLASSES).sum(axis=0), LOWEST_SA_CENTS // 10)
 
 
 def _apart(cents: np.ndarray, other_cents: float) -> np.ndarray:
@@ -74,12 +81,12 @@ def _apart(cents: np.ndarray, other_cents: float) -> np.ndarray:
 def _octaves(cents: np.ndarray, weights: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """For each pitch class, its Sa in cents in the octave that suits the melody's range, and a prior weight.
 
-    Singers keep Sa between about 115 and 240 Hz. A flute does not, so that counts only for a little.
+    Singers keep Sa between about 120 and 240 Hz. A flute does not, so that counts only for a little.
     """
     usual = np.median(cents[cents > 0]) - weights["median_above_sa_cents"][0]
     nearest = np.rint(usual + _apart(_CLASS_CENTS, usual))
     options = nearest + np.array([[-1200], [0], [1200]])
-    singable = np.exp(-0.5 * ((options - _SINGERS_SA_CENTS) / 550) ** 4)
+    singable = np.exp(-0.5 * ((options - _SINGERS_SA_CENTS) / 500) ** 4)
     fit = np.exp(-0.5 * ((options - usual) / _RISE_SPREAD_CENTS) ** 2) * (0.02 + singable)
     chosen = fit.argmax(axis=0), np.arange(CLASSES)
     return options[chosen], 0.5 + singable[chosen]
