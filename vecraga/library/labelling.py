@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.library.folder import LibraryFolder, PathLike, as_paths
+from vecraga.library.group_requests import group_id, group_requests
 from vecraga.library.label_log import Label, in_force
 from vecraga.library.label_requests import Checker, Request, check_requests, sheet_requests
 from vecraga.library.operations import Change, Operation
@@ -117,12 +118,14 @@ def rename(library: LibraryFolder, old: str, new: str, *, tradition: str | None 
 
 
 def _requests(change: Change, targets: list[Path], asked: Request) -> tuple[list[Request], list[str]]:
-    found, problems = Targets(change.before).find_all(targets)
-    if not found:
+    found, problems = Targets(change.before).find_all(each for each in targets if group_id(each) is None)
+    requests = [replace(asked, recording=id_, origin=str(target)) for id_, target in found.items()]
+    for group in dict.fromkeys(map(group_id, targets)):
+        if group is not None:
+            requests += group_requests(change.before, group, asked)
+    if not requests:
         raise VecragaError("\n".join(problems)) if problems else UsageError("Name a file, folder or group.")
-    return [
-        replace(asked, recording=recording, origin=str(target)) for recording, target in found.items()
-    ], problems
+    return requests, problems
 
 
 def _applied(

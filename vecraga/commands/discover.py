@@ -1,0 +1,73 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vecraga.commands.options import AssumedTradition, Index, Json, open_library
+from vecraga.commands.output import show, show_json, show_table, tell
+
+if TYPE_CHECKING:
+    from vecraga.library.group_records import Group, Member
+
+_LISTED_MEMBERS = 8
+
+
+def run(
+    k: Annotated[
+        int | None, typer.Option("--k", "-k", metavar="N", help="How many groups. Default: an estimate.")
+    ] = None,
+    of: Annotated[str, typer.Option(metavar="KIND", help="raga or singer.")] = "raga",
+    method: Annotated[
+        str, typer.Option(metavar="M", help="kmeans, threshold, hdbscan, umap or tsne.")
+    ] = "kmeans",
+    only_new: Annotated[bool, typer.Option("--only-new", help="Leave out what is recognised.")] = False,
+    tradition: AssumedTradition = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same groups.")] = 0,
+    every: Annotated[bool, typer.Option("--all", help="List every member of each group.")] = False,
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """Group the items that nobody has named, by raga or by singer."""
+    from vecraga.library.discovering import discover, left_out_text
+
+    library = open_library(index)
+    found = discover(library, k=k, of=of, method=method, only_new=only_new, tradition=tradition, seed=seed)
+    if as_json:
+        show_json(found)
+    else:
+        most = None if every else _LISTED_MEMBERS
+        for group in found.clusters:
+            _show_group(group, most)
+        if found.ungrouped:
+            show("In no group", bold=True)
+            show_table(_member_rows("Items", found.ungrouped, most), indent="  ")
+    items = sum(group.size for group in found.clusters) + len(found.ungrouped)
+    counted = f"{len(found.clusters)} group(s) among {items} item(s)" if items else "Nothing to group"
+    tell(f"{counted}{left_out_text(found.left_out)}.")
+    if found.clusters:
+        tell(f"To name one: vecraga label group:{found.clusters[0].id} --{of} NAME")
+
+
+def _show_group(group: "Group", most: int | None) -> None:
+    from vecraga.audio.times import format_time
+    from vecraga.commands.wording import percent
+
+    nearest = f"{group.nearest} ({percent(group.probability or 0)})"
+    if group.new:
+        verdict = f"looks new; nearest is {nearest}" if group.nearest else "looks new"
+    else:
+        verdict = f"sounds like {nearest}"
+    show(f"group:{group.id}  {group.size} item(s), {format_time(group.duration_s)}  {verdict}", bold=True)
+    if group.svaras:
+        show("  Svaras   " + "  ".join(f"{svara.name} {percent(svara.share)}" for svara in group.svaras))
+    rows = _member_rows("Typical", group.typical, None) + _member_rows("Items", group.recordings, most)
+    show_table(rows, indent="  ")
+    show()
+
+
+def _member_rows(title: str, members: "list[Member]", most: int | None) -> list[tuple[str, str, str]]:
+    from vecraga.commands.wording import span_text
+
+    rows = [(span_text(each.start_s, each.end_s), each.path) for each in members[:most]]
+    if len(rows) < len(members):
+        rows.append(("", f"and {len(members) - len(rows)} more: --all lists them"))
+    return [("" if position else title, *row) for position, row in enumerate(rows)]

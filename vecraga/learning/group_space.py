@@ -1,0 +1,38 @@
+"""The space in which items are grouped: their own vectors, drawn towards their neighbours."""
+
+import numpy as np
+
+from vecraga.learning.neighbours import nearest_others
+from vecraga.raga.projection import unit
+
+DIM = 64
+_NEIGHBOURS = 6
+_ITEMS_PER_NEIGHBOUR = 5
+"""In a small collection a group has few members, and a long list of neighbours would reach into the next."""
+_STEPS = 3
+_ITEMS_TO_TRUST_MEAN = 4
+
+
+def reduced(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors [n, DIM]: less what the collection shares, on its principal axes."""
+    centred = vectors - vectors.sum(axis=0) / (len(vectors) + _ITEMS_TO_TRUST_MEAN)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :DIM]
+    return unit(np.pad(centred @ axes, ((0, 0), (0, DIM - axes.shape[1]))))
+
+
+def smoothed(vectors: np.ndarray) -> np.ndarray:
+    """Each vector averaged with its nearest neighbours, a few times over.
+
+    What one performance has of its own fades, and what it shares with others of its raga stays.
+    """
+    from scipy.sparse import csr_array
+
+    count = min(_NEIGHBOURS, len(vectors) // _ITEMS_PER_NEIGHBOUR)
+    starts = np.arange(len(vectors) + 1) * count
+    for _ in range(_STEPS if count else 0):
+        cosines, rows = nearest_others(vectors, count)
+        weights = np.maximum(cosines, 0).ravel() ** 3
+        links = csr_array((weights, np.maximum(rows, 0).ravel(), starts), shape=(len(vectors),) * 2)
+        links = links + links.T
+        vectors = unit(vectors + links @ vectors / np.maximum(links.sum(axis=1), 1e-9)[:, None])
+    return vectors
