@@ -34,6 +34,9 @@ def run(
         int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")
     ] = None,
     device: Device = "auto",
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Analyse on this Dask scheduler's workers.")
+    ] = None,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
@@ -57,6 +60,7 @@ def run(
                 refresh=refresh,
                 workers=workers,
                 device=device,
+                cluster=cluster,
                 on_progress=on_progress,
             )
     except KeyboardInterrupt:

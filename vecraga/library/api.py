@@ -1,7 +1,9 @@
 """The Python API."""
 
 from vecraga.library import (
+    browsing,
     checking,
+    contours,
     discovering,
     evaluating,
     groups,
@@ -36,8 +38,13 @@ class Library(LibraryFolder):
     list = listing.list_recordings
     evaluate = evaluating.evaluate
     train_raga = training.train_raga
+    list_page = listing.list_page
     info = overview.info
     remove = removing.remove
+    recording = browsing.recording_detail
+    contour = contours.stored_contour
+    open_sound = browsing.open_sound
+    undoable = operations.undoable
     undo = operations.undo
     history = operations.history
     check = checking.check

@@ -17,8 +17,9 @@ from vecraga.library.refreshing import heard_enough, outdated, read_again
 from vecraga.library.sheets import read_sheet
 from vecraga.library.traditions import chosen_tradition
 from vecraga.library.voice_recipes import chosen_voice_recipe, remember_voice_recipe
+from vecraga.networks.cluster import ClusterPool
 from vecraga.networks.devices import choose_device, core_count, gpu_workers
-from vecraga.networks.jobs import LocalPool
+from vecraga.networks.jobs import LocalPool, Pool
 from vecraga.store.commits import create_library
 
 
@@ -35,6 +36,7 @@ def ingest(
     refresh: bool = False,
     workers: int | None = None,
     device: str = "auto",
+    cluster: str | None = None,
     on_progress: Callable[[IngestProgress], None] = lambda progress: None,
 ) -> IngestReport:
     """Add files and folders, creating the library if need be. A bad file is reported and the rest goes on.
@@ -42,7 +44,8 @@ def ingest(
     `labels` is a sheet, `pattern` is like `{singer}/{raga}/*`, and `singer_from_tags` takes the artist tag
     for the singer. `refresh` redoes what another version analysed, and retries skipped files. Finished work
     is kept on `KeyboardInterrupt`. `recipe="thesis"` describes voices as the thesis does, and `separate`
-    puts Spleeter before our own voice network; the library remembers either.
+    puts Spleeter before our own voice network; the library remembers either. `cluster` is the address of a Dask
+    scheduler, whose workers must see the files at the same paths.
     """
     # Whatever is wrong with the request should show now, and not after hours of listening.
     path_pattern = PathPattern(pattern) if pattern else None
@@ -50,7 +53,7 @@ def ingest(
     before = library.contents() if library.exists else None
     tradition_heard = chosen_tradition(tradition, before)
     voice = chosen_voice_recipe(recipe, separate, before, refresh=refresh)
-    device = choose_device(device)
+    device = choose_device(device, here=not cluster)
     report = IngestReport()
     found = scan(as_paths(paths), leave_out=library.folder, on_error=report.fail)
     if not found and not before and not refresh:
@@ -62,8 +65,7 @@ def ingest(
     remember_voice_recipe(library, operation, voice)
     contents = library.contents()
     if files := _not_yet_known(found, contents, contents.recipe, report, refresh=refresh):
-        cores = workers or core_count()
-        pool = LocalPool(min(cores, len(files), gpu_workers() if device == "cuda" else cores))
+        pool, cores = _start_pool(cluster, workers or core_count(), device, len(files))
         intake = Intake(operation, contents, contents.recipe, report, tradition_heard, refresh, device, cores)
         intake.take_in(files, pool, on_progress)
     if refresh:
@@ -77,6 +79,13 @@ def ingest(
                 "until `vecraga ingest --refresh` has been run on their folders."
             )
     return report
+
+
+def _start_pool(cluster: str | None, cores: int, device: str, file_count: int) -> tuple[Pool, int]:
+    """The workers, and how many cores one long file may spread over."""
+    if cluster:
+        return ClusterPool(cluster), 1
+    return LocalPool(min(cores, file_count, gpu_workers() if device == "cuda" else cores)), cores
 
 
 def _not_yet_known(

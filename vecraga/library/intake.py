@@ -80,10 +80,8 @@ class Intake:
                 if time.monotonic() - committed_at > COMMIT_EVERY_S:
                     self._commit()
                     committed_at = time.monotonic()
-        except KeyboardInterrupt:
+        finally:
             self._commit()
-            raise
-        self._commit()
 
     def _next_job(self) -> Job | None:
         if self._to_analyse:

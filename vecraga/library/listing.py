@@ -2,17 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
+from typing import Any
 
 from vecraga.audio.windows import Span
 from vecraga.library.contents import Contents
+from vecraga.library.filters import matching
 from vecraga.library.folder import LibraryFolder
 from vecraga.library.label_log import METADATA, Label, label_over
 from vecraga.library.predicting import OUTDATED, Prediction, predictions
 from vecraga.library.records import Recording
-from vecraga.library.singer_names import singer_key, split_singers
-from vecraga.library.spelling import names_raga, shown_values
-from vecraga.raga.names import parse_tradition
+from vecraga.library.spelling import shown_values
 
 
 @dataclass(frozen=True)
@@ -74,32 +73,23 @@ def list_recordings(
     `labelled` keeps only recordings with, or without, a raga or singer label; `search` looks in paths, tags
     and metadata.
     """
-    wanted_tradition = parse_tradition(tradition) if tradition else None
-    is_raga = cache(lambda key: names_raga(raga or "", key))
+    filters = {"raga": raga, "singer": singer, "tradition": tradition, "labelled": labelled, "search": search}
+    return list_page(library, offset=0, limit=None, **filters)[1]
 
-    def matches(entry: Entry) -> bool:
-        ragas, singers = _raga_keys(entry), _singers(entry)
-        if wanted_tradition and entry.tradition != wanted_tradition:
-            ragas = [key for key in ragas if key.startswith(wanted_tradition)]
-            if entry.tradition or not ragas:
-                return False
-        texts = (*entry.paths, *entry.tags.values(), *entry.metadata.values())
-        return (
-            (raga is None or any(map(is_raga, ragas)))
-            and (singer is None or singer_key(singer) in map(singer_key, singers))
-            and labelled in (None, any(label.kind in ("raga", "singer") for label in entry.labels))
-            and (not search or any(singer_key(search) in singer_key(text) for text in texts))
-        )
 
-    found = entries(library.contents())
-    is_filtered = {raga, singer, tradition, labelled, search} != {None}
-    return list(filter(matches, found)) if is_filtered else found
+def list_page(
+    library: LibraryFolder, *, offset: int = 0, limit: int | None = None, **filters: Any
+) -> tuple[int, list[Entry]]:
+    """How many recordings pass the filters of `list`, and the entries of `limit` of them."""
+    contents = library.contents()
+    ids = matching(contents, **filters)
+    return len(ids), entries(contents, ids[offset:][:limit])
 
 
 def entries(contents: Contents, ids: Collection[str] | None = None) -> list[Entry]:
     """The catalogue's entries for these recordings, or for all, by path."""
     recordings, locations, labels = contents.recordings(ids), contents.locations(ids), contents.labels(ids)
-    predicted = predictions(contents)
+    predicted = predictions(contents, ids)
     rows = [row for recording in recordings.values() for row in recording.placements["items"].rows]
     columns = ["start_s", "end_s", "tonic_hz", "tonic_probability", "melody_s", "vocal_s"]
     stored = dict(zip(rows, contents.snapshot.take("items", rows, columns).to_pylist(), strict=True))
@@ -151,15 +141,3 @@ def _shown(label: Label, recording: Recording) -> ShownLabel:
     return ShownLabel(
         label.kind, shown_values(label), *label.span.within(recording.span), label.source, label.round, key
     )
-
-
-def _raga_keys(entry: Entry) -> list[str]:
-    keys = [label.key for label in entry.labels] + [
-        item.predicted_raga.key for item in entry.items if not item.raga
-    ]
-    return [key for key in keys if key]
-
-
-def _singers(entry: Entry) -> list[str]:
-    names = [name for label in entry.labels if label.kind == "singer" for name in split_singers(label.value)]
-    return names + [name for item in entry.items if not item.singer and (name := item.predicted_singer.name)]

@@ -1,9 +1,11 @@
-"""The raga and singer of every item in a library, from stored vectors."""
+"""The raga and singer of stored items, from their stored vectors."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 
 import numpy as np
+import pyarrow as pa
 
 from vecraga.library.contents import Contents
 from vecraga.library.derived import derived
@@ -25,66 +27,84 @@ class Prediction:
 
 
 OUTDATED = Prediction(None, "needs refresh", None, None)
+_FIELDS = [field.name for field in fields(Prediction)]
+_SCHEMA = pa.schema(
+    [("row", pa.int64()), ("recording", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64())]
+    + [
+        (f"{kind}_{name}", pa.float64() if name == "probability" else pa.string())
+        for kind in ("raga", "singer")
+        for name in _FIELDS
+    ]
+)
 
 
-def predictions(contents: Contents) -> dict[str, dict[int, Prediction]]:
+def predictions(contents: Contents, ids: Collection[str] | None = None) -> dict[str, dict[int, Prediction]]:
     """For "raga" and "singer", each item's prediction by its row. Items of outdated recordings have none."""
-    stored = derived(contents, "predictions", lambda: _predict_all(contents))
-    found = {}
-    for kind in ("raga", "singer"):
-        texts = stored["texts"][stored[f"{kind}_texts"]].tolist()
-        found[kind] = {
-            row: Prediction(
-                name or None, verdict, likeliest or None, probability if likeliest else None, key or None
+    # A page of a large catalogue should not wait for all the rest.
+    is_a_few = ids is not None and len(ids) < len(contents.present) / 2
+    table = _predict(contents, contents.recordings(ids).values()) if is_a_few else all_predictions(contents)
+    rows = table["row"].to_pylist()
+    return {
+        kind: dict(
+            zip(
+                rows, map(Prediction, *(table[f"{kind}_{name}"].to_pylist() for name in _FIELDS)), strict=True
             )
-            for row, (name, verdict, likeliest, key), probability in zip(
-                stored["rows"].tolist(), texts, stored[f"{kind}_probability"].tolist(), strict=True
-            )
-        }
-    return found
+        )
+        for kind in ("raga", "singer")
+    }
 
 
-def _predict_all(contents: Contents) -> dict[str, np.ndarray]:
+def all_predictions(contents: Contents) -> pa.Table:
+    """A row for each item, with its recording and span, and each field of `Prediction` as `KIND_FIELD`."""
+
+    def predict() -> dict[str, np.ndarray]:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, _SCHEMA) as stream:
+            stream.write(_predict(contents, contents.recordings().values()))
+        return {"table": np.frombuffer(sink.getvalue(), np.uint8)}
+
+    return pa.ipc.open_stream(pa.py_buffer(derived(contents, "predictions", predict)["table"])).read_all()
+
+
+def _predict(contents: Contents, recordings: Collection[Recording]) -> pa.Table:
+    traditions = contents.labels([recording.id for recording in recordings], "tradition")
+    by_tradition: dict[str | None, list[Recording]] = defaultdict(list)
+    for recording in filter(contents.recipe.is_current, recordings):
+        stated = traditions.get(recording.id)
+        by_tradition[stated[0].values[0] if stated else None].append(recording)
+    batches = [
+        _predict_batch(contents, alike[start : start + _RECORDINGS_AT_ONCE], tradition)
+        for tradition, alike in by_tradition.items()
+        for start in range(0, len(alike), _RECORDINGS_AT_ONCE)
+    ]
+    return pa.Table.from_batches(batches, _SCHEMA)
+
+
+def _predict_batch(contents: Contents, recordings: list[Recording], tradition: str | None) -> pa.RecordBatch:
+    # These bring FAISS, which a listing from the cache does without.
     from vecraga.library.naming import name_ragas, name_singers, voice_of
     from vecraga.library.references import raga_namer, singer_namer
 
-    recipe, ragas, singers = (
-        contents.recipe,
-        raga_namer(contents),
-        singer_namer(contents),
-    )
-    traditions = contents.labels(kind="tradition")
-    by_tradition: dict[str | None, list[Recording]] = defaultdict(list)
-    for recording in filter(recipe.is_current, contents.recordings().values()):
-        by_tradition[traditions[recording.id][0].values[0] if recording.id in traditions else None].append(
-            recording
-        )
-    rows: list[int] = []
-    answers: dict[str, list] = {"raga": [], "singer": []}
-    for tradition, recordings in by_tradition.items():
-        for start in range(0, len(recordings), _RECORDINGS_AT_ONCE):
-            batch = recordings[start : start + _RECORDINGS_AT_ONCE]
-            items, voices = contents.items(batch), contents.windows(batch, recipe.tables["voice"])
-            rows += [row for recording in batch for row in recording.placements["items"].rows]
-            answers["raga"] += name_ragas(
-                ragas, [item for id_ in items for item in items[id_]], tradition=tradition, top=1
-            )
-            answers["singer"] += name_singers(
-                singers, [voice_of(item, voices[id_]) for id_ in items for item in items[id_]], top=1
-            )
-    return {"rows": np.array(rows, np.int64), **_as_arrays(answers)}
-
-
-def _as_arrays(answers: dict[str, list]) -> dict[str, np.ndarray]:
-    numbers: dict[str, int] = {}
-    arrays = {}
+    voices = contents.windows(recordings, contents.recipe.tables["voice"])
+    placed = [(id_, item) for id_, items in contents.items(recordings).items() for item in items]
+    columns: dict[str, list] = {
+        "row": [row for recording in recordings for row in recording.placements["items"].rows],
+        "recording": [id_ for id_, _ in placed],
+        "start_s": [item.span.start_s for _, item in placed],
+        "end_s": [item.span.end_s for _, item in placed],
+    }
+    answers: dict[str, list] = {
+        "raga": name_ragas(raga_namer(contents), [item for _, item in placed], tradition=tradition, top=1),
+        "singer": name_singers(
+            singer_namer(contents), [voice_of(item, voices[id_]) for id_, item in placed], top=1
+        ),
+    }
     for kind, found in answers.items():
-        best = [answer.candidates[0] if answer.candidates else None for answer in found]
-        texts = [
-            (answer.name, answer.verdict, candidate and candidate.name, getattr(answer, "key", None))
-            for answer, candidate in zip(found, best, strict=True)
-        ]
-        codes = [numbers.setdefault(text or "", len(numbers)) for row in texts for text in row]
-        arrays[f"{kind}_texts"] = np.array(codes, np.int32).reshape(-1, 4)
-        arrays[f"{kind}_probability"] = np.array([each.probability if each else 0.0 for each in best])
-    return arrays | {"texts": np.array(list(numbers), str)}
+        columns |= {
+            f"{kind}_{name}": [getattr(each, name, None) for each in found]
+            for name in ("name", "verdict", "key")
+        }
+        best = [each.candidates[0] if each.candidates else None for each in found]
+        columns[f"{kind}_likeliest"] = [each and each.name for each in best]
+        columns[f"{kind}_probability"] = [each and each.probability for each in best]
+    return pa.RecordBatch.from_pydict(columns, _SCHEMA)

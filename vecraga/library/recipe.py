@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +82,7 @@ class Recipe:
             *([CHROMA] if self.raga_model and self.raga_model.kind == CNN_LSTM else []),
         ]
 
-    @property
+    @cached_property
     def heard_by(self) -> str:
         return " ".join(listener.version for listener in self.listeners)
 
@@ -94,7 +94,7 @@ class Recipe:
             *(self.raga_model.networks if self.raga_model else ()),
         ]
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, str]:
         """For each kind of window, the table that holds this recipe's vectors."""
         return {

@@ -81,12 +81,12 @@ def tradition_of_company(names: Iterable[str]) -> str | None:
     return traditions[0] if len(traditions) > 1 and len(set(traditions)) == 1 else None
 
 
-def names_raga(text: str, key: str) -> bool:
-    """Whether `text` is a spelling of the raga with this key. "Todi" names that of either tradition."""
+def names_raga(text: str, key: str, tradition: str | None = None) -> bool:
+    """Whether `text` is a spelling of the raga with this key. Without `tradition`, "Todi" names both."""
     if key.startswith(OWN_PREFIX):
         return singer_key(text) == singer_key(display_name(key))
     try:
-        raga = resolve(text, key.partition("/")[0])
+        raga = resolve(text, tradition or key.partition("/")[0])
     except AmbiguousRaga as ambiguous:
         return key in [raga.key for raga in ambiguous.candidates]
     return raga is not None and raga.key == key

@@ -11,9 +11,12 @@ _WORKER_GPU_BYTES = 3 << 29
 """Each worker has a CUDA context and a copy of the networks."""
 
 
-def choose_device(asked: str = "auto") -> str:
+def choose_device(asked: str = "auto", *, here: bool = True) -> str:
+    """Other machines than this one use CUDA only when asked to."""
     if asked not in DEVICES:
         raise UsageError(f"{asked!r} is not a device. Use {', '.join(DEVICES)}.")
+    if not here:
+        return "cpu" if asked == "auto" else asked
     if asked == "cuda" and not gpu_workers():
         raise VecragaError("CUDA is not available: it needs an NVIDIA GPU and a CUDA build of torch.")
     return "cuda" if asked != "cpu" and gpu_workers() else "cpu"

@@ -27,10 +27,12 @@ class Pool(Protocol):
         """The jobs' reports since the last call: a job's number and its share done."""
 
     def stop(self) -> None:
-        """Abandon running jobs. A later `submit` starts afresh."""
+        """Abandon the running jobs."""
 
 
 class LocalPool:
+    """Starts its processes when first given a job, also after `stop`."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self._executor: Any = None
@@ -79,6 +81,8 @@ class JobRunner:
         try:
             while self._fill(next_job):
                 done, _ = wait(self.running, _POLL_S, FIRST_COMPLETED)
+                if any(future.cancelled() for future in done):
+                    raise VecragaError("The cluster has gone. Finished files are kept: run the ingest again.")
                 broken = [future for future in done if isinstance(future.exception(), BrokenExecutor)]
                 for future in done.difference(broken):
                     self._finish(future)

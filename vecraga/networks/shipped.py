@@ -21,3 +21,14 @@ def load_weights(name: str) -> dict[str, np.ndarray]:
 @cache
 def weights_digest(name: str) -> str:
     return hashlib.sha256(weights_path(name).read_bytes()).hexdigest()[:10]
+
+
+@cache
+def release() -> str:
+    """Tells apart installations whose vectors must not mix."""
+    from importlib.metadata import version
+
+    names = sorted(path.stem for path in weights_path("any").parent.glob("*.safetensors"))
+    return (
+        f"{version('vecraga')}+{hashlib.sha256(''.join(map(weights_digest, names)).encode()).hexdigest()[:8]}"
+    )

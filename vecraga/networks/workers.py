@@ -50,6 +50,10 @@ def call_named(function: str, *args: Any, **options: Any) -> Any:
 
 def run_apart(function: str, *args: Any, **options: Any) -> Any:
     """Call "package.module:function" in a fresh process, without importing its module here."""
+    from multiprocessing import current_process
+
+    if current_process().daemon:  # a Dask worker, which is apart already and may have no children
+        return call_named(function, *args, **options)
     workers = start_workers(1, one_thread=False)
     try:
         return workers.submit(call_named, function, *args, **options).result()

@@ -11,7 +11,7 @@ from vecraga.store.manifest import PARTS_FOLDER, Part, Series, read_manifest
 from vecraga.store.snapshot import Snapshot
 
 MERGED_AT_ONCE = 8
-_FULL_BYTES = {"parquet": 8 << 20, "faiss": 64 << 20}
+_FULL_BYTES = {"parquet": 8 << 20, "faiss": 32 << 20}
 """A part this large is left alone, which bounds the time and memory of one merge."""
 
 
