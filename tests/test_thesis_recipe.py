@@ -7,6 +7,9 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from vecraga import Library
+from vecraga.audio.decode import decode
+from vecraga.audio.wav import write_wav
 from vecraga.errors import VecragaError
 from vecraga.networks.workers import run_apart
 from vecraga.voice import separation
@@ -77,8 +80,6 @@ def test_offline_the_error_offers_a_folder(monkeypatch):
 
 @pytest.mark.skipif("VECRAGA_SPLEETER" not in os.environ, reason="needs Spleeter in $VECRAGA_SPLEETER")
 def test_spleeter_recovers_a_real_voice(corpus):
-    from vecraga.audio.decode import decode
-
     voice, backing = (
         decode(corpus / "audio" / stem / "Ani_1.opus")[: 11 * RATE]
         for stem in ("karaoke-voice", "karaoke-backing")
@@ -106,3 +107,51 @@ def test_each_classifier_learns_a_feature_however_small_its_scale():
     )
     assert set(answers) == {"svc", "ann", "xgboost"}
     assert all((answer == labels).mean() > 0.9 for answer in answers.values())
+
+
+def test_a_thesis_library_names_singers_from_its_30_features(band_splitter, music, song, tmp_path):
+    pytest.importorskip("opensmile")
+    for path in [*music.glob("*/Kalyani.wav"), *music.glob("*/Mohanam.wav")]:
+        write_wav(tmp_path / "music" / path.parent.name / path.name, decode(path)[: 9 * RATE])
+    library = Library(tmp_path / "library")
+    assert library.ingest(tmp_path / "music", recipe="thesis", pattern="{singer}/*", workers=1).added == 4
+    contents = library.contents()
+    stored = contents.windows(contents.recordings().values(), contents.recipe.tables["voice"])
+    assert {windows.vectors.shape for windows in stored.values()} == {(1, DIM)}
+    assert library.query(song, end_s=9).singer.candidates[0].name == "Low voice"
+
+    for path in (tmp_path / "music").glob("*/*.wav"):
+        library.label(path, content="vocal", start_s=0, end_s=8)
+    scores = library.evaluate().scores
+    assert {"svc", "ann", "xgboost", "cosine max"} < set(scores["singer"].other_methods)
+    assert scores["timeline"].other_methods["svc"] == {"15 s": 1}
+
+
+def test_a_library_changes_recipe_only_with_refresh_and_then_remembers(
+    band_splitter, music, tmp_path, vecraga
+):
+    clip = tmp_path / "clip.wav"
+    write_wav(clip, decode(music / "Low voice" / "Kalyani.wav")[: 5 * RATE])
+    library = Library()
+
+    def heard():
+        contents = library.contents()
+        (recording,) = contents.recordings().values()
+        return contents.heard(recording).arrays
+
+    library.ingest(clip)
+    mixed = heard()
+    refused = vecraga("ingest", clip, "--separate")
+    assert refused.code == 2
+    assert "--refresh" in refused.err
+    assert vecraga("ingest", clip, "--separate", "--refresh").code == 0
+    library.ingest(clip, refresh=True)
+    assert np.array_equal(heard()["content"], mixed["content"])
+    assert not np.allclose(heard()["statistics"], mixed["statistics"], atol=0.01)
+
+
+def test_without_spleeter_no_library_is_started(music, tmp_path, monkeypatch, vecraga):
+    monkeypatch.setenv("VECRAGA_SPLEETER", str(tmp_path))
+    assert vecraga("ingest", music, "--separate").code == 1
+    assert vecraga("ingest", music, "--recipe", "mine").code == 2
+    assert not Library().exists

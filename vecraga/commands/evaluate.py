@@ -3,11 +3,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.commands.options import GroupBy, Index, Json, open_library
+from vecraga.commands.options import GroupBy, Index, Json, Method, Space, open_library
 from vecraga.commands.output import report_problems, show, show_json, show_table, tell
 from vecraga.commands.score_tables import show_classes
 
 if TYPE_CHECKING:
+    from vecraga.learning.cluster_scores import ClusterScores
     from vecraga.library.evaluation_report import Scores
 
 
@@ -26,6 +27,8 @@ def run(
     pictures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For confusion matrices. Default: LIBRARY/evaluation.")
     ] = None,
+    method: Method = "kmeans",
+    space: Space = "neighbours",
     index: Index = None,
     as_json: Json = False,
 ) -> None:
@@ -40,6 +43,8 @@ def run(
         shipped=not no_shipped,
         classifiers=classifiers,
         pictures=pictures or library.folder / "evaluation",
+        method=method,
+        space=space,
     )
     if as_json:
         show_json(result)
@@ -85,6 +90,29 @@ def _show_scores(question: str, scores: "Scores", split_by: str) -> None:
             header=["Other methods", *(f"Per {level}" for level in scores.reports)],
             indent="  ",
         )
+    if scores.clustering:
+        _show_clustering(scores.clustering)
     if scores.picture:
         show(f"  Confusion matrix: {scores.picture}")
     show()
+
+
+def _show_clustering(scores: "ClusterScores") -> None:
+    figures = {
+        "Hungarian accuracy": scores.hungarian_accuracy,
+        "Paper's accuracy": scores.paper_accuracy,
+        "ARI": scores.ari,
+        "NMI": scores.nmi,
+        "Silhouette": scores.silhouette,
+        "Davies-Bouldin": scores.davies_bouldin,
+        "Calinski-Harabasz": scores.calinski_harabasz,
+    }
+    show()
+    show(
+        f"  Discovery, without the labels: {scores.items} items of {scores.classes} names in {scores.groups} groups"
+    )
+    show_table(
+        [["void" if each is None else f"{each:.2f}" for each in figures.values()]],
+        header=list(figures),
+        indent="  ",
+    )

@@ -6,6 +6,8 @@ from functools import partial
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.confusion_picture import draw_confusion
+from vecraga.learning.discovery_lessons import Encoder
+from vecraga.learning.grouping import Options
 from vecraga.library.evaluation_report import Evaluation, NothingToTest
 from vecraga.library.folder import LibraryFolder, PathLike, absolute
 from vecraga.voice.thesis_features import require_thesis_extra
@@ -21,12 +23,15 @@ def evaluate(
     shipped: bool = True,
     classifiers: bool = False,
     pictures: PathLike | None = None,
+    method: str = "kmeans",
+    space: str | Encoder = "neighbours",
 ) -> Evaluation:
     """Five-fold cross-validation against people's direct labels. Changes nothing in the library.
 
     A recording, its other encodings, and recordings with the same value of `group_by` stay on one side.
     Without `shipped`, ragas are named from the library alone. `classifiers` adds the thesis's SVC, ANN and
     XGBoost, as a library with the thesis's recipe always does. `pictures` is a folder for confusion matrices.
+    The clustering scores are those of `discover` with this `method` and `space`.
     """
     from vecraga.library.evaluating_names import evaluate_ragas, evaluate_singers
     from vecraga.library.evaluating_timeline import evaluate_timeline
@@ -35,7 +40,7 @@ def evaluate(
     asked = [of] if isinstance(of, str) else list(of)
     if unknown := set(asked) - set(QUESTIONS):
         raise UsageError(f"Cannot evaluate {min(unknown)!r}: choose from {', '.join(QUESTIONS)}.")
-    contents = library.contents()
+    contents, grouping = library.contents(), Options(method=method, space=space)
     if classifiers := classifiers or contents.recipe.voice == "thesis":
         require_thesis_extra()
     column = column_values(contents, group_by) if group_by else {}
@@ -43,8 +48,8 @@ def evaluate(
     if group_by and (without := len(contents.present) - len(column)):
         result.notes.append(f"{without} recording(s) have no {group_by}: each is a group of its own.")
     tests = {
-        "raga": partial(evaluate_ragas, shipped=shipped),
-        "singer": partial(evaluate_singers, classifiers=classifiers),
+        "raga": partial(evaluate_ragas, shipped=shipped, grouping=grouping),
+        "singer": partial(evaluate_singers, classifiers=classifiers, grouping=grouping),
         "timeline": partial(evaluate_timeline, classifiers=classifiers),
     }
     for question in dict.fromkeys(asked):

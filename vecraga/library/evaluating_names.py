@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean, mode
 
 import numpy as np
 
+from vecraga.learning.grouping import Options
 from vecraga.learning.singer_scores import SCORES, classify_by_cosine
 from vecraga.learning.splits import group_folds, testable_labels, window_folds
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 from vecraga.library.contents import Contents
+from vecraga.library.evaluating_groups import score_grouping
 from vecraga.library.evaluation_report import NothingToTest, Scores
+from vecraga.library.label_log import Label
 from vecraga.library.labelled_windows import (
     Guess,
     Guesser,
@@ -53,12 +56,17 @@ class _Split:
             reasons = "; ".join(f"{count}: {reason}" for reason, count in (+self.left_out).items())
             raise NothingToTest(f"No {self.kind} label can be tested ({reasons}).")
 
+    def tested_labels(self) -> list[Label]:
+        return [self.windows.labels[owner] for owner in np.unique(self.windows.owners[self.tested])]
+
     def in_one_group(self) -> np.ndarray:
         names = self.windows.names.tolist()
         return ~np.isin(names, np.array(list(testable_labels(names, self.groups.tolist())), str))
 
 
-def evaluate_ragas(contents: Contents, column: Mapping[str, set[str]], *, shipped: bool) -> Scores:
+def evaluate_ragas(
+    contents: Contents, column: Mapping[str, set[str]], *, shipped: bool, grouping: Options
+) -> Scores:
     split = _split(contents, "raga", column)
     windows, knows_catalogue = split.windows, shipped and contents.recipe.knows_catalogue
     if shipped:
@@ -78,10 +86,14 @@ def evaluate_ragas(contents: Contents, column: Mapping[str, set[str]], *, shippe
         tradition=contents.settings.get("tradition"),
     )
     others = {"among the labelled ragas only": guesser(labelled_only=True)} if knows_catalogue else {}
-    return _scores(split, guesser(), others)
+    # Groups are found among the shipped model's vectors, so a test without that model has none to score.
+    clustering = score_grouping(contents, "raga", split.tested_labels(), grouping) if shipped else None
+    return replace(_scores(split, guesser(), others), clustering=clustering)
 
 
-def evaluate_singers(contents: Contents, column: Mapping[str, set[str]], *, classifiers: bool) -> Scores:
+def evaluate_singers(
+    contents: Contents, column: Mapping[str, set[str]], *, classifiers: bool, grouping: Options
+) -> Scores:
     split = _split(contents, "singer", column)
     windows = split.windows
     is_duet = np.array([len(label.values) > 1 for label in windows.labels])[windows.owners]
@@ -98,7 +110,8 @@ def evaluate_singers(contents: Contents, column: Mapping[str, set[str]], *, clas
         answers |= cross_classify_apart(features, names, folds) if classifiers else {}
     solo_row = np.cumsum(~is_duet) - 1
     others = {method: _by_vote(found[solo_row]) for method, found in answers.items()}
-    return _scores(split, singer_guesser(windows), others)
+    clustering = score_grouping(contents, "singer", split.tested_labels(), grouping)
+    return replace(_scores(split, singer_guesser(windows), others), clustering=clustering)
 
 
 def _split(contents: Contents, kind: str, column: Mapping[str, set[str]]) -> _Split:

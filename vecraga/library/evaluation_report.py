@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from vecraga.errors import VecragaError
 from vecraga.learning.class_report import ClassReport
+from vecraga.learning.cluster_scores import ClusterScores
 
 
 class NothingToTest(VecragaError):
@@ -28,6 +29,8 @@ class Scores:
     leaky_window_accuracy: float | None = None
     """With windows of one recording on both sides. A warning of what leakage does, and not a result."""
     picture: str | None = None
+    clustering: ClusterScores | None = None
+    """How well `discover` groups the tested items, told only how many names there are."""
 
 
 @dataclass
