@@ -1,0 +1,48 @@
+"""What a library holds, in a form that can be compared; and ingesting without worker processes."""
+
+from concurrent.futures import Future
+
+from vecraga import Library
+
+
+def state_of(folder):
+    """Reads every row that the library points at, so a half-written commit cannot go unnoticed."""
+    if not Library(folder).exists:
+        return None
+    contents = Library(folder).contents()
+    recordings, labels, locations = contents.recordings(), contents.labels(), contents.locations()
+    items = contents.items(recordings.values())
+    windows = [contents.windows(recordings.values(), table) for table in contents.recipe.tables.values()]
+    held = {
+        id_: (
+            locations[id_].paths,
+            labels.get(id_, []),
+            [item.tonic_hz for item in items[id_]],
+            [len(found[id_].spans) for found in windows if id_ in found],
+        )
+        for id_ in recordings
+    }
+    return held, sorted(contents.settings)
+
+
+class InlinePool:
+    """Runs each job at once, in this process."""
+
+    size = 1
+
+    def __init__(self, size):
+        pass
+
+    def submit(self, function, *args):
+        future = Future()
+        try:
+            future.set_result(function(*args))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def progress(self):
+        return iter(())
+
+    def stop(self):
+        pass
