@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from loky import ProcessPoolExecutor
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+# loky restarts a worker that grows by 300 MB, taking it for a leak. Loading the networks can do that.
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "8e9"}
 _progress: Any = None
 
 
@@ -22,7 +24,7 @@ def start_workers(count: int, *, one_thread: bool = True, progress: Any = None) 
     """End them with `shutdown(kill_workers=True)`. What they `report_progress` goes to the queue `progress`."""
     from loky import ProcessPoolExecutor
 
-    environment = _ONE_THREAD if one_thread else None
+    environment = _MAY_GROW | (_ONE_THREAD if one_thread else {})
     return ProcessPoolExecutor(count, initializer=_begin_work, initargs=(progress,), env=environment)
 
 
