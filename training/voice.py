@@ -67,6 +67,7 @@ def main() -> None:
     options = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(0)
+    torch.backends.cudnn.enabled = False  # it would plan afresh for each learner's changing batch size
     bank = Bank(
         chain(recorded_sources(every=options.every), synthetic_sources(2 * options.rows, device)), device
     )

@@ -10,6 +10,9 @@ from torch import Tensor
 from benchmarks.corpus import tracks
 from training import synthesis, synthesis_backing
 from training.voice_sources import HOP, OFF, ON, Source, voiceless
+from vecraga.raga.catalogue import ragas
+from vecraga.raga.contour import HOP_S
+from vecraga.raga.performance import Voice, perform
 
 FASTEST = 1.55
 SCENE_FRAMES = 500  # of 20 ms: two chunks
@@ -42,6 +45,10 @@ def synthetic_sources(rows: int, device: str) -> Iterator[Source]:
                 yield Source("synthetic voice", "synthetic", "", audio, ON * (contour > 0))
             else:
                 yield voiceless("synthetic melody", "synthetic", audio)
+    for seed in range(rows // 40 + 1):
+        voice = Voice(random.uniform(120, 250), random.uniform(0.95, 1.25))
+        audio = perform(ragas()[random.integers(len(ragas()))], voice, _SOURCE_FRAMES * HOP_S, seed=seed)
+        yield Source("demo", "synthetic", "", audio, np.full(_SOURCE_FRAMES, ON))
     for pool, render in [
         ("drone", synthesis_backing.tanpura),
         ("drone", synthesis_backing.shruti_box),
@@ -79,6 +86,11 @@ class Bank:
             members = self.pools == pool
             chances[members] = share * weights[members] / weights[members].sum()
         return chances / chances.sum()
+
+    def opening(self, sources: np.ndarray) -> Tensor:
+        """The start of each source, as it is."""
+        frames = self.starts[sources, None] + np.arange(SCENE_FRAMES)
+        return self.audio.view(-1, HOP)[torch.as_tensor(frames, device=self.audio.device)].flatten(1)
 
     def read(self, sources: np.ndarray, speeds: Tensor) -> tuple[Tensor, Tensor]:
         """Sound and activity from a random place in each source, at `speeds [rows, SCENE_FRAMES]`."""

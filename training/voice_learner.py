@@ -61,7 +61,7 @@ class Learner(nn.Module):
     def rows(self, scenes: Scenes) -> Tensor:
         """The scenes that hold nothing that this learner must leave out."""
         usable = ~np.isin(scenes.origins, self.left_out).any(axis=1)
-        return torch.as_tensor(np.flatnonzero(usable), device=scenes.mix.device)
+        return torch.as_tensor(np.flatnonzero(usable)).to(scenes.mix.device, non_blocking=True)
 
     def step(self, lesson: Lesson, progress: float) -> Tensor:
         """Learn from one batch, `progress` of the way through training. Returns the four losses."""

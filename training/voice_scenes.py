@@ -13,7 +13,7 @@ from training import augmentation as effects
 from training.augmentation import chance, gain, sometimes, uniform, wander
 from training.synthesis import smooth, to_samples
 from training.voice_bank import SCENE_FRAMES, Bank
-from training.voice_sources import HOP, OFF, ON
+from training.voice_sources import OFF, ON
 from vecraga.voice import spectrogram
 from vecraga.voice.contents import FRAMES_PER_CHUNK, INSTRUMENTAL, SILENCE, SPEECH, VOCAL
 
@@ -34,7 +34,8 @@ LEADS = {
     "karaoke voice": Lead(0.23, VOCAL, 0.9),
     "classical voice": Lead(0.10, VOCAL, 0.75),
     "separated voice": Lead(0.14, VOCAL, 0.95),
-    "synthetic voice": Lead(0.015, VOCAL, 0.8),
+    "synthetic voice": Lead(0.012, VOCAL, 0.8),
+    "demo": Lead(0.005, VOCAL, 0.2, is_mix=True),
     "song": Lead(0.12, VOCAL, 0.1, is_mix=True),
     "concert": Lead(0.035, VOCAL, 0.2, is_mix=True),
     "speech": Lead(0.085, SPEECH, 0.4),
@@ -161,8 +162,7 @@ class Stage:
     def _backing(self, backings: np.ndarray, ornaments: np.ndarray, *, like: Tensor) -> Tensor:
         cents = (uniform(like, -300, 400) * chance(like, 0.7)).expand(-1, SCENE_FRAMES)
         backing = self.bank.read(backings, 2 ** (cents / 1200))[0]
-        starts = torch.as_tensor(self.bank.starts[ornaments] * HOP, device=like.device)
-        ornament = self.bank.audio.unfold(0, like.shape[1], 1)[starts]
+        ornament = self.bank.opening(ornaments)
         backing = backing + ornament * (gain(uniform(like, -18, 0)) * chance(like, 0.3))
         return sometimes(partial(effects.equalise, depth_db=6), backing, 0.4)
 

@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks import thesis_baseline
 from benchmarks.corpus import AudioFile, audio_files, samples
 from benchmarks.singer_data import Song, sung
+from benchmarks.voice_models import origin_of
 from vecraga.audio.windows import SAMPLE_RATE
 from vecraga.raga.contour import HOP_S
 from vecraga.voice.smoothing import runs
@@ -20,7 +21,7 @@ OFF, MAYBE, ON = range(3)
 _HINDUSTANI_UNACCOMPANIED = ("bageshree-46", "bhoopali-51", "darbari-53", "malkauns-54", "sarang-55")
 _HINDUSTANI_INSTRUMENTAL = ("bhairav-48", "raga-b-49", "bhoop-50", "raga-bhoop-52", "raga-yaman-56")
 # Model-labelled too: clips of `western` that seem to hold a voice.
-_WESTERN_WITH_VOICE: tuple[str, ...] = ()
+_WESTERN_WITH_VOICE = ("classical-2", "classical-83", *(f"electronic-{n}" for n in (21, 47, 52, 54, 63, 83)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def recorded_sources(*, every: int = 1) -> Iterator[Source]:
         elif file.set in ("alapana", "chalan") or name in _HINDUSTANI_UNACCOMPANIED:
             yield Source("classical voice", file.set, file.singer or file.set, audio, _by_loudness(audio))
         elif file.set == "speech":
-            yield Source("speech", f"speech-{file.language}", _speaker(file), audio, _by_loudness(audio))
+            yield Source("speech", origin_of(file), _speaker(file), audio, _by_loudness(audio))
         elif file.set == "instrument" or name in _HINDUSTANI_INSTRUMENTAL:
             yield voiceless("instrument", file.set, audio)
         elif file.set in ("karaoke-backing", "western"):

@@ -1,10 +1,10 @@
 """How like each singer a voice is: the thesis's three cosine scores and the centroid, as index queries."""
 
-import faiss
 import numpy as np
 
 from vecraga.errors import UsageError
-from vecraga.voice.vectors import unit
+from vecraga.networks.nearest import nearest
+from vecraga.networks.vectors import unit
 
 SCORES = ("centroid", "max", "mean", "top5")
 
@@ -39,14 +39,11 @@ def nearest_singers(
     """Each unit query's scores and singers, both `[queries, at most most]`, best first."""
     singers = owners.max() + 1
     if score in ("centroid", "mean"):
-        return faiss.knn(queries, references, int(min(most, singers)), faiss.METRIC_INNER_PRODUCT)
+        return nearest(queries, references, int(min(most, singers)))
     scores = np.empty((len(queries), singers), np.float32)
     for singer in range(singers):
         own = references[owners == singer]
-        nearest, _ = faiss.knn(
-            queries, own, min(len(own), 5 if score == "top5" else 1), faiss.METRIC_INNER_PRODUCT
-        )
-        scores[:, singer] = nearest.mean(axis=1)
+        scores[:, singer] = nearest(queries, own, min(len(own), 5 if score == "top5" else 1))[0].mean(axis=1)
     order = np.argsort(-scores, axis=1)[:, :most]
     return np.take_along_axis(scores, order, axis=1), order
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from vecraga.learning.singer_scores import nearest_singers, references_for, sum_by
-from vecraga.voice.vectors import unit
+from vecraga.networks.vectors import unit
 
 _SHRINKAGE = 1.0
 """Added to the within-singer covariance, in units of its mean eigenvalue."""

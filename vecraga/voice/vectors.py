@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vecraga.audio.windows import Span, tile
+from vecraga.networks.vectors import unit
 from vecraga.voice import hearing
 from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
@@ -44,11 +45,6 @@ def pool_voice(statistics: np.ndarray, sung: Sequence[Span], spans: Sequence[Spa
         rows = statistics[span.rows(CHUNK_S)]
         pooled[index] = np.diff(before_s[index])[: len(rows)] @ rows
     return unit(pooled)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
 
 
 def _seconds_before(times_s: np.ndarray, spans: Sequence[Span]) -> np.ndarray:

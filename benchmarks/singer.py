@@ -1,0 +1,175 @@
+"""Naming singers, on songs and singers that no model was fitted on.
+
+python -m benchmarks.singer [--no-baseline]
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import singer_duets, thesis_baseline
+from benchmarks.report import print_table
+from benchmarks.singer_data import FOLDS, SINGER_SETS
+from benchmarks.singer_trials import Sung, first_choice, fit_namer, name_songs, sung_songs
+from training.singer_calibration import fit_calibration
+from vecraga.learning.singer_naming import DEFAULT_SCORE
+from vecraga.learning.singer_scores import SCORES, classify_by_cosine
+from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
+
+Split = tuple[list[Sung], list[Sung]]
+
+
+@cache
+def calibration_for(name: str, score: str = DEFAULT_SCORE) -> np.ndarray:
+    """Fitted on the other singers."""
+    return fit_calibration(["karaoke", "karaoke-swapped"] if name == "pop" else ["pop"], score)
+
+
+def splits(name: str, how: str) -> Iterator[Split]:
+    """Labelled and tested songs."""
+    songs = [sung for sung in sung_songs(name) if sung.song.fold is not None]
+    for fold in range(FOLDS):
+        held = [s for s in songs if (s.song.album_fold if how == "by album" else s.song.fold) == fold]
+        if how == "one song each":
+            held = list({sung.song.singer: sung for sung in held}.values())
+        rest = [sung for sung in songs if sung not in held]
+        yield (held, rest) if how == "one song each" else (rest, held)
+
+
+def accuracy(name: str, how: str, score: str = DEFAULT_SCORE) -> list[float]:
+    """Per window and per song."""
+    windows, songs = [], []
+    for labelled, tested in splits(name, how):
+        namer = fit_namer(labelled, score=score, calibration=calibration_for(name, score))
+        for sung, answer in zip(tested, name_songs(namer, tested), strict=True):
+            scored = sung.vectors[sung.mostly_sung]
+            windows += [
+                first_choice(a) == sung.song.singer for a in namer.name(scored, np.arange(len(scored)))
+            ]
+            songs.append(first_choice(answer) == sung.song.singer)
+    return [float(np.mean(windows)), float(np.mean(songs))]
+
+
+def thesis_accuracy(name: str) -> dict[str, list[float]]:
+    """On the same windows and folds. A song's answer is its windows' vote."""
+    windows = [
+        (sung.song, span)
+        for sung in sung_songs(name)
+        for span, is_scored in zip(sung.spans, sung.mostly_sung, strict=True)
+        if is_scored and sung.song.fold is not None
+    ]
+    features = np.stack(
+        [thesis_baseline.features(s.key, s.samples)[int(span.middle_s // 15)] for s, span in windows]
+    )
+    singers, folds, keys = (
+        np.array([getattr(s, field) for s, _ in windows]) for field in ("singer", "fold", "key")
+    )
+    answers = cross_classify_apart(features, singers, folds) | {"max cosine": np.empty_like(singers)}
+    for test in (folds == fold for fold in range(FOLDS)):
+        known, unseen = standardised(features[~test], features[test])
+        answers["max cosine"][test] = classify_by_cosine(known, singers[~test], unseen, score="max")
+    return {
+        method: [
+            float(np.mean(answer == singers)),
+            float(
+                np.mean(
+                    [Counter(answer[keys == k]).most_common(1)[0][0] in singers[keys == k] for k in set(keys)]
+                )
+            ),
+        ]
+        for method, answer in answers.items()
+    }
+
+
+def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> list[float]:
+    """AUROC; known singers' songs named rightly and wrongly; strangers' songs given a name; calibration error.
+
+    `pop` has strangers of its own. Elsewhere, every fifth singer is left unlabelled in turn.
+    """
+    everyone = sorted({sung.song.singer for sung in sung_songs(name) if sung.song.fold is not None})
+    rows = []
+    for fold, (labelled, tested) in enumerate(splits(name, how)):
+        libraries = [set(everyone) - set(everyone[fold::FOLDS] if name != "pop" else [])]
+        if singers_known:
+            libraries = [
+                set(everyone[at : at + singers_known]) for at in range(0, len(everyone), singers_known)
+            ]
+        for known in libraries:
+            library = [sung for sung in labelled if sung.song.singer in known]
+            namer = fit_namer(library, calibration=calibration_for(name))
+            asked = [s for s in tested + [s for s in sung_songs(name) if s.song.fold is None] if s.spans]
+            rows += [
+                (
+                    s.song.singer in known,
+                    a.name is not None,
+                    first_choice(a) == s.song.singer,
+                    a.candidates[0].probability,
+                )
+                for s, a in zip(asked, name_songs(namer, asked), strict=True)
+                if a.candidates
+            ]
+    is_known, is_named, is_right, probability = (np.array(column) for column in zip(*rows, strict=True))
+    # Calibration presumes that three songs in ten are by strangers, so weigh the songs that way.
+    weights = np.where(is_known, 0.7 / is_known.sum(), 0.3 / (~is_known).sum())
+    gaps = np.bincount((probability * 4.999).astype(int), weights * (probability - is_right))
+    shares = [(is_named & is_right)[is_known], (is_named & ~is_right)[is_known], is_named[~is_known]]
+    return [
+        float(roc_auc_score(is_known, probability)),
+        *(float(s.mean()) for s in shares),
+        float(abs(gaps).sum()),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--no-baseline", action="store_true", help="skip the thesis recipe, which needs Spleeter"
+    )
+    options = parser.parse_args()
+    header = ["Method", *(f"{name}: {unit}" for name in SINGER_SETS for unit in ("window", "song"))]
+    rows = [
+        [score, *(x for name in SINGER_SETS for x in accuracy(name, "by song", score))] for score in SCORES
+    ]
+    if not options.no_baseline:
+        thesis = [thesis_accuracy(name) for name in SINGER_SETS]
+        rows += [[f"thesis, {method}", *(x for one in thesis for x in one[method])] for method in thesis[0]]
+    print_table("Accuracy, five folds by song", header, rows)
+    harder = [("pop", "by album"), *((name, "one song each") for name in SINGER_SETS)]
+    print_table("Harder splits", ["Set", "Split", "Window", "Song"], [[*h, *accuracy(*h)] for h in harder])
+    print_table(
+        "Strangers, per song",
+        [
+            "Set",
+            "Labelled",
+            "AUROC",
+            "Named rightly",
+            "Named wrongly",
+            "Strangers named",
+            "Calibration error",
+        ],
+        [
+            [name, label, *with_strangers(name, how, singers_known=singers)]
+            for name in ("pop", "karaoke")
+            for label, how, singers in [
+                ("four folds", "by song", None),
+                ("one song each", "one song each", None),
+                ("one singer", "by song", 1),
+                ("one song in all", "one song each", 1),
+            ]
+        ],
+    )
+    calibration = calibration_for("karaoke")
+    print_table("Duets: sung time", ["Right", "Wrong", "No name"], [singer_duets.who_sings_when(calibration)])
+    print_table(
+        "Duets as labels: accuracy per song",
+        ["One solo each", "And three duets", "The duets alone"],
+        [singer_duets.learning_from_duets(calibration)],
+    )
+
+
+if __name__ == "__main__":
+    main()

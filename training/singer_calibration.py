@@ -1,0 +1,78 @@
+"""Fit the weights that turn singer scores into probabilities, on singers that the voice model never heard.
+
+python -m training.singer_calibration
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from safetensors.numpy import save_file
+from scipy.optimize import minimize
+
+from benchmarks.singer_data import SINGER_SETS
+from benchmarks.singer_trials import Sung, fit_namer, sung_songs
+from vecraga.learning.singer_calibration import SHORTLIST, evidence, log_probabilities
+from vecraga.learning.singer_scores import SCORES
+from vecraga.networks.shipped import weights_path
+
+_LIBRARIES_PER_SET = 80
+_STRANGER_SHARE = 0.3
+_RIDGE = 1e-5
+
+
+def _random_library(songs: list[Sung], random: np.random.Generator) -> tuple[list[Sung], list[Sung]]:
+    """Labelled and tested songs. Small libraries are drawn as often as large ones, and leave some singers out."""
+    singers = sorted({sung.song.singer for sung in songs if sung.song.fold is not None})
+    known = random.permutation(singers)[: int(np.exp(random.uniform(0, np.log(len(singers)))))]
+    most_songs, labelled = random.choice([1, 2, 4, 12]), []
+    for singer in known:
+        own = [sung for sung in songs if sung.song.singer == singer]
+        count = min(len(own) - 1, random.integers((most_songs + 1) // 2, most_songs + 1))
+        labelled += [own[index] for index in random.permutation(len(own))[:count]]
+    return labelled, [sung for sung in songs if sung not in labelled]
+
+
+def _trials(name: str, score: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
+    random, songs = np.random.default_rng(0), [sung for sung in sung_songs(name) if sung.spans]
+    for _ in range(_LIBRARIES_PER_SET):
+        labelled, tested = _random_library(songs, random)
+        namer = fit_namer(labelled, score=score, calibration=np.zeros(0))
+        assert namer.space is not None
+        queries = [sung.vectors for sung in tested] + [random.choice(sung.vectors, 1) for sung in tested]
+        windows = np.array([len(query) for query in queries])
+        groups = np.repeat(np.arange(len(queries)), windows)
+        scores, singers = namer.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
+        is_right = np.array(namer.names)[singers] == np.array([[sung.song.singer] for sung in tested] * 2)
+        is_known = is_right.any(axis=1)
+        weights = np.where(
+            is_known, (1 - _STRANGER_SHARE) / is_known.sum(), _STRANGER_SHARE / (~is_known).sum()
+        )
+        truth = np.where(is_known, is_right.argmax(axis=1), singers.shape[1])
+        yield evidence(namer.space, scores, singers, windows), truth, weights
+
+
+def fit_calibration(sets: Sequence[str], score: str) -> np.ndarray:
+    trials = [trial for name in sets for trial in _trials(name, score)]
+
+    def loss_and_slope(calibration: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slope = 0.0, np.zeros_like(calibration)
+        for terms, truth, weights in trials:
+            logs = log_probabilities(terms @ calibration)
+            wanted = np.eye(logs.shape[1])[truth]
+            loss -= weights @ (logs * wanted).sum(axis=1)
+            slope += np.tensordot((np.exp(logs) - wanted)[:, :-1] * weights[:, None], terms, 2)
+        ridge = _RIDGE * calibration
+        return loss / len(trials) + ridge @ calibration / 2, slope / len(trials) + ridge
+
+    return minimize(loss_and_slope, np.zeros(trials[0][0].shape[2]), jac=True).x.astype(np.float32)
+
+
+def main() -> None:
+    save_file(
+        {score: fit_calibration(SINGER_SETS, score) for score in SCORES}, weights_path("singer-calibration")
+    )
+
+
+if __name__ == "__main__":
+    main()
