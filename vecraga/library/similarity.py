@@ -39,21 +39,21 @@ class Archive:
         self._starts, self._stops = (placed[f"{kind}_{edge}"].to_numpy() for edge in ("start", "stop"))
         edges = np.column_stack([self._starts, self._stops]).ravel()
         lengths = np.diff(edges, prepend=0, append=contents.snapshot.manifest.row_count(table))
-        self._allowed = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+        self.allowed = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
     def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Cosines and row numbers [queries, k], padded with row -1."""
-        return self._snapshot.search(self._table, queries, k, self._allowed)
+        return self._snapshot.search(self._table, queries, k, self.allowed)
 
     def recording_of(self, row: int) -> str:
         return self._ids[self._owner(row)].as_py()
 
     def leave_out_recording_of(self, row: int) -> None:
         owner = self._owner(row)
-        self._allowed[self._starts[owner] : self._stops[owner]] = False
+        self.allowed[self._starts[owner] : self._stops[owner]] = False
 
     def has(self, row: int) -> bool:
-        return row >= 0 and bool(self._allowed[row])
+        return row >= 0 and bool(self.allowed[row])
 
     def spans(self, rows: list[int]) -> list[dict[str, float]]:
         return self._snapshot.take(self._table, rows, ["start_s", "end_s"]).to_pylist()
