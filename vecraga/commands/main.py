@@ -17,6 +17,8 @@ VERBS = (
     "query",
     "discover",
     "label",
+    "learn",
+    "review",
     "list",
     "info",
     "evaluate",
@@ -26,6 +28,7 @@ VERBS = (
     "history",
     "ragas",
     "check",
+    "serve",
     "demo",
 )
 

@@ -6,6 +6,7 @@ from vecraga.library import (
     contours,
     discovering,
     evaluating,
+    group_picture,
     groups,
     ingesting,
     labelling,
@@ -14,6 +15,8 @@ from vecraga.library import (
     overview,
     querying,
     removing,
+    reviewing,
+    self_labelling,
     training,
 )
 from vecraga.library.folder import LibraryFolder
@@ -28,6 +31,7 @@ class Library(LibraryFolder):
     ingest = ingesting.ingest
     query = querying.query
     discover = discovering.discover
+    draw_groups = group_picture.draw_groups
     group_map = groups.group_map
     leave_group = groups.leave_group
     groups = groups.last_groups
@@ -35,6 +39,8 @@ class Library(LibraryFolder):
     label_from = labelling.label_from
     clear_labels = labelling.clear_labels
     rename = labelling.rename
+    learn = self_labelling.learn
+    review = reviewing.review
     list = listing.list_recordings
     evaluate = evaluating.evaluate
     train_raga = training.train_raga

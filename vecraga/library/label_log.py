@@ -71,7 +71,9 @@ def in_force(log: Iterable[Label]) -> dict[str, list[Label]]:
         if label.values:
             history.append(label)
         else:
-            history[:] = _outside(history, label.span)
+            # A round withdraws only self-labels.
+            spared = [old for old in history if label.is_self_label and not old.is_self_label]
+            history[:] = spared + _outside([old for old in history if old not in spared], label.span)
     found: dict[str, list[Label]] = defaultdict(list)
     for (recording, _), history in histories.items():
         visible: list[Label] = []

@@ -3,7 +3,7 @@
 They follow from the labels in force, so a new label counts from the next question on.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vecraga.learning.content_adapting import ContentAdapter
+from vecraga.learning.content_rounds import fit_adapter
+from vecraga.learning.teaching import MAX_LABELS_PER_CLASS, restrained
 from vecraga.library.contents import Contents
 from vecraga.library.derived import derived
 from vecraga.library.label_log import RANKS, Label
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
 
 WINDOW_KIND = {"raga": "raga", "singer": "voice"}
 """For each kind of label that names something, the kind of window that it names."""
-MAX_LABELS_PER_CLASS = 40
 MAX_WINDOWS_PER_CLASS = 320
 MAX_CONTENT_RECORDINGS = 200
 _INSIDE_SHARE = 0.8
@@ -70,24 +71,28 @@ def all_labels(contents: Contents, kind: str) -> list[Label]:
 def reference_examples(contents: Contents, kind: str, labels: list[Label]) -> list[Example]:
     """`examples`, capped so that a class with 500 recordings costs no more than one with 40."""
     by_class = defaultdict(list)
-    # The log is in order of first labelling: reversed, the newest of the highest rank are kept.
-    for label in sorted(labels, key=lambda label: RANKS[label.source])[::-1]:
+    # The log is in order of first labelling: reversed, the newest of the highest rank are kept,
+    # and the self-labels of the earliest round.
+    for label in sorted(labels, key=lambda label: (RANKS[label.source], -(label.round or 0)))[::-1]:
         by_class[label.values].append(label)
     kept = [label for members in by_class.values() for label in members[:MAX_LABELS_PER_CLASS]]
+    # Self-labels have a budget of their own, so they take no window from a person's label.
+    counts = Counter((label.values, label.is_self_label) for label in kept)
     capped = []
     for example in examples(contents, kind, kept):
-        share = MAX_WINDOWS_PER_CLASS // min(len(by_class[example.label.values]), MAX_LABELS_PER_CLASS)
+        share = MAX_WINDOWS_PER_CLASS // counts[example.label.values, example.label.is_self_label]
         capped.append(Example(example.label, example.windows.at_most(share)))
     return capped
 
 
 def stacked(found: list[Example], dimensions: int) -> tuple[np.ndarray, list[tuple[str, ...]], list[str]]:
-    """Per window: its vector, its label's values and its recording."""
+    """Per window: its vector, its label's values and its recording. Self-labels are `restrained`."""
     vectors = np.vstack(
         [example.windows.vectors for example in found] or [np.zeros((0, dimensions), np.float32)]
     )
     labels = [example.label for example in found for _ in example.windows.spans]
-    return vectors, [label.values for label in labels], [label.recording for label in labels]
+    values, recordings = [label.values for label in labels], [label.recording for label in labels]
+    return restrained(vectors, values, recordings, [label.is_self_label for label in labels])
 
 
 def fit_raga_namer(found: list[Example], *, shipped: bool) -> "RagaNamer":
@@ -139,16 +144,25 @@ def content_examples(contents: Contents, labels: dict[str, list[Label]]) -> list
     return found
 
 
+def content_labels(contents: Contents, *, self_labels: bool) -> dict[str, list[Label]]:
+    """By recording, those that the adapter learns from: either people's, or the self-labels."""
+    found = [
+        (recording, own)
+        for recording, labels in contents.labels(kind="content").items()
+        if (own := [label for label in labels if label.is_self_label == self_labels])
+    ]
+    found.sort(key=lambda entry: max(RANKS[label.source] for label in entry[1]))
+    return dict(found[-MAX_CONTENT_RECORDINGS:])
+
+
 def content_adapter(contents: Contents) -> ContentAdapter | None:
     """None until some content is labelled."""
 
     def fit() -> dict[str, np.ndarray]:
-        labels = list(contents.labels(kind="content").items())
-        labels.sort(key=lambda entry: max(RANKS[label.source] for label in entry[1]))
-        found = content_examples(contents, dict(labels[-MAX_CONTENT_RECORDINGS:]))
-        if not any(len(truth) for *_, truth in found):
-            return {}
-        return ContentAdapter.fit(*map(np.concatenate, zip(*found, strict=True))).to_arrays()
+        given, own = (
+            content_examples(contents, content_labels(contents, self_labels=flag)) for flag in (False, True)
+        )
+        return fit_adapter(given, own).to_arrays() if any(len(truth) for *_, truth in given) else {}
 
     arrays = (
         derived(contents, "content", fit)
