@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from vecraga.audio.scanning import FoundFile
+from vecraga.audio.windows import Span
 from vecraga.library import round_labels
+from vecraga.library.peoples_word import PeoplesWord
 from vecraga.library.operations import Operation
 from vecraga.library.records import Reading, Windows
 from vecraga.library.references import content_adapter, singer_namer
@@ -111,6 +113,7 @@ def test_a_persons_label_or_clear_stands(planted):
     planted.label(song(planted, "Bala2"), singer="Bala", start_s=0, end_s=20)
     report = planted.learn(of="singer")
     assert self_labels(planted).keys() == EXPECTED.keys() - {"Asha2", "Bala2"}
+    assert PeoplesWord(planted.contents(), "singer").refused_name("Asha2", Span(0, 32)) == "Asha"
     assert any("cleared" in note for note in report.kinds[0].notes)
     assert [label.source for label in planted.contents().labels(["Bala2"], "singer")["Bala2"]] == ["label"]
 

@@ -29,12 +29,17 @@ def windows_of(singers):
     ]
 
 
-def learnt(windows, names, *, rounds=5, closed=(), direct=True):
+def learnt(windows, names, *, rounds=5, closed=(), direct=True, refused=()):
     passages = Passages.of(windows, window_s=15)
     given = {row: Given(tuple(name), direct) for row, name in names.items()}
     is_open = ~np.isin(np.arange(len(windows)), [*given, *closed])
     pool = Pool(
-        passages, neighbourhoods(passages.vectors, passages.performances), given, is_open, fit_singers
+        passages,
+        neighbourhoods(passages.vectors, passages.performances),
+        given,
+        is_open,
+        fit_singers,
+        dict(refused),
     )
     outcome = learn_names(pool, list(given) if direct else [], rounds=rounds)
     return outcome, {row: name for each in outcome.rounds if each.kept for row, name in each.added.items()}
@@ -66,6 +71,15 @@ def test_a_song_that_changes_singer_and_a_closed_one_are_left():
     windows[3] = np.vstack([windows[3][:2], windows[4][:2]])
     _, found = learnt(windows, dict(enumerate("abc")), closed=[5])
     assert set(found) == set(range(4, 18)) - {5}
+
+
+def test_clearing_one_wrong_self_label_stops_the_same_mistake_on_its_like():
+    singers = "abc" * 5 + "x" * 5
+    windows, names = windows_of(singers), dict(enumerate("abc"))
+    windows[15:] = [unit(own + 1.5 * windows[0].mean(axis=0)) for own in windows[15:]]
+    assert learnt(windows, names)[1][16] == "a"
+    _, found = learnt(windows, names, closed=[15], refused={15: "a"})
+    assert found == {row: singers[row] for row in range(3, 15)}
 
 
 def test_only_direct_labels_are_held_out():

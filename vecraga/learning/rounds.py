@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -37,6 +37,8 @@ class Pool:
     is_open: np.ndarray
     """Which passages may get a self-label."""
     fit: Fit
+    refused: Mapping[int, str] = field(default_factory=dict)
+    """By row, the self-labels that a person has cleared."""
 
 
 def learn_names(pool: Pool, truth: Collection[int], *, rounds: int) -> Outcome[dict[int, str]]:
@@ -119,7 +121,18 @@ def _close_to_a_class(
     is_close[[row for rows in own.values() for row in rows]] = False
     rows = np.flatnonzero(is_close)
     rows = rows[np.argsort(-closeness[rows, 0], kind="stable")]
-    return rows, np.array(owners)[found_points[rows, 0]]
+    names = np.array(owners)[found_points[rows, 0]]
+    is_kept = _nearness_to_refused(pool, rows, names) < closeness[rows, 0] + _LEAST_MARGIN / 2
+    return rows[is_kept], names[is_kept]
+
+
+def _nearness_to_refused(pool: Pool, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """A cleared self-label warns against giving its name to what is like it."""
+    nearness = np.zeros(len(rows))
+    for name, refused in _rows_by_name(pool.refused).items():
+        asked = names == name
+        nearness[asked] = nearest(pool.around[rows[asked]], pool.around[refused], 1)[0][:, 0]
+    return nearness
 
 
 def _rows_by_name(names: Mapping[int, str]) -> dict[str, list[int]]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from vecraga.audio.windows import Span
 from vecraga.library.contents import Contents
 from vecraga.library.label_log import Label, in_force
 
@@ -11,17 +12,30 @@ class PeoplesWord:
 
     def __init__(self, contents: Contents, kind: str) -> None:
         self.kind = kind
-        said = [label for label in contents.logged_labels(kind=kind) if not label.is_self_label]
-        standing = in_force(said)
+        self.said: dict[str, list[Label]] = defaultdict(list)
+        self._refused: dict[str, list[Label]] = defaultdict(list)
+        proposed: dict[str, list[Label]] = defaultdict(list)
+        for label in contents.logged_labels(kind=kind):
+            earlier = proposed[label.recording]
+            if label.is_self_label:
+                earlier[:] = [*earlier, label] if label.values else []
+                continue
+            self.said[label.recording].append(label)
+            if not label.values:
+                self._refused[label.recording] += [old for old in earlier if old.span.overlap_s(label.span)]
+            earlier[:] = [old for old in earlier if not old.span.overlap_s(label.span)]
+        standing = in_force(label for labels in self.said.values() for label in labels)
         self.names = {label.values for labels in standing.values() for label in labels}
-        self.cleared = {label.recording for label in said if not label.values} - standing.keys()
-        self.spoken_for: dict[str, list[Label]] = defaultdict(list)
-        for label in said:
-            self.spoken_for[label.recording].append(label)
+        self.cleared = self.said.keys() - standing.keys()
 
-    def is_silent_on(self, label: Label) -> bool:
-        return not any(said.span.overlap_s(label.span) for said in self.spoken_for.get(label.recording, []))
+    def is_silent_on(self, recording: str, span: Span) -> bool:
+        return not any(label.span.overlap_s(span) for label in self.said.get(recording, []))
+
+    def refused_name(self, recording: str, span: Span) -> str | None:
+        """The self-label that a person cleared here."""
+        refused = self._refused.get(recording, [])
+        return next((label.values[0] for label in refused if label.span.overlap_s(span)), None)
 
     def allows(self, label: Label) -> bool:
         has_source = bool(self.names) if self.kind == "content" else label.values in self.names
-        return has_source and self.is_silent_on(label)
+        return has_source and self.is_silent_on(label.recording, label.span)

@@ -40,12 +40,14 @@ def name_rounds(contents: Contents, word: PeoplesWord, rounds: int) -> Outcome[l
         for place, number in zip(places, passages.performances.tolist(), strict=True)
     ]
     passages = replace(passages, performances=np.array(performances))
+    refused = (word.refused_name(place.recording, place.span) for place in places)
     pool = Pool(
         passages,
         neighbourhoods(passages.vectors, passages.performances),
         given,
-        np.array([word.is_silent_on(label_of(place, ())) for place in places]),
+        np.array([word.is_silent_on(place.recording, place.span) for place in places]),
         fit_of(contents, word.kind),
+        {row: name for row, name in enumerate(refused) if name and row not in given},
     )
     outcome = learn_names(pool, [row for row in direct if places[row].recording in copies], rounds=rounds)
     return _labelled(outcome, lambda added: [label_of(places[row], (name,)) for row, name in added.items()])
@@ -65,7 +67,7 @@ def content_rounds(contents: Contents, word: PeoplesWord, rounds: int) -> Outcom
         id_ for id_, each in contents.recordings().items() if each.heard_by == contents.recipe.heard_by
     )
     # Ids are hashes, so their order is a fair sample that does not change from run to run.
-    ids = sorted(set(current) - word.spoken_for.keys())[: rounds * _CONTENT_RECORDINGS_PER_ROUND]
+    ids = sorted(set(current) - word.said.keys())[: rounds * _CONTENT_RECORDINGS_PER_ROUND]
     size = min(_CONTENT_RECORDINGS_PER_ROUND, -(-len(ids) // rounds)) or 1
     batches = [_first_minutes(contents, ids[start : start + size]) for start in range(0, len(ids), size)]
     truth = [id_ for id_ in given if all(label.is_direct for label in labels[id_])]
