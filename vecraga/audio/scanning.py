@@ -13,6 +13,20 @@ _MEDIA_SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 
+PITCH_TRACK_SUFFIXES = (
+    ".pitchsilintrppp",
+    ".pitch",
+    ".pitch-vocal.txt",
+    ".pitch.txt",
+    ".pitch.csv",
+    ".f0.csv",
+)
+"""In lower case. Of several tracks of one piece, the earlier kind is the cleaner."""
+
+
+def is_pitch_track(path: Path) -> bool:
+    return path.name.lower().endswith(PITCH_TRACK_SUFFIXES)
+
 
 def has_media_suffix(path: str | Path) -> bool:
     return bool(_MEDIA_SUFFIXES.fullmatch(Path(path).suffix))
@@ -35,7 +49,7 @@ class FoundFile:
     @property
     def should_be_audio(self) -> bool:
         """Every file is tried, whatever its name; but a cover picture that holds no audio is no failure."""
-        return self.named or has_media_suffix(self.seen_as)
+        return self.named or has_media_suffix(self.seen_as) or is_pitch_track(self.seen_as)
 
 
 def scan(paths: Iterable[Path], *, leave_out: Path, on_error: Callable[[Path, str], None]) -> list[FoundFile]:

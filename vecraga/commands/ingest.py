@@ -27,6 +27,10 @@ def run(
     separate: Annotated[
         bool, typer.Option("--separate", help="Put Spleeter before the voice network. Much slower.")
     ] = False,
+    pitch_tracks: Annotated[
+        bool,
+        typer.Option("--pitch-tracks", help="Where a piece has audio and a pitch track, take the track."),
+    ] = False,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Redo what other models analysed; retry skipped files.")
     ] = False,
@@ -57,6 +61,7 @@ def run(
                 tradition=tradition,
                 recipe=recipe,
                 separate=separate,
+                pitch_tracks=pitch_tracks,
                 refresh=refresh,
                 workers=workers,
                 device=device,

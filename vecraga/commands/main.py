@@ -15,6 +15,7 @@ from vecraga.errors import UsageError, VecragaError
 VERBS = (
     "ingest",
     "query",
+    "find",
     "discover",
     "label",
     "learn",

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from vecraga.audio.container import Identity, identify
+from vecraga.audio.container import Identity
+from vecraga.audio.scanning import is_pitch_track
 from vecraga.library.listening import hear
+from vecraga.library.pitch_tracks import hear_track, identify_any
 from vecraga.library.reading import Corrections, read
 from vecraga.library.recipe import Recipe
 from vecraga.library.records import Heard, Reading
@@ -19,7 +21,7 @@ class Analysis:
 
 
 def identify_file(path: Path, report: Callable[[float], None]) -> Identity:
-    return identify(path)
+    return identify_any(path)
 
 
 def analyse_file(
@@ -34,5 +36,8 @@ def analyse_file(
     def on_progress(heard_s: float) -> None:
         report(heard_s / max(identity.duration_s, heard_s))
 
-    heard = hear(path, recipe, threads=threads, device=device, on_progress=on_progress)
+    if is_pitch_track(path):
+        heard = hear_track(path, recipe)
+    else:
+        heard = hear(path, recipe, threads=threads, device=device, on_progress=on_progress)
     return Analysis(heard, read(heard, recipe, corrections), corrections)

@@ -6,6 +6,7 @@ from vecraga.library import (
     contours,
     discovering,
     evaluating,
+    finding,
     group_picture,
     groups,
     ingesting,
@@ -35,6 +36,7 @@ class Library(LibraryFolder):
     group_map = groups.group_map
     leave_group = groups.leave_group
     groups = groups.last_groups
+    find = finding.find
     label = labelling.label
     label_from = labelling.label_from
     clear_labels = labelling.clear_labels

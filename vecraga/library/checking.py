@@ -79,7 +79,7 @@ def _read_again(folder: Path, report: CheckReport) -> None:
         recordings = recordings_in(broken, None)
         recipe, corrections = before.recipe, corrections_for(before, recordings)
         for recording, operation in zip(recordings.values(), broken["operation"].to_pylist(), strict=True):
-            if recording.heard_by == recipe.heard_by:
+            if recording.heard_by in recipe.readable:
                 # Under the number of the operation that made the lost rows, so that a repair is not undone.
                 reading = read(before.heard(recording), recipe, corrections(recording.id))
                 save_reading(Change(commit, before, operation), recording, reading, recipe)

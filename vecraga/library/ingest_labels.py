@@ -1,4 +1,4 @@
-"""The labels that come with an ingest: from a sheet, a pattern, artist tags and the tradition given."""
+"""The labels that come with an ingest: from a sheet, a pattern, a dataset, artist tags and the tradition given."""
 
 import json
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from vecraga.audio.scanning import FoundFile
 from vecraga.library.contents import Contents
+from vecraga.library.dataset_layouts import Piece
+from vecraga.library.datasets import SOURCE
 from vecraga.library.ingest_report import IngestReport
 from vecraga.library.label_log import Label
 from vecraga.library.label_requests import Request, check_requests, sheet_requests
@@ -27,13 +29,15 @@ def label_ingested(
     pattern: PathPattern | None,
     singer_from_tags: bool,
     tradition_asked: str | None,
+    pieces: dict[Path, Piece],
 ) -> None:
-    if not (sheet or pattern or singer_from_tags or tradition_asked):
+    if not (sheet or pattern or singer_from_tags or tradition_asked or pieces):
         return
     contents, tradition = change.before, chosen_tradition(tradition_asked, change.before)
     rows = contents.file_rows(file.path for file in found)
     ingested = [(file, rows[file.path]) for file in found if rows.get(file.path, {}).get("recording")]
     requests = list(_tag_requests(ingested)) if singer_from_tags else []
+    requests += _dataset_requests(pieces, ingested)
     if tradition_asked:
         _remember(change, tradition, {row["recording"] for _, row in ingested}, report)
     if tradition_asked and tradition:
@@ -58,6 +62,13 @@ def _tag_requests(ingested: list[tuple[FoundFile, dict]]) -> Iterator[Request]:
     for file, row in ingested:
         if artist := json.loads(row["tags"]).get("artist"):
             yield Request(row["recording"], "tag", str(file.seen_as), singers=[artist])
+
+
+def _dataset_requests(pieces: dict[Path, Piece], ingested: list[tuple[FoundFile, dict]]) -> Iterator[Request]:
+    for file, row in ingested:
+        if piece := pieces.get(file.path):
+            said = (piece.raga, piece.tradition, piece.singers, piece.tonic_hz)
+            yield Request(row["recording"], SOURCE, str(file.seen_as), *said, metadata=piece.metadata)
 
 
 def _pattern_requests(

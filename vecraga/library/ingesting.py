@@ -6,6 +6,7 @@ from pathlib import Path
 from vecraga.audio.scanning import FoundFile, scan
 from vecraga.errors import VecragaError
 from vecraga.library.contents import Contents, is_unchanged
+from vecraga.library.datasets import choose_files
 from vecraga.library.folder import LibraryFolder, PathLike, as_paths
 from vecraga.library.ingest_labels import label_ingested
 from vecraga.library.ingest_report import FileMessage, IngestProgress, IngestReport
@@ -33,6 +34,7 @@ def ingest(
     tradition: str | None = None,
     recipe: str | None = None,
     separate: bool = False,
+    pitch_tracks: bool = False,
     refresh: bool = False,
     workers: int | None = None,
     device: str = "auto",
@@ -45,7 +47,8 @@ def ingest(
     for the singer. `refresh` redoes what another version analysed, and retries skipped files. Finished work
     is kept on `KeyboardInterrupt`. `recipe="thesis"` describes voices as the thesis does, and `separate`
     puts Spleeter before our own voice network; the library remembers either. `cluster` is the address of a Dask
-    scheduler, whose workers must see the files at the same paths.
+    scheduler, whose workers must see the files at the same paths. Of a dataset's piece with both audio and a
+    pitch track, the audio is taken, or with `pitch_tracks` the track.
     """
     # Whatever is wrong with the request should show now, and not after hours of listening.
     path_pattern = PathPattern(pattern) if pattern else None
@@ -59,6 +62,7 @@ def ingest(
     if not found and not before and not refresh:
         reasons = "; ".join(f"{failure.path}: {failure.message}" for failure in report.failed)
         raise VecragaError(reasons or "There are no files there.")
+    found, pieces = choose_files(found, before, report, prefer_tracks=pitch_tracks)
 
     create_library(library.folder)
     operation = Operation(library, "ingest")
@@ -66,12 +70,14 @@ def ingest(
     contents = library.contents()
     if files := _not_yet_known(found, contents, contents.recipe, report, refresh=refresh):
         pool, cores = _start_pool(cluster, workers or core_count(), device, len(files))
-        intake = Intake(operation, contents, contents.recipe, report, tradition_heard, refresh, device, cores)
+        intake = Intake(
+            operation, contents, contents.recipe, report, tradition_heard, refresh, device, cores, pieces
+        )
         intake.take_in(files, pool, on_progress)
     if refresh:
         read_again(library, operation, report)
     with operation.change() as change:
-        label_ingested(change, found, report, sheet, path_pattern, singer_from_tags, tradition)
+        label_ingested(change, found, report, sheet, path_pattern, singer_from_tags, tradition, pieces)
         change.summary = report.summary()
         if count := len(outdated(change.before)):
             report.notes.append(

@@ -6,12 +6,15 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from vecraga.audio.container import Identity
-from vecraga.audio.scanning import FoundFile
+from vecraga.audio.scanning import FoundFile, is_pitch_track
 from vecraga.errors import AudioError, VecragaError
 from vecraga.library.analysis import Analysis, analyse_file, identify_file
 from vecraga.library.contents import Contents, recordings_in
+from vecraga.library.dataset_layouts import Piece
+from vecraga.library.datasets import correcting_labels
 from vecraga.library.ingest_report import IngestProgress, IngestReport
 from vecraga.library.label_log import Label
 from vecraga.library.operations import Change, Operation
@@ -49,6 +52,7 @@ class Intake:
     refresh: bool
     device: str
     cores: int
+    pieces: dict[Path, Piece] = field(default_factory=dict)
 
     _to_identify: deque[FoundFile] = field(default_factory=deque)
     _to_analyse: deque[_Arrival] = field(default_factory=deque)
@@ -56,6 +60,7 @@ class Intake:
     _finished: list[_Arrival] = field(default_factory=list)
     _job_bytes: dict[Job, int] = field(default_factory=dict)
     _known: set[str] = field(default_factory=set)
+    _from_dataset: dict[str, list[Label]] = field(default_factory=dict)
     _left_bytes: int = 0
     _left_files: int = 0
 
@@ -104,7 +109,11 @@ class Intake:
     def _analysis_job(self, arrival: _Arrival) -> Job:
         file, identity = arrival.files[0]
         assert identity is not None
-        prepare_networks(self.recipe.networks)
+        prepare_networks(self.recipe.reading_networks if is_pitch_track(file.path) else self.recipe.networks)
+        if file.path in self.pieces and not self.contents.labels([identity.recording]):
+            self._from_dataset[identity.recording] = correcting_labels(
+                self.pieces[file.path], identity.recording
+            )
         threads = math.ceil(self.cores * arrival.size_bytes / self._left_bytes - 0.1)
         corrections = self._corrections(self.contents, [identity.recording])(identity.recording)
         args = (file.path, identity, self.recipe, corrections, max(threads, 1), self.device)
@@ -127,7 +136,15 @@ class Intake:
         return job
 
     def _corrections(self, contents: Contents, ids: list[str]) -> Callable[[str | None], Corrections]:
-        return corrections_for(contents, ids, tradition=self.tradition)
+        stored = corrections_for(contents, ids, tradition=self.tradition)
+
+        def corrections(recording: str | None) -> Corrections:
+            given = self._from_dataset.get(recording or "")
+            if given and not contents.labels([given[0].recording]):
+                return Corrections.from_labels(given, self.tradition, stored(None).adapter)
+            return stored(recording)
+
+        return corrections
 
     def _failed(self, arrival: _Arrival, error: Exception) -> None:
         reason = (error.strerror if isinstance(error, OSError) else None) or str(error) or repr(error)
@@ -179,6 +196,9 @@ class Intake:
                 if position == 0 and arrival.analysis and not is_current:
                     self._save_analysis(change, recording, arrival.analysis, corrections_now(recording))
                     added.count_analysed(file.seen_as, arrival.analysis.heard)
+                    if (given := self._from_dataset.get(recording)) and not before.labels([recording]):
+                        save_labels(change, given)
+                        with_tradition |= {each.recording for each in given if each.kind == "tradition"}
                 else:
                     added.recognised += 1
                 if self.tradition and recording not in with_tradition:

@@ -16,6 +16,7 @@ RANKS = {
     "sheet": DIRECT,
     "pattern": DIRECT,
     "ingest": DIRECT,
+    "dataset": DIRECT,
     "group": 1,
     "tag": 1,
     "round": 0,

@@ -10,14 +10,15 @@ from vecraga.errors import UsageError
 from vecraga.learning.raga_naming import RagaAnswer
 from vecraga.learning.singer_naming import SingerAnswer
 from vecraga.learning.singer_turns import singer_segments
-from vecraga.library.folder import LibraryFolder, PathLike, absolute
+from vecraga.library.contours import Contour, thinned
+from vecraga.library.folder import LibraryFolder, PathLike
 from vecraga.library.listing import ShownLabel, shown_labels
 from vecraga.library.naming import main_raga, name_ragas, name_singers, voice_of
 from vecraga.library.reading import MUSIC, melody
 from vecraga.library.records import Item
 from vecraga.library.references import WINDOW_KIND, raga_namer, singer_namer
 from vecraga.library.similarity import Passage, similar_passages
-from vecraga.library.subjects import Subject, load_subject
+from vecraga.library.subjects import Subject, file_of, load_subject
 from vecraga.raga import contour
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.names import OWN_PREFIX
@@ -77,6 +78,8 @@ class QueryResult:
     labels: list[ShownLabel]
     damage: str | None
     library: str | None
+    contour: Contour | None
+    """Only if it was asked for."""
 
 
 def query(
@@ -88,11 +91,11 @@ def query(
     tonic: str | float | None = None,
     tradition: str | None = None,
     top: int = 5,
+    with_contour: bool = False,
     device: str = "auto",
 ) -> QueryResult:
     """Describe a file, or a span of it. Without a library, the shipped references still name its raga."""
-    if not 1 <= top <= MAX_TOP:
-        raise UsageError(f"The number of results must be from 1 to {MAX_TOP}.")
+    check_top(top)
     tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
     contents = library.contents_or_empty()
     subject = load_subject(
@@ -119,13 +122,16 @@ def query(
         contents.recipe.tables,
     )
     return QueryResult(
-        path=str(absolute(path)) if own else str(path),
+        path=str(file_of(contents, Path(path))) if own else str(path),
         duration_s=subject.heard.duration_s,
         tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
         raga=main_raga(items, raga_answers, top=top),
         singer=singer,
         segments=_timeline(
-            singer_segments(subject.heard.arrays["statistics"], subject.segments, singers), answers
+            singer_segments(subject.heard.arrays["statistics"], subject.segments, singers)
+            if subject.heard.has_audio
+            else [(segment, None) for segment in subject.segments],
+            answers,
         ),
         similar=[
             passage
@@ -140,7 +146,13 @@ def query(
         labels=_labels_of(subject, contents.labels(own)),
         damage=subject.heard.damage,
         library=str(library.folder) if library.exists else None,
+        contour=thinned(cents, subject.span) if with_contour else None,
     )
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= MAX_TOP:
+        raise UsageError(f"The number of results must be from 1 to {MAX_TOP}.")
 
 
 def _labels_of(subject: Subject, labels: dict) -> list[ShownLabel]:

@@ -11,8 +11,10 @@ from vecraga.library.label_log import Label
 from vecraga.library.recipe import Recipe
 from vecraga.library.records import Heard, Item, Reading, Windows
 from vecraga.raga import contour
+from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.extractor import pool
 from vecraga.raga.own_model import OwnModel
+from vecraga.raga.phrase_windows import phrase_windows
 from vecraga.raga.reading import Item as MelodyItem
 from vecraga.raga.reading import read_melody
 from vecraga.voice.contents import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL
@@ -20,6 +22,7 @@ from vecraga.voice.timeline import Segment, segments
 from vecraga.voice.vectors import voice_windows
 
 MUSIC = ("vocal", "instrumental")
+_NO_VOICE = Windows.of([], np.zeros((0, 0), np.float32))
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def content_truth(heard: Heard, labels: Iterable[Label]) -> np.ndarray:
 def timeline(heard: Heard, corrections: Corrections, span: Span | None = None) -> list[Segment]:
     """Segments that cover the recording, or `span` of it."""
     content = heard.arrays["content"]
-    if corrections.adapter:
+    if corrections.adapter and heard.has_audio:
         content = corrections.adapter.apply(content, heard.arrays["content_features"])
     truth = content_truth(heard, corrections.contents)
     content = np.where(truth[:, None] < 0, content, 255 * np.eye(len(CONTENTS), dtype=np.uint8)[truth])
@@ -91,7 +94,7 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
     parts = timeline(heard, corrections, span)
     found = read_melody(
         contour.cut(melody(heard, parts), span),
-        heard.arrays["drone"][span.rows(BLOCK_S)],
+        _drone(heard)[span.rows(BLOCK_S)],
         tonics=[
             (s.within(span).shifted(-span.start_s), hz) for s, hz in corrections.tonics if s.overlap_s(span)
         ],
@@ -118,11 +121,21 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
         for item in found
     ]
     raga_spans = [placed(window) for item in found for window in item.windows]
+    phrase_spans, phrase_vectors = phrase_windows(contour.cut(heard.arrays["cents"], span))
     windows = {
         "raga": Windows.of(raga_spans, np.vstack([item.window_vectors for item in found])),
-        "voice": Windows.of(*voice_windows(heard.arrays["statistics"], parts)),
+        "voice": Windows.of(*voice_windows(heard.arrays["statistics"], parts))
+        if heard.has_audio
+        else _NO_VOICE,
+        "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
     }
     return Reading(items, windows)
+
+
+def _drone(heard: Heard) -> np.ndarray:
+    if heard.has_audio:
+        return heard.arrays["drone"]
+    return np.zeros((int(heard.duration_s // BLOCK_S) + 1, DRONE_BINS), np.float16)
 
 
 def _embedded_by(

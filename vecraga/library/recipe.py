@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.library.records import Recording
+from vecraga.library.records import PITCH_TRACK, Recording
 from vecraga.networks.runtime import Network
-from vecraga.raga import chroma, drone, extractor, pitch
+from vecraga.raga import chroma, drone, extractor, phrase_windows, pitch
 from vecraga.raga.own_model import CNN_LSTM, OwnModel
 from vecraga.store.schemas import window_table
 from vecraga.voice import hearing, separation, thesis_features, vectors
@@ -86,13 +86,22 @@ class Recipe:
     def heard_by(self) -> str:
         return " ".join(listener.version for listener in self.listeners)
 
+    @cached_property
+    def readable(self) -> list[str]:
+        """The values of `heard_by` whose stored analysis is enough for this recipe."""
+        return [self.heard_by] if CHROMA in self.listeners else [self.heard_by, PITCH_TRACK]
+
     @property
     def networks(self) -> list[Network]:
         return [
             *(network for listener in self.listeners for network in listener.networks),
-            *extractor.NETWORKS,
-            *(self.raga_model.networks if self.raga_model else ()),
+            *self.reading_networks,
         ]
+
+    @property
+    def reading_networks(self) -> list[Network]:
+        """Those that work from a contour, with no audio."""
+        return [*extractor.NETWORKS, *(self.raga_model.networks if self.raga_model else ())]
 
     @cached_property
     def tables(self) -> dict[str, str]:
@@ -100,8 +109,9 @@ class Recipe:
         return {
             "raga": window_table("raga", self.raga_model.version if self.raga_model else extractor.VERSION),
             "voice": window_table("voice", vectors.VERSION + VOICE_VERSIONS[self.voice]),
+            "phrase": window_table("phrase", phrase_windows.VERSION),
         }
 
     def is_current(self, recording: Recording) -> bool:
         tables = {kind: placed.table for kind, placed in recording.placements.items()}
-        return recording.heard_by == self.heard_by and self.tables.items() <= tables.items()
+        return recording.heard_by in self.readable and self.tables.items() <= tables.items()

@@ -7,6 +7,9 @@ import numpy as np
 
 from vecraga.audio.windows import Span
 
+PITCH_TRACK = "pitch-track"
+"""Stands for the listeners' versions where a recording came as a pitch track, with no audio."""
+
 
 @dataclass(frozen=True, eq=False)
 class Heard:
@@ -18,6 +21,10 @@ class Heard:
     extractors: dict[str, str]
     """For each array, the version of what made it."""
     damage: str | None = None
+
+    @property
+    def has_audio(self) -> bool:
+        return self.extractors["cents"] != PITCH_TRACK
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,7 @@ class Windows(NamedTuple):
 class Reading:
     items: list[Item]
     windows: dict[str, Windows]
-    """By kind: raga, voice."""
+    """By kind: raga, voice, phrase."""
 
 
 class Placement(NamedTuple):
@@ -84,3 +91,7 @@ class Recording:
     @property
     def span(self) -> Span:
         return Span(0.0, self.duration_s)
+
+    @property
+    def has_audio(self) -> bool:
+        return self.heard_by != PITCH_TRACK

@@ -1,5 +1,6 @@
 """Bringing recordings up to the library's current models."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecraga.library.contents import Contents, recordings_in
@@ -8,7 +9,7 @@ from vecraga.library.ingest_report import IngestReport
 from vecraga.library.operations import Change, Operation
 from vecraga.library.reading import read
 from vecraga.library.recipe import Recipe
-from vecraga.library.records import Recording
+from vecraga.library.records import PITCH_TRACK, Recording
 from vecraga.library.references import corrections_for
 from vecraga.library.saving import save_reading
 
@@ -18,7 +19,7 @@ _PER_COMMIT = 50
 def outdated(contents: Contents) -> dict[str, Recording]:
     """The recordings that were heard or read with other models than the library's."""
     recipe, present = contents.recipe, contents.present
-    is_current = pc.equal(present["heard_by"], recipe.heard_by)
+    is_current = pc.is_in(present["heard_by"], pa.array(recipe.readable))
     for kind, table in recipe.tables.items():
         is_current = pc.and_(is_current, pc.equal(present[f"{kind}_table"].fill_null(""), table))
     return recordings_in(present.filter(pc.invert(is_current)), None)
@@ -28,7 +29,7 @@ def heard_enough(contents: Contents, recipe: Recipe, *, refresh: bool) -> set[st
     """The recordings that an ingest need not listen to again."""
     analysed = contents.analysed
     if refresh:
-        analysed = analysed.filter(pc.equal(analysed["heard_by"], recipe.heard_by))
+        analysed = analysed.filter(pc.is_in(analysed["heard_by"], pa.array([recipe.heard_by, PITCH_TRACK])))
     return set(analysed["recording"].to_pylist())
 
 
@@ -36,7 +37,7 @@ def read_again(library: LibraryFolder, operation: Operation, report: IngestRepor
     """Redo the outdated recordings whose stored analysis is enough."""
     contents = library.contents()
     recipe = contents.recipe
-    ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by == recipe.heard_by]
+    ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by in recipe.readable]
     for start in range(0, len(ids), _PER_COMMIT):
         with operation.change() as change:
             report.refreshed += save_new_readings(change, ids[start : start + _PER_COMMIT], recipe)

@@ -23,5 +23,5 @@ def apply_labels(change: Change, labels: Sequence[Label]) -> None:
     after = in_force([*before.logged_labels(corrected), *labels])
     for recording in recordings_in(before.analysed, corrected).values():
         new = Corrections.from_labels(after.get(recording.id, []), adapter=old(None).adapter)
-        if new != old(recording.id) and recording.heard_by == recipe.heard_by:
+        if new != old(recording.id) and recording.heard_by in recipe.readable:
             save_reading(change, recording, read(before.heard(recording), recipe, new), recipe)

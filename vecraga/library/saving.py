@@ -10,15 +10,16 @@ from vecraga.audio.scanning import FoundFile
 from vecraga.library.label_log import Label
 from vecraga.library.operations import Change
 from vecraga.library.recipe import Recipe
-from vecraga.library.records import Heard, Placement, Reading, Recording, Windows
+from vecraga.library.records import PITCH_TRACK, Heard, Placement, Reading, Recording, Windows
 from vecraga.store.columns import array_rows, vector_column
 
 
 def save_heard(change: Change, recording_id: str, heard: Heard, recipe: Recipe) -> Recording:
     """Follow with `save_reading`, which puts the recording on record."""
     rows = change.commit.append("heard", array_rows(recording_id, heard.arrays, heard.extractors))
+    heard_by = recipe.heard_by if heard.has_audio else PITCH_TRACK
     return Recording(
-        recording_id, heard.duration_s, heard.damage, recipe.heard_by, {"heard": Placement("heard", rows)}
+        recording_id, heard.duration_s, heard.damage, heard_by, {"heard": Placement("heard", rows)}
     )
 
 

@@ -29,11 +29,21 @@ class Passage:
 class Archive:
     """The windows of one table that belong to recordings now in the library."""
 
-    def __init__(self, contents: Contents, kind: str, table: str, *, leave_out: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        contents: Contents,
+        kind: str,
+        table: str,
+        *,
+        leave_out: Collection[str] = (),
+        only: Collection[str] | None = None,
+    ) -> None:
         present = contents.present.select(["recording", f"{kind}_table", f"{kind}_start", f"{kind}_stop"])
         recording, tables, starts, stops = present.columns
         wanted = pc.and_(pc.equal(tables, table), pc.greater(stops, starts))
         wanted = pc.and_(wanted, pc.invert(pc.is_in(recording, pa.array(list(leave_out), pa.string()))))
+        if only is not None:
+            wanted = pc.and_(wanted, pc.is_in(recording, pa.array(list(only), pa.string())))
         placed = present.filter(wanted).sort_by(f"{kind}_start")
         self._snapshot, self._table, self._ids = contents.snapshot, table, placed["recording"]
         self._starts, self._stops = (placed[f"{kind}_{edge}"].to_numpy() for edge in ("start", "stop"))
@@ -44,6 +54,22 @@ class Archive:
     def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Cosines and row numbers [queries, k], padded with row -1."""
         return self._snapshot.search(self._table, queries, k, self.allowed)
+
+    @property
+    def row_count(self) -> int:
+        return int((self._stops - self._starts).sum())
+
+    @property
+    def recordings(self) -> list[str]:
+        return self._ids.to_pylist()
+
+    def locate(self, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The recordings of `rows` in order of first appearance; then each row's, and its window's number there."""
+        owners = np.searchsorted(self._starts, rows, side="right") - 1
+        distinct, first, positions = np.unique(owners, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        ids = self._ids.take(distinct[order]).to_pylist()
+        return ids, np.argsort(order)[positions], rows - self._starts[owners]
 
     def recording_of(self, row: int) -> str:
         return self._ids[self._owner(row)].as_py()

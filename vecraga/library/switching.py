@@ -77,7 +77,9 @@ def switch_raga_model(
     prepare_networks(recipe.networks)
     # Chroma, where the model wants it, is the one thing that may be missing from what they heard.
     heard_by = replace(recipe, raga_model=None).heard_by
-    movable = [r for r in contents.recordings().values() if r.heard_by.startswith(heard_by)]
+    movable = [
+        r for r in contents.recordings().values() if r.heard_by.startswith(heard_by) or not r.has_audio
+    ]
     for start in range(0, len(movable), _PER_COMMIT):
         on_progress(f"Reading with the new model: {start}/{len(movable)} recordings")
         batch = movable[start : start + _PER_COMMIT]
@@ -93,6 +95,7 @@ def switch_raga_model(
                 if len(heard[id_].arrays) > len(recording.placements["heard"].rows):
                     recording = save_heard(change, id_, heard[id_], recipe)
                 reading = read(heard[id_], recipe, corrections(id_))
-                save_reading(change, replace(recording, heard_by=recipe.heard_by), reading, recipe)
+                moved = replace(recording, heard_by=recipe.heard_by) if recording.has_audio else recording
+                save_reading(change, moved, reading, recipe)
             change.summary = summary
     return problems

@@ -1,6 +1,7 @@
 """Which recordings a user means by a file, a folder or a bare file name."""
 
 import os
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,19 @@ from vecraga.errors import VecragaError
 from vecraga.library.contents import Contents, is_unchanged
 from vecraga.library.folder import absolute
 from vecraga.library.path_matching import PathMatcher
+from vecraga.library.records import Recording
+
+
+def recording_id(target: Path) -> str | None:
+    """The ID of `recording:ID`, which means that audio wherever its file is and whatever is at its path now."""
+    found = re.fullmatch(r"recording:(\w+)", str(target))
+    return found[1] if found else None
+
+
+def recording_with_id(contents: Contents, id_: str) -> Recording:
+    if found := contents.recordings([id_]):
+        return found[id_]
+    raise VecragaError(f"The library has no recording with the id {id_}.")
 
 
 def recording_in_file(contents: Contents, path: Path) -> str:
@@ -18,9 +32,9 @@ def recording_in_file(contents: Contents, path: Path) -> str:
     row = contents.file_rows([path]).get(path)
     if row and row["recording"] and is_unchanged(row, path.stat()):
         return row["recording"]
-    from vecraga.audio.container import identify
+    from vecraga.library.pitch_tracks import identify_any
 
-    return identify(path).recording
+    return identify_any(path).recording
 
 
 def path_matcher(contents: Contents) -> PathMatcher[str]:
@@ -48,6 +62,8 @@ class Targets:
 
     def find(self, target: Path) -> list[str]:
         """A file need not exist any more, or may have moved since it was ingested."""
+        if id_ := recording_id(target):
+            return [recording_with_id(self._contents, id_).id]
         path = absolute(target)
         if path.is_file():
             try:
