@@ -76,7 +76,7 @@ def test_a_song_that_changes_singer_and_a_closed_one_are_left():
 def test_clearing_one_wrong_self_label_stops_the_same_mistake_on_its_like():
     singers = "abc" * 5 + "x" * 5
     windows, names = windows_of(singers), dict(enumerate("abc"))
-    windows[15:] = [unit(own + 1.5 * windows[0].mean(axis=0)) for own in windows[15:]]
+    windows[15:] = [unit(own + 2.2 * windows[0].mean(axis=0)) for own in windows[15:]]
     assert learnt(windows, names)[1][16] == "a"
     _, found = learnt(windows, names, closed=[15], refused={15: "a"})
     assert found == {row: singers[row] for row in range(3, 15)}

@@ -18,6 +18,7 @@ _LEAST_CLOSENESS = 0.55
 _LEAST_MARGIN = 0.1
 _SLOPE = 0.4
 _FAR = 0.6
+_MOST = 0.85
 _LEAST_PROBABILITY = 0.5
 _LEAST_AGREEMENT = 0.5
 _GROWTH = 2
@@ -116,7 +117,7 @@ def _close_to_a_class(
     closeness, found_points = nearest(pool.around, np.array(points), min(len(points), _EXAMPLES + 2))
     classes = np.unique(owners, return_inverse=True)[1][found_points]
     margins = closeness[:, 0] - np.where(classes != classes[:, :1], closeness, 0).max(axis=1)
-    least = _LEAST_CLOSENESS + _SLOPE * np.mean(closeness[pool.is_open, 0] < _FAR)
+    least = min(_MOST, _LEAST_CLOSENESS + _SLOPE * np.mean(closeness[pool.is_open, 0] < _FAR))
     is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _LEAST_MARGIN)
     is_close[[row for rows in own.values() for row in rows]] = False
     rows = np.flatnonzero(is_close)
