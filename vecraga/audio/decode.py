@@ -44,7 +44,7 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
         declared_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
         _check_length(declared_s)
         decoded_s = 0.0
-        for stereo in _in_blocks(_resampled(_frames(packets(container, stream), damage))):
+        for stereo in _in_blocks(resampled(decoded_frames(packets(container, stream), damage))):
             decoded_s += stereo.shape[1] / SAMPLE_RATE
             _check_length(decoded_s)
             yield _mono(stereo)
@@ -64,7 +64,7 @@ def _check_length(duration_s: float) -> None:
         raise AudioError(f"longer than the limit of {MAX_DURATION_H} hours; split it into parts")
 
 
-def _frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
+def decoded_frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
     for packet in source:
         if packet.size:
             damage.ends_in_mid_frame = packet.is_corrupt
@@ -74,10 +74,10 @@ def _frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFra
             damage.bad_frames += 1
 
 
-def _resampled(frames: Iterable[av.AudioFrame]) -> Iterator[np.ndarray]:
-    """Stereo arrays [2, samples] at 16 kHz. The rate and layout may change in mid-file."""
+def resampled(frames: Iterable[av.AudioFrame], rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
+    """Stereo arrays [2, samples] at `rate`. The source's rate and layout may change in mid-file."""
     for _, alike in groupby(frames, lambda frame: (frame.sample_rate, frame.format.name, frame.layout.name)):
-        resampler = av.AudioResampler("fltp", "stereo", SAMPLE_RATE)
+        resampler = av.AudioResampler("fltp", "stereo", rate)
         try:
             for joined in _joined(alike):
                 yield from (frame.to_ndarray() for frame in resampler.resample(joined))
