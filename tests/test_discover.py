@@ -1,9 +1,14 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from vecraga.errors import UsageError, VecragaError
+from vecraga.learning.discovery_lessons import PAPER
+from vecraga.library.group_candidates import Candidates
+from vecraga.library.group_samples import sample_windows
+from vecraga.library.stored_groups import last_run, run_vectors
 
 RAGAS = ("Kalyani", "Mayamalavagaula", "Mohanam")
 
@@ -167,3 +172,38 @@ def test_only_new_leaves_out_what_is_recognised(library):
     assert found.left_out == {"recognised": len(named)}
     assert all(group.new for group in found.clusters)
     assert not {member.path for group in found.clusters for member in group.recordings} & set(named)
+
+
+def test_the_papers_encoder_writes_an_index_of_its_own(library, music):
+    library.label(music / "Low voice" / "Kalyani.wav", raga="Kalyani")
+    found = library.discover(k=3, space=replace(PAPER, steps=20))
+    assert sorted(map(stems, found.clusters)) == [["Kalyani"], ["Mayamalavagaula"] * 2, ["Mohanam"] * 2]
+    contents = library.contents()
+    vectors = run_vectors(contents, last_run(contents))
+    _, rows = contents.snapshot.search("discovery-items", vectors[:1], 2, np.ones(5, bool))
+    assert vectors.shape == (5, 64) and sorted(rows[0]) == [0, 1]
+
+
+def test_a_shifted_window_stays_close_and_a_rotated_one_does_not(library):
+    source = Candidates(library.contents(), "raga")
+    candidates, _, _ = source.unlabelled()
+    shifted, rotated = (
+        sample_windows(source, candidates, 0, replace(PAPER, transform=each)).views.prod(axis=1).sum(axis=1)
+        for each in ("shift", "rotate")
+    )
+    assert 0.8 < shifted.mean() < 0.9999 and rotated.mean() < 0.6
+
+
+def test_the_map_is_drawn(library, vecraga, tmp_path):
+    assert vecraga("discover", "--plot", tmp_path / "map.wav").code == 2
+    assert library.groups() is None
+    assert vecraga("discover", "--k", 3, "--plot", tmp_path / "map.svg").code == 0
+    assert "group:3" in (tmp_path / "map.svg").read_text(encoding="utf-8")
+
+
+def test_evaluate_scores_the_grouping_of_labelled_items(library, music, vecraga):
+    for raga in RAGAS:
+        library.label(list(music.glob(f"*/{raga}.wav")), raga=raga)
+    scores = library.evaluate("raga").scores["raga"].clustering
+    assert (scores.items, scores.groups, scores.hungarian_accuracy, scores.ari) == (6, 3, 1, 1)
+    assert "Davies-Bouldin" in vecraga("evaluate", "--of", "raga").out

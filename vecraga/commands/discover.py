@@ -1,8 +1,9 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.commands.options import AssumedTradition, Index, Json, open_library
+from vecraga.commands.options import AssumedTradition, Index, Json, Method, Space, open_library
 from vecraga.commands.output import show, show_json, show_table, tell
 
 if TYPE_CHECKING:
@@ -16,9 +17,14 @@ def run(
         int | None, typer.Option("--k", "-k", metavar="N", help="How many groups. Default: an estimate.")
     ] = None,
     of: Annotated[str, typer.Option(metavar="KIND", help="raga or singer.")] = "raga",
-    method: Annotated[
-        str, typer.Option(metavar="M", help="kmeans, threshold, hdbscan, umap or tsne.")
-    ] = "kmeans",
+    method: Method = "kmeans",
+    space: Space = "neighbours",
+    threshold: Annotated[
+        float | None, typer.Option(metavar="COSINE", help="For --method threshold, in place of --k.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the map, as PNG, SVG or PDF.")
+    ] = None,
     only_new: Annotated[bool, typer.Option("--only-new", help="Leave out what is recognised.")] = False,
     tradition: AssumedTradition = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same groups.")] = 0,
@@ -28,9 +34,21 @@ def run(
 ) -> None:
     """Group the items that nobody has named, by raga or by singer."""
     from vecraga.library.discovering import discover, left_out_text
+    from vecraga.library.group_picture import draw_groups, picture_path
 
+    picture = plot and picture_path(plot)
     library = open_library(index)
-    found = discover(library, k=k, of=of, method=method, only_new=only_new, tradition=tradition, seed=seed)
+    found = discover(
+        library,
+        k=k,
+        of=of,
+        method=method,
+        space=space,
+        threshold=threshold,
+        only_new=only_new,
+        tradition=tradition,
+        seed=seed,
+    )
     if as_json:
         show_json(found)
     else:
@@ -45,6 +63,8 @@ def run(
     tell(f"{counted}{left_out_text(found.left_out)}.")
     if found.clusters:
         tell(f"To name one: vecraga label group:{found.clusters[0].id} --{of} NAME")
+    if picture and items:
+        tell(f"Map: {draw_groups(library, picture)}")
 
 
 def _show_group(group: "Group", most: int | None) -> None:

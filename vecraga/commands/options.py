@@ -35,6 +35,13 @@ GroupBy = Annotated[
     str | None,
     typer.Option("--group-by", metavar="COLUMN", help="Keep these on one side too: singer, album, folder..."),
 ]
+Method = Annotated[
+    str, typer.Option(metavar="M", help="How to group: kmeans, threshold, hdbscan, umap or tsne.")
+]
+Space = Annotated[
+    str,
+    typer.Option(metavar="S", help="Where to group: neighbours, plain, or an encoder's: paper, improved."),
+]
 Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or cuda.")]
 
 

@@ -2,14 +2,18 @@
 
 import numpy as np
 
+from vecraga.learning.discovery_lessons import DIM
 from vecraga.learning.neighbours import nearest_others
-from vecraga.raga.projection import unit
+from vecraga.networks.vectors import unit
 
-DIM = 64
 _NEIGHBOURS = 6
 _ITEMS_PER_NEIGHBOUR = 5
 """In a small collection a group has few members, and a long list of neighbours would reach into the next."""
 _STEPS = 3
+_WEAK_LINK = 0.03
+"""An item whose links weigh less than this has no real neighbours, and mostly stays where it is."""
+_OWN_SHARE = 0.2
+"""Kept of each vector, or two mutual neighbours would become one point."""
 _ITEMS_TO_TRUST_MEAN = 4
 
 
@@ -28,11 +32,11 @@ def smoothed(vectors: np.ndarray) -> np.ndarray:
     from scipy.sparse import csr_array
 
     count = min(_NEIGHBOURS, len(vectors) // _ITEMS_PER_NEIGHBOUR)
-    starts = np.arange(len(vectors) + 1) * count
+    starts, drawn = np.arange(len(vectors) + 1) * count, vectors
     for _ in range(_STEPS if count else 0):
-        cosines, rows = nearest_others(vectors, count)
+        cosines, rows = nearest_others(drawn, count)
         weights = np.maximum(cosines, 0).ravel() ** 3
         links = csr_array((weights, np.maximum(rows, 0).ravel(), starts), shape=(len(vectors),) * 2)
         links = links + links.T
-        vectors = unit(vectors + links @ vectors / np.maximum(links.sum(axis=1), 1e-9)[:, None])
-    return vectors
+        drawn = unit(drawn + links @ drawn / (links.sum(axis=1) + _WEAK_LINK)[:, None])
+    return unit(drawn + _OWN_SHARE * vectors)

@@ -7,19 +7,22 @@ import faiss
 import numpy as np
 
 from vecraga.learning.singer_scores import sum_by
+from vecraga.networks.nearest import uses_gpu
 
 _MOST_LEAVES = 2000
+_ITERATIONS = 10
 
 
 def kmeans(vectors: np.ndarray, k: int, *, seed: int, start: np.ndarray | None = None) -> np.ndarray:
     """The group of each vector, by FAISS k-means from the centres `start`, or from random ones."""
+    use_all = {"min_points_per_centroid": 1, "max_points_per_centroid": len(vectors) // k + 1}
     model = faiss.Kmeans(
         vectors.shape[1],
         k,
-        niter=10,
+        niter=_ITERATIONS,
         seed=seed,
-        min_points_per_centroid=1,
-        max_points_per_centroid=len(vectors),
+        gpu=uses_gpu(len(vectors) * k * _ITERATIONS),
+        **use_all,
     )
     model.train(vectors, init_centroids=start)
     return model.assign(vectors)[1]
@@ -39,35 +42,38 @@ class Tree:
     """[leaves - 1, 2]: the nodes that each step joins. Step i makes node `leaves + i`."""
 
     @classmethod
-    def grow(cls, vectors: np.ndarray, *, least_leaves: int = 0, seed: int) -> Self:
+    def grow(cls, vectors: np.ndarray, *, seed: int) -> Self:
         from scipy.cluster.hierarchy import linkage
+        from scipy.spatial.distance import pdist
 
-        leaves, count = np.arange(len(vectors)), max(_MOST_LEAVES, least_leaves)
-        if len(vectors) > count:
-            leaves = np.unique(kmeans(vectors, count, seed=seed), return_inverse=True)[1]
+        leaves = np.arange(len(vectors))
+        if len(vectors) > _MOST_LEAVES:
+            leaves = np.unique(kmeans(vectors, _MOST_LEAVES, seed=seed), return_inverse=True)[1]
         centres = means_by(vectors, leaves)
-        return cls(
-            leaves, linkage(centres, "ward")[:, :2].astype(int) if len(centres) > 1 else np.zeros((0, 2), int)
-        )
+        merges = linkage(pdist(centres), "ward")[:, :2] if len(centres) > 1 else np.zeros((0, 2))
+        return cls(leaves, merges.astype(int))
+
+    @property
+    def leaf_count(self) -> int:
+        return len(self.merges) + 1
 
     def cut(self, k: int) -> np.ndarray:
         """The group of each vector, from 0, when `k` groups are left."""
-        count = len(self.merges) + 1
-        tops = np.arange(2 * count - 1)
-        for step in reversed(range(count - k)):
-            tops[self.merges[step]] = tops[count + step]
+        tops = np.arange(2 * self.leaf_count - 1)
+        for step in reversed(range(self.leaf_count - k)):
+            tops[self.merges[step]] = tops[self.leaf_count + step]
         return np.unique(tops[self.leaves], return_inverse=True)[1]
 
-    def best_count(self, vectors: np.ndarray, boundary: float) -> int:
-        """The cut that best keeps together the pairs whose cosine exceeds `boundary`, and the others apart.
+    def within_groups(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """After 0, 1, 2, ... merges: the summed cosine of the pairs that they have joined, and their number.
 
-        The cosines of all pairs between two nodes add up to the product of the nodes' sums, so no pair is visited.
+        The cosines between two nodes add up to the product of the nodes' sums, so no pair is visited.
         """
-        count = len(self.merges) + 1
-        sums = list(sum_by(vectors, self.leaves, count).astype(np.float64))
-        sizes, gains = np.bincount(self.leaves).tolist(), [0.0]
+        sums = list(sum_by(vectors, self.leaves, self.leaf_count).astype(np.float64))
+        sizes, joined = np.bincount(self.leaves).tolist(), [(0.0, 0)]
         for left, right in self.merges.tolist():
-            gains.append(sums[left] @ sums[right] - boundary * sizes[left] * sizes[right])
+            joined.append((sums[left] @ sums[right], sizes[left] * sizes[right]))
             sums.append(sums[left] + sums[right])
             sizes.append(sizes[left] + sizes[right])
-        return count - int(np.cumsum(gains).argmax())
+        totals, pairs = np.cumsum(joined, axis=0).T
+        return totals, pairs

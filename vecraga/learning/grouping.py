@@ -1,28 +1,29 @@
-"""Finding groups among unlabelled items."""
+"""Finding groups among unlabelled items: a space, a number of groups, and a way to cut the space."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from vecraga.errors import UsageError
-from vecraga.learning.group_space import DIM, reduced, smoothed
-from vecraga.learning.group_tree import Tree, kmeans, means_by
-from vecraga.raga.projection import unit
+from vecraga.learning.clusterers import METHODS, cluster, linked_above
+from vecraga.learning.discovery_lessons import DIM, IMPROVED, PAPER, Encoder, Sample
+from vecraga.learning.group_count import estimate_count
+from vecraga.learning.group_space import reduced, smoothed
+from vecraga.learning.group_tree import Tree, means_by
+from vecraga.learning.pair_mining import encode, mine_lesson
+from vecraga.networks.vectors import unit
 
-METHODS = ("kmeans",)
-
-
-@dataclass(frozen=True, eq=False)
-class Collection:
-    vectors: np.ndarray
-    windows: np.ndarray
-    owners: np.ndarray
+ENCODERS = {"paper": PAPER, "improved": IMPROVED}
+SPACES = ("neighbours", "plain", *ENCODERS)
 
 
 @dataclass(frozen=True)
 class Options:
     k: int | None = None
     method: str = "kmeans"
+    space: str | Encoder = "neighbours"
+    threshold: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -30,26 +31,66 @@ class Options:
             raise UsageError("The number of groups must be 1 or more.")
         if self.method not in METHODS:
             raise UsageError(f"{self.method!r} is not a method. Use {', '.join(METHODS)}.")
+        if isinstance(self.space, str) and self.space not in SPACES:
+            raise UsageError(f"{self.space!r} is not a space. Use {', '.join(SPACES)}.")
+        if self.threshold is not None and (self.method != "threshold" or self.k):
+            raise UsageError(
+                "A threshold is for the method threshold, and takes the place of a number of groups."
+            )
+        if self.threshold is not None and not -1 < self.threshold < 1:
+            raise UsageError("The threshold is a cosine, between -1 and 1.")
+        if not 0 <= self.seed < 2**31:
+            raise UsageError(f"The seed must be from 0 to {2**31 - 1}.")
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return ENCODERS.get(self.space) if isinstance(self.space, str) else self.space
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
     groups: np.ndarray
+    """[n]: counted from 0, the largest first; -1 for none."""
     vectors: np.ndarray
+    """[n, 64]: the space that they were found in."""
     similarities: np.ndarray
+    """[n]: each item's cosine to the middle of its group, in the extractor's space; 0 for none."""
 
 
-def find_groups(collection: Collection, options: Options) -> Grouping:
-    if not len(collection.vectors):
+def find_groups(
+    vectors: np.ndarray, options: Options, *, kind: str, sample: Callable[[Encoder], Sample] | None = None
+) -> Grouping:
+    """Group items' unit vectors [n, D] by `kind`, raga or singer. Only an encoder asks for a `sample`."""
+    if not len(vectors):
         return Grouping(np.zeros(0, int), np.zeros((0, DIM), np.float32), np.zeros(0))
-    space = smoothed(reduced(collection.vectors))
-    tree = Tree.grow(space, least_leaves=options.k or 0, seed=options.seed)
-    k = options.k or tree.best_count(space, 0.4)
-    groups = _by_size(kmeans(space, k, seed=options.seed, start=means_by(space, tree.cut(k))))
-    middles = unit(means_by(collection.vectors, groups))
-    return Grouping(groups, space, np.einsum("nd,nd->n", collection.vectors, middles[groups]).clip(-1, 1))
+    space = reduced(vectors) if options.space == "plain" else smoothed(reduced(vectors))
+    if options.encoder:
+        assert sample is not None
+        first = find_groups(vectors, Options(k=options.k, seed=options.seed), kind=kind).groups
+        lesson = mine_lesson(sample(options.encoder), options.encoder, first, seed=options.seed)
+        (space,) = encode([lesson], [vectors])
+    groups = _by_size(_cut(space, vectors, options, kind))
+    middles = unit(means_by(vectors, groups + 1))[groups + 1]
+    return Grouping(groups, space, np.einsum("nd,nd->n", vectors, middles).clip(-1, 1) * (groups >= 0))
+
+
+def _cut(space: np.ndarray, vectors: np.ndarray, options: Options, kind: str) -> np.ndarray:
+    tree, groups = Tree.grow(space, seed=options.seed), np.full(len(space), -1)
+    if options.threshold is not None:
+        return linked_above(space, tree, options.threshold)
+    k, strays = (
+        (options.k, np.zeros(len(space), bool)) if options.k else estimate_count(tree, vectors, kind=kind)
+    )
+    if strays.any():
+        tree = Tree.grow(space[~strays], seed=options.seed)
+    groups[~strays] = cluster(space[~strays], tree, k, method=options.method, seed=options.seed)
+    return groups
 
 
 def _by_size(groups: np.ndarray) -> np.ndarray:
-    _, firsts, numbers, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort((firsts, -sizes)))[numbers]
+    grouped, numbered = groups >= 0, np.full(len(groups), -1)
+    _, firsts, numbers, sizes = np.unique(
+        groups[grouped], return_index=True, return_inverse=True, return_counts=True
+    )
+    numbered[grouped] = np.argsort(np.lexsort((firsts, -sizes)))[numbers]
+    return numbered

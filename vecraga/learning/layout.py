@@ -3,10 +3,10 @@
 import warnings
 from typing import Any
 
-import faiss
 import numpy as np
 
 from vecraga.errors import VecragaError
+from vecraga.networks.nearest import nearest
 
 _LEAST_TO_EMBED = 5
 """Neither method can place fewer; their principal axes do."""
@@ -15,13 +15,13 @@ _ANCHORS = 3
 
 
 def embed_in_plane(vectors: np.ndarray, *, method: str = "tsne", seed: int) -> np.ndarray:
-    """float32 [n, 2]. Beyond 3,000 vectors a sample is embedded, and the rest follow their nearest in it."""
+    """float32 [n, 2] for unit vectors. Beyond 3,000 a sample is embedded, and the rest follow it."""
     sampled = np.sort(np.random.default_rng(seed).permutation(len(vectors))[:_MOST_EMBEDDED])
     points = _embed(vectors[sampled], method, seed).astype(np.float32)
     if len(sampled) == len(vectors):
         return points
-    distances, rows = faiss.knn(vectors, vectors[sampled], _ANCHORS)
-    weights = 1 / (distances + 1e-6) ** 2
+    cosines, rows = nearest(vectors, vectors[sampled], _ANCHORS)
+    weights = 1 / ((1 - cosines).clip(0) + 1e-6) ** 2
     return (points[rows] * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
 
 

@@ -23,10 +23,12 @@ _KEPT_FILES = 24
 _in_memory: WeakKeyDictionary[Contents, dict[str, Arrays]] = WeakKeyDictionary()
 
 
-def derived(contents: Contents, name: str, compute: Callable[[], Arrays]) -> Arrays:
+def derived(contents: Contents, name: str, compute: Callable[[], Arrays], *, source: str = "") -> Arrays:
+    """`source` identifies all that the result depends on, for one that outlasts commits."""
     known = _in_memory.setdefault(contents, {})
     if name not in known:
-        key = hashlib.sha256(f"{contents.snapshot.manifest.digest()} {_installation()}".encode()).hexdigest()
+        source = source or contents.snapshot.manifest.digest()
+        key = hashlib.sha256(f"{source} {_installation()}".encode()).hexdigest()
         path = cache_folder() / "derived" / f"{name}-{key[:24]}.npz"
         try:
             with np.load(path) as stored:

@@ -1,23 +1,22 @@
 """`discover`: group the items that nobody has named, by raga or by singer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.learning.grouping import Collection, Options, find_groups
+from vecraga.learning.discovery_lessons import Encoder
+from vecraga.learning.grouping import Options, find_groups
 from vecraga.library.folder import LibraryFolder
 from vecraga.library.group_candidates import Candidate, Candidates
 from vecraga.library.group_descriptions import describe_groups
 from vecraga.library.group_records import Discovery
+from vecraga.library.group_samples import sample_windows
 from vecraga.library.groups import as_discovery
 from vecraga.library.operations import Operation
 from vecraga.library.references import WINDOW_KIND
 from vecraga.library.stored_groups import Run, save_run, state_of
-
-_SAMPLED_ITEMS = 600
-_WINDOWS_PER_ITEM = 14
 
 
 def discover(
@@ -26,6 +25,8 @@ def discover(
     k: int | None = None,
     of: str = "raga",
     method: str = "kmeans",
+    space: str | Encoder = "neighbours",
+    threshold: float | None = None,
     only_new: bool = False,
     tradition: str | None = None,
     seed: int = 0,
@@ -33,11 +34,13 @@ def discover(
     """Group the items that have no person's label of the kind `of`: "raga" or "singer".
 
     Without `k` the number of groups is estimated. `only_new` leaves out the items that are already recognised.
+    `method` is kmeans, threshold, hdbscan, umap or tsne. `space` is neighbours, plain, paper, improved, or the
+    settings of an encoder.
     The groups are kept until the next run, and `label("group:3", raga=...)` names one.
     """
     if of not in WINDOW_KIND:
         raise UsageError(f"Groups are of raga or of singer, not of {of!r}.")
-    options = Options(k=k, method=method, seed=seed)
+    options = Options(k, method, space, threshold, seed)
     source = Candidates(library.contents(), of, tradition)
     candidates, vectors, left_out = source.unlabelled()
     if only_new:
@@ -49,7 +52,7 @@ def discover(
             f"{k} groups were asked for, but there are only {len(candidates)} item(s) to group"
             f"{left_out_text(left_out)}. Ask for fewer, or leave the number out to have it estimated."
         )
-    found = find_groups(collection_of(source, candidates, vectors, seed=seed), options)
+    found = find_groups(vectors, options, kind=of, sample=partial(sample_windows, source, candidates, seed))
     order = np.lexsort((-found.similarities, found.groups, found.groups < 0))
     members: list[list[Candidate]] = [[] for _ in range(found.groups.max(initial=-1) + 1)]
     for row in order[: np.count_nonzero(found.groups >= 0)]:
@@ -66,19 +69,6 @@ def discover(
         run = save_run(change, run, found.vectors[order])
         change.summary = f"{len(members)} group(s) by {of} among {len(candidates)} item(s)"
     return as_discovery(source.contents, run)
-
-
-def collection_of(
-    source: Candidates, candidates: Sequence[Candidate], vectors: np.ndarray, *, seed: int
-) -> Collection:
-    """Every item's vector, and the windows of a sample: so the cost of fitting does not grow."""
-    sampled = np.sort(np.random.default_rng(seed).permutation(len(candidates))[:_SAMPLED_ITEMS])
-    windows = [
-        each.at_most(_WINDOWS_PER_ITEM).vectors
-        for each in source.windows([candidates[row] for row in sampled])
-    ]
-    owners = np.repeat(sampled, [len(each) for each in windows])
-    return Collection(vectors, np.vstack([vectors[:0], *filter(len, windows)]), owners)
 
 
 def left_out_text(left_out: dict[str, int]) -> str:

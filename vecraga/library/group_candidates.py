@@ -14,7 +14,7 @@ from vecraga.library.naming import name_ragas, name_singers
 from vecraga.library.records import Item, Recording, Windows
 from vecraga.library.references import WINDOW_KIND, raga_namer, singer_namer
 from vecraga.library.traditions import chosen_tradition
-from vecraga.raga.projection import unit
+from vecraga.networks.vectors import unit
 
 _AT_ONCE = 2000
 

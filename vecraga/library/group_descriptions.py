@@ -12,9 +12,9 @@ from vecraga.library.group_candidates import Candidate, Candidates
 from vecraga.library.reading import melody, timeline
 from vecraga.library.records import Windows
 from vecraga.library.references import corrections_for
+from vecraga.networks.vectors import unit
 from vecraga.raga.catalogue import TRADITIONS, by_key
 from vecraga.raga.contour import cut
-from vecraga.raga.projection import unit
 from vecraga.raga.svaras import svara_names, svara_shares
 
 _VOTERS = 24

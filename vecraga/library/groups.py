@@ -1,9 +1,11 @@
 """The groups of the last `discover` run: showing them again, mapping them, and taking a member out."""
 
+import hashlib
 from collections import Counter
 from dataclasses import replace
 
 from vecraga.errors import VecragaError
+from vecraga.learning.layout import lay_out
 from vecraga.library.contents import Contents
 from vecraga.library.derived import derived
 from vecraga.library.folder import LibraryFolder
@@ -64,18 +66,17 @@ def as_discovery(contents: Contents, run: Run) -> Discovery:
 
 def group_map(library: LibraryFolder) -> list[MapPoint]:
     """A place on a plane for each item of the last run. Items that sound alike lie close together."""
-    from vecraga.learning.layout import lay_out
-
     contents = library.contents()
     if (run := last_run(contents)) is None or not len(run.groups):
         return []
-    name = "map-{}-{}".format(run.setting["digest"], run.setting["seed"])
-    points = derived(
-        contents, name, lambda: {"points": lay_out(run_vectors(contents, run), seed=run.setting["seed"])}
-    )["points"].tolist()
+    vectors, seed = run_vectors(contents, run), run.setting["seed"]
+    source = f"{hashlib.sha256(vectors.tobytes()).hexdigest()} {seed}"
+    points = derived(contents, "map", lambda: {"points": lay_out(vectors, seed=seed)}, source=source)[
+        "points"
+    ]
     paths = _paths(contents)
     return [
-        MapPoint(paths[id_], *span, id_, group, *points[row])
+        MapPoint(paths[id_], *span, id_, group, *points[row].tolist())
         for group, rows in run.members.items()
         for row in rows
         for id_, span in [run.places[row]]

@@ -1,0 +1,84 @@
+"""What the discovery encoder is given to learn from. Imports neither FAISS nor torch, as both sides use it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vecraga.errors import UsageError
+
+DIM = 64
+"""Of every space in which groups are found."""
+SHIFT_S = 5
+"""How far the consistency loss moves a window in time."""
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """How to train it. The defaults are the method of Singh, Gupta and Arora (arXiv:2411.18611).
+
+    The loss is `pairwise * BCE + contrastive * InfoNCE + consistency * MSE`; a weight of 0 drops its term.
+    """
+
+    pairwise: float = 1.0
+    contrastive: float = 0.5
+    """The paper's beta."""
+    consistency: float = 2.0
+    """Its gamma."""
+    delta: float | None = None
+    """Two windows with this cosine count as one class. By default, the median between windows of one item."""
+    temperature: float = 0.2
+    negatives: str = "least"
+    """The "least" similar windows, as in the paper, or "hard" ones: the most similar of other classes."""
+    transform: str = "shift"
+    """"shift" in time, or "rotate" the pitch classes as the paper first did, which moves Sa."""
+    pairs_from_groups: bool = False
+    """Take pseudo-labels from a first grouping of whole items, in place of `delta`."""
+    residual: bool = False
+    """Start from the extractor's own space, and learn a correction to it."""
+    steps: int = 150
+
+    def __post_init__(self) -> None:
+        if self.negatives not in ("least", "hard") or self.transform not in ("shift", "rotate"):
+            raise UsageError("The negatives are 'least' or 'hard', and the transform 'shift' or 'rotate'.")
+
+
+PAPER = Encoder()
+IMPROVED = Encoder(negatives="hard", pairs_from_groups=True, residual=True, steps=100)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Unit vectors of windows."""
+
+    windows: np.ndarray
+    """[n, D], unlabelled, those of one item side by side."""
+    owners: np.ndarray
+    """[n]: each one's item, ascending."""
+    labelled: np.ndarray
+    """[m, D], perhaps none. They serve as negatives."""
+    views: np.ndarray
+    """[v, 2, D]: windows, labelled or not, each with its transformed version."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A sample with what FAISS has mined for each of its unlabelled windows."""
+
+    encoder: Encoder
+    sample: Sample
+    classes: np.ndarray
+    """[n]: windows with one number are known, or taken, to be of one class."""
+    delta: float
+    neighbours: np.ndarray
+    """[n, k] rows of `windows`."""
+    negatives: np.ndarray
+    """[n, M] rows of `windows` followed by `labelled`; -1 pads."""
+    seed: int
+
+
+def draw_peers(classes: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each of `rows`, another row of its class; itself only if there is none."""
+    order = np.argsort(classes, kind="stable")
+    starts, stops = (np.searchsorted(classes[order], classes[rows], side) for side in ("left", "right"))
+    steps = rng.integers(1, np.maximum(stops - starts, 2))
+    return order[starts + (np.argsort(order)[rows] - starts + steps) % (stops - starts)]
