@@ -34,7 +34,8 @@ def run(
 ) -> None:
     """Group the items that nobody has named, by raga or by singer."""
     from vecraga.library.discovering import discover, left_out_text
-    from vecraga.library.group_picture import draw_groups, picture_path
+    from vecraga.library.group_picture import draw_groups
+    from vecraga.pictures import picture_path
 
     picture = plot and picture_path(plot)
     library = open_library(index)
@@ -79,8 +80,12 @@ def _show_group(group: "Group", most: int | None) -> None:
     show(f"group:{group.id}  {group.size} item(s), {format_time(group.duration_s)}  {verdict}", bold=True)
     if group.svaras:
         show("  Svaras   " + "  ".join(f"{svara.name} {percent(svara.share)}" for svara in group.svaras))
-    rows = _member_rows("Typical", group.typical, None) + _member_rows("Items", group.recordings, most)
-    show_table(rows, indent="  ")
+    typical, items = (
+        _member_rows("Typical", group.typical, None),
+        _member_rows("Items", group.recordings, most),
+    )
+    says_more = [row[1:] for row in typical] != [row[1:] for row in items]
+    show_table(typical + items if says_more else items, indent="  ")
     show()
 
 

@@ -11,18 +11,19 @@ from vecraga.networks.nearest import uses_gpu
 
 _MOST_LEAVES = 2000
 _ITERATIONS = 10
+_MOST_TRAINED_ON = 50_000
 
 
 def kmeans(vectors: np.ndarray, k: int, *, seed: int, start: np.ndarray | None = None) -> np.ndarray:
     """The group of each vector, by FAISS k-means from the centres `start`, or from random ones."""
-    use_all = {"min_points_per_centroid": 1, "max_points_per_centroid": len(vectors) // k + 1}
+    sample = {"min_points_per_centroid": 1, "max_points_per_centroid": _MOST_TRAINED_ON // k + 1}
     model = faiss.Kmeans(
         vectors.shape[1],
         k,
         niter=_ITERATIONS,
         seed=seed,
         gpu=uses_gpu(len(vectors) * k * _ITERATIONS),
-        **use_all,
+        **sample,
     )
     model.train(vectors, init_centroids=start)
     return model.assign(vectors)[1]

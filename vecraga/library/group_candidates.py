@@ -25,6 +25,11 @@ class Candidate:
     item: Item
 
 
+def _stored_at(recording: Recording) -> int:
+    """Batches in this order read each part of a table once."""
+    return recording.placements["items"].rows.start
+
+
 class Candidates:
     """Reads what is stored about items, for one kind of label: raga or singer."""
 
@@ -38,7 +43,7 @@ class Candidates:
 
         They are in the order of their ids, so the order of ingesting does not change the groups.
         """
-        recordings = [recording for _, recording in sorted(self.contents.recordings().items())]
+        recordings = sorted(self.contents.recordings().values(), key=_stored_at)
         labels = self.contents.labels(kind=self.kind)
         kept, vectors, left_out = [], [], Counter[str]()
         for start in range(0, len(recordings), _AT_ONCE):
@@ -58,7 +63,8 @@ class Candidates:
                 else:
                     kept.append(candidate)
                     vectors.append(vector)
-        return kept, np.array(vectors, np.float32), left_out
+        order = sorted(range(len(kept)), key=lambda row: kept[row].recording.id)
+        return [kept[row] for row in order], np.array([vectors[row] for row in order], np.float32), left_out
 
     def _is_outdated(self, recording: Recording) -> bool:
         placed = recording.placements.get(WINDOW_KIND[self.kind])
@@ -84,7 +90,9 @@ class Candidates:
     def answers(self, candidates: Sequence[Candidate], *, top: int) -> list[RagaAnswer | SingerAnswer]:
         """What `query` says of each item."""
         by_tradition = defaultdict(list)
-        for position, candidate in enumerate(candidates):
+        for position, candidate in sorted(
+            enumerate(candidates), key=lambda pair: _stored_at(pair[1].recording)
+        ):
             by_tradition[self.tradition_of(candidate)].append(position)
         found: dict[int, RagaAnswer | SingerAnswer] = {}
         for tradition, positions in by_tradition.items():

@@ -1,30 +1,19 @@
 """Drawing the map of the last `discover` run."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
-from vecraga.errors import UsageError, VecragaError
-from vecraga.library.folder import LibraryFolder, PathLike, absolute
+from vecraga.errors import VecragaError
+from vecraga.library.folder import LibraryFolder, PathLike
 from vecraga.library.group_records import Group
 from vecraga.library.groups import group_map, last_groups
+from vecraga.pictures import picture_path, save_picture
 
-_FORMATS = (".png", ".svg", ".pdf")
 _CAPTIONED_GROUPS = 30
 _MOST_LETTERS = 28
 _MARKERS = "osD^vP"
 """With the ten colours, they tell 60 groups apart."""
-
-
-def picture_path(path: PathLike) -> Path:
-    """Checked, so that a mistake shows before the work and not after it."""
-    where = absolute(path)
-    if where.suffix.lower() not in _FORMATS:
-        raise UsageError(f"The map's file name must end in {', '.join(_FORMATS)}.")
-    if not where.parent.is_dir():
-        raise VecragaError(f"There is no folder {where.parent} to draw the map in.")
-    return where
 
 
 def draw_groups(library: LibraryFolder, path: PathLike) -> Path:
@@ -58,9 +47,7 @@ def draw_groups(library: LibraryFolder, path: PathLike) -> Path:
     )
     for text in legend.get_texts():
         text.set_parse_math(False)  # a name between dollar signs is no formula
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(where, dpi=130, bbox_inches="tight")
+    save_picture(figure, where)
     return where
 
 
