@@ -19,6 +19,7 @@ _LEAST_MARGIN = 0.1
 _SLOPE = 0.4
 _FAR = 0.6
 _MOST = 0.85
+_REFUSED_WITHIN = 0.5
 _LEAST_PROBABILITY = 0.5
 _LEAST_AGREEMENT = 0.5
 _GROWTH = 2
@@ -123,7 +124,7 @@ def _close_to_a_class(
     rows = np.flatnonzero(is_close)
     rows = rows[np.argsort(-closeness[rows, 0], kind="stable")]
     names = np.array(owners)[found_points[rows, 0]]
-    is_kept = _nearness_to_refused(pool, rows, names) < closeness[rows, 0] + _LEAST_MARGIN / 2
+    is_kept = 1 - _nearness_to_refused(pool, rows, names) > _REFUSED_WITHIN * (1 - closeness[rows, 0])
     return rows[is_kept], names[is_kept]
 
 
