@@ -49,7 +49,7 @@ def open_sound(library: LibraryFolder, recording: str) -> "Playback":
 
 
 def _audio_file(contents: Contents, recording: Recording) -> Path:
-    if not getattr(recording, "has_audio", True):
+    if not recording.has_audio:
         raise NoAudio("This recording is a pitch track, which has no sound.")
     reason = "Its file is not there. Plug in its drive, or ingest the folder that it has moved to."
     for row in contents.files_of([recording.id]).to_pylist():

@@ -1,0 +1,70 @@
+// Building elements. Strings become text nodes, so a name or a label is never read as markup.
+
+/** `el("a.small", { href }, "text")`. Children that are null, false or undefined are left out. */
+export function el(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes);
+  const properties = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (name === "style") Object.assign(element.style, value);
+    else if (name === "list") element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  return fill(element, ...rest);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export const button = (text, onclick, properties = {}) =>
+  el("button", { type: "button", onclick, ...properties }, text);
+
+export const field = (caption, control) => el("label.field", el("span", caption), control);
+
+/** `options` maps values to captions. */
+export function choice(options, value = "", properties = {}) {
+  const entries = Object.entries(options).map(([value, caption]) => el("option", { value }, caption));
+  return Object.assign(el("select", properties, entries), { value });
+}
+
+export function form(selector, onSubmit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    onSubmit();
+  };
+  return el(`form${selector}`, { onsubmit }, children);
+}
+
+export const empty = (...content) => el("p.empty", content);
+export const waiting = (text) => el("p.empty.waiting", text);
+
+/** Shows `text` in `place` until `promise` gives its content. A later call for the same place wins. */
+export async function fillWhenReady(place, text, promise) {
+  const marker = waiting(text);
+  fill(place, marker);
+  const content = await promise.catch((error) => el("p.empty.problem", { role: "alert" }, error.message));
+  if (marker.parentNode === place) fill(place, content);
+}
+
+/** A canvas's context, cleared and scaled so that one unit is one CSS pixel. */
+export function freshContext(canvas) {
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+/** Calls `paint` when the canvas first has a size, and whenever that or the colour scheme changes. */
+export function keepPainted(canvas, paint, signal) {
+  const observer = new ResizeObserver(() => canvas.clientWidth && paint());
+  observer.observe(canvas);
+  signal.addEventListener("abort", () => observer.disconnect());
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint, { signal });
+}
+
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

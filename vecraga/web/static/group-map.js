@@ -1,0 +1,103 @@
+// The map of a discovery run: one point for each item, near those that sound like it.
+
+import { colour, el, freshContext, keepPainted } from "./dom.js";
+import { fileName, spanText } from "./words.js";
+
+const [MARGIN, REACH_PIXELS, MOST_CAPTIONS] = [28, 14, 16];
+const GOLDEN_ANGLE = 137.5;
+
+export const groupColour = (rank) => `hsl(${(350 + GOLDEN_ANGLE * rank) % 360} 58% ${rank % 2 ? 40 : 52}%)`;
+export const memberKey = ({ recording, start_s }) => `${recording} ${start_s.toFixed(2)}`;
+
+export class GroupMap {
+  #canvas = el("canvas", { role: "img", ariaLabel: "Map of the items. The groups are listed beside it." });
+  #tip = el(".tip", { hidden: true });
+  #ring = el(".ring", { hidden: true });
+  #groups = [];
+  #chosen = null;
+  #picked = null;
+  element = el(".layers.map", this.#canvas, this.#ring, this.#tip);
+
+  constructor(points, onPick, signal) {
+    this.points = points;
+    this.#canvas.onpointermove = (event) => this.#describe(this.#nearest(event));
+    this.#canvas.onpointerleave = () => this.#describe(null);
+    this.#canvas.onclick = (event) => {
+      const point = this.#nearest(event);
+      if (!point) return;
+      this.#picked = point;
+      onPick(point);
+    };
+    keepPainted(this.#canvas, () => this.#paint(), signal);
+  }
+
+  /** `groups` say who belongs where by now. */
+  regroup(groups) {
+    const owners = new Map(groups.flatMap(({ id, recordings }) => recordings.map((member) => [memberKey(member), id])));
+    for (const point of this.points) point.group = owners.get(memberKey(point)) ?? null;
+    this.#groups = groups;
+  }
+
+  choose(id) {
+    this.#chosen = id;
+    this.#paint();
+  }
+
+  #placer() {
+    const [width, height] = [this.#canvas.clientWidth, this.#canvas.clientHeight].map((side) => side - 2 * MARGIN);
+    return ({ x, y }) => [MARGIN + x * width, MARGIN + y * height];
+  }
+
+  #nearest({ offsetX, offsetY }) {
+    const place = this.#placer();
+    let [nearest, least] = [null, REACH_PIXELS];
+    for (const point of this.points) {
+      const [x, y] = place(point);
+      const distance = Math.hypot(x - offsetX, y - offsetY);
+      if (distance < least) [nearest, least] = [point, distance];
+    }
+    return nearest;
+  }
+
+  #pin(element, point) {
+    element.hidden = !point;
+    if (point) [element.style.left, element.style.top] = this.#placer()(point).map((pixels) => `${pixels}px`);
+  }
+
+  #describe(point) {
+    this.#pin(this.#tip, point);
+    this.#canvas.style.cursor = point ? "pointer" : "";
+    if (!point) return;
+    this.#tip.textContent = `${fileName(point.path)} · ${spanText(point)}`;
+    this.#tip.style.translate = `${-100 * point.x}% -150%`;
+  }
+
+  #paint() {
+    if (!this.#canvas.clientWidth) return;
+    const [context, place] = [freshContext(this.#canvas), this.#placer()];
+    const radius = Math.max(1.2, Math.min(7, 70 / Math.sqrt(this.points.length)));
+    const members = Map.groupBy(this.points, (point) => point.group);
+    const colours = new Map(this.#groups.map(({ id }, rank) => [id, groupColour(rank)]));
+    for (const [id, points] of members) {
+      context.fillStyle = colours.get(id) ?? colour("soft");
+      context.globalAlpha = id === this.#chosen ? 1 : 0.45;
+      for (const [x, y] of points.map(place)) {
+        context.beginPath();
+        context.arc(x, y, radius, 0, 2 * Math.PI);
+        context.fill();
+      }
+    }
+    Object.assign(context, { globalAlpha: 1, font: "600 13px system-ui, sans-serif", textAlign: "center", lineWidth: 4, lineJoin: "round" });
+    Object.assign(context, { fillStyle: colour("ink"), strokeStyle: colour("card") });
+    for (const { id, named } of this.#groups.filter(({ id }, rank) => rank < MOST_CAPTIONS || id === this.#chosen)) {
+      if (!members.has(id)) continue;
+      const median = (axis) => Float64Array.from(members.get(id), (point) => point[axis]).sort()[members.get(id).length >> 1];
+      const [text, [x, y]] = [named ?? `Group ${id}`, place({ x: median("x"), y: median("y") })];
+      const half = context.measureText(text).width / 2 + 4;
+      const spot = [Math.max(half, Math.min(this.#canvas.clientWidth - half, x)), y - radius - 6];
+      context.strokeText(text, ...spot);
+      context.fillText(text, ...spot);
+    }
+    this.#pin(this.#ring, this.#picked);
+  }
+}

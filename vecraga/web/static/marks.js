@@ -1,0 +1,33 @@
+// Who says so: a person, a learning round or the model. The three never look alike.
+
+import { el } from "./dom.js";
+import { percent } from "./words.js";
+
+const SOURCES = { round: "self-label", group: "by group", tag: "by tag" };
+const VERDICTS = { unknown: "none known", several: "several" };
+
+/** A statement is `{ text, note, by }`, and `by` is "person", "round", "model" or "nobody". */
+export const labelled = ({ value, source }) => ({
+  text: value,
+  note: SOURCES[source],
+  by: source === "round" ? "round" : "person",
+});
+
+/** From a listed prediction, or from an answer with candidates. */
+export function predicted({ name, verdict, candidates, ...listed }) {
+  const likeliest = candidates?.[0]?.name ?? listed.likeliest;
+  const probability = candidates?.[0]?.probability ?? listed.probability;
+  if (name) return { text: name, note: percent(probability), by: "model" };
+  if (verdict === "not sure" && likeliest) return { text: `${likeliest}?`, note: "not sure", by: "nobody" };
+  return { text: VERDICTS[verdict] ?? verdict, by: "nobody" };
+}
+
+export const mark = ({ text, note, by }) => el(`span.mark.${by}`, el("bdi", text), note && el("small", note));
+
+export const legend = () =>
+  el(
+    ".legend",
+    mark({ text: "a person’s label", by: "person" }),
+    mark({ text: "self-label", by: "round" }),
+    mark({ text: "prediction", by: "model" }),
+  );

@@ -1,0 +1,120 @@
+// A pitch contour on svara lines. A frame maps seconds and cents to a rectangle of a canvas.
+
+import { colour } from "./dom.js";
+import { hzToCents } from "./words.js";
+
+const LEAP_CENTS = 450; // from one point to the next, this is no glide
+const MOST_LINE_POINTS_PER_PIXEL = 6;
+const DOTS_PER_PIXEL = 14;
+const HISTOGRAM_BIN_CENTS = 10;
+
+/** The voiced cents of about `most` evenly spaced points of a span. */
+function sample({ start_s, hop_s, cents }, span, most) {
+  const [first, last] = [span.start_s, span.end_s].map((time_s) => Math.round((time_s - start_s) / hop_s));
+  const found = [];
+  for (let at = first; at < last; at += Math.ceil((last - first) / most)) if (cents[at]) found.push(cents[at]);
+  return found;
+}
+
+/** Room for nearly all of the melody in a span, and for `least` cents. */
+export function pitchRange(contour, span, { tonic_hz, least = 1500 } = {}) {
+  const sorted = Int16Array.from(sample(contour, span, 8000)).sort();
+  const sa = hzToCents(tonic_hz ?? 147);
+  let [low, high] = [0.01, 0.995].map((share) => sorted[Math.floor(share * sorted.length)] ?? sa + 500);
+  if (tonic_hz) low = Math.min(low, Math.max(sa, low - 700));
+  const margin = Math.max(140, (least - (high - low)) / 2);
+  return [low - margin, high + margin];
+}
+
+export function frameOf({ left, top, width, height }, { start_s, end_s }, [low, high]) {
+  return {
+    ...{ left, top, width, height, start_s, end_s, low, high },
+    x: (time_s) => left + ((time_s - start_s) / (end_s - start_s)) * width,
+    y: (cents) => top + ((high - cents) / (high - low)) * height,
+  };
+}
+
+function* svaraLines(frame, { tonic_hz, names, scale }) {
+  const sa = hzToCents(tonic_hz);
+  for (let step = Math.ceil((frame.low + 40 - sa) / 100); sa + 100 * step < frame.high - 40; step++) {
+    const svara = ((step % 12) + 12) % 12;
+    const y = Math.round(frame.y(sa + 100 * step)) + 0.5;
+    if (scale.has(svara)) yield { y, svara, name: names[svara], octave: Math.floor(step / 12) };
+  }
+}
+
+/** `item` is `{ start_s, end_s, tonic_hz, names, scale }`. */
+export function drawSvaraLines(context, frame, item) {
+  const [from, to] = [Math.max(item.start_s, frame.start_s), Math.min(item.end_s, frame.end_s)].map(frame.x);
+  if (!item.tonic_hz || from >= to) return;
+  const colours = { 0: colour("sa"), 7: colour("pa"), other: colour("svara") };
+  for (const { y, svara } of svaraLines(frame, item)) {
+    context.fillStyle = colours[svara] ?? colours.other;
+    context.fillRect(from, y - 0.5, to - from, svara ? 1 : 2);
+  }
+}
+
+/** Left of the frame, with a dot above for each higher octave and below for each lower. */
+export function drawSvaraNames(context, frame, item) {
+  if (!item?.tonic_hz) return;
+  const isCrowded = item.scale.size > 9 && frame.y(0) - frame.y(100) < 13;
+  Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+  for (const [row, { y, svara, name, octave }] of [...svaraLines(frame, item)].entries()) {
+    const x = frame.left - (isCrowded && row % 2 ? 36 : 16);
+    context.font = `${svara ? 500 : 700} 12px system-ui, sans-serif`;
+    context.fillStyle = colour(svara ? "soft" : "accent");
+    context.fillText(name, x, y + 0.5);
+    const letterX = x + (context.measureText(name[0]).width - context.measureText(name).width) / 2;
+    for (let dot = 0; dot < Math.abs(octave); dot++) {
+      context.fillRect(letterX - 1 + 4 * dot - 2 * (Math.abs(octave) - 1), y + (octave > 0 ? -9 : 6), 2, 2);
+    }
+  }
+}
+
+export function drawContour(context, frame, contour, lineWidth = 2) {
+  const { start_s, hop_s, cents } = contour;
+  const first = Math.max(0, Math.floor((frame.start_s - start_s) / hop_s));
+  const last = Math.min(cents.length, Math.ceil((frame.end_s - start_s) / hop_s) + 1);
+  const perPixel = (last - first) / frame.width;
+  const place = (at) => [frame.x(start_s + at * hop_s), frame.y(cents[at])];
+  context.save();
+  context.beginPath();
+  context.rect(frame.left, frame.top, frame.width, frame.height);
+  context.clip();
+  context.fillStyle = context.strokeStyle = colour("melody");
+  if (perPixel > MOST_LINE_POINTS_PER_PIXEL) {
+    // A line would be a smear. Faint dots darken where the melody dwells.
+    context.globalAlpha = 0.3;
+    for (let at = first; at < last; at += Math.ceil(perPixel / DOTS_PER_PIXEL)) {
+      if (cents[at]) context.fillRect(...place(at), 1.5, 1.5);
+    }
+  } else {
+    context.beginPath();
+    for (let at = first; at < last; at++) {
+      if (!cents[at]) continue;
+      const isJoined = at > first && Math.abs(cents[at] - cents[at - 1]) < LEAP_CENTS;
+      context[isJoined ? "lineTo" : "moveTo"](...place(at));
+    }
+    Object.assign(context, { lineWidth: perPixel > 2 ? 1.2 : lineWidth, lineJoin: "round", lineCap: "round" });
+    context.stroke();
+  }
+  context.restore();
+}
+
+/** Right of the frame: how long the melody of `span` dwells at each pitch. With the right tonic, peaks lie on lines. */
+export function drawHistogram(context, frame, contour, span, width) {
+  const bins = new Float32Array(Math.ceil((frame.high - frame.low) / HISTOGRAM_BIN_CENTS));
+  for (const cents of sample(contour, span, 20000)) {
+    const bin = Math.round((cents - frame.low) / HISTOGRAM_BIN_CENTS);
+    for (const away of [-2, -1, 0, 1, 2]) bins[bin + away] += 3 - Math.abs(away);
+  }
+  const [left, highest] = [frame.left + frame.width, Math.max(1, ...bins)];
+  context.beginPath();
+  context.moveTo(left, frame.y(frame.low));
+  bins.forEach((weight, bin) => {
+    context.lineTo(left + (width * weight) / highest, frame.y(frame.low + bin * HISTOGRAM_BIN_CENTS));
+  });
+  context.lineTo(left, frame.y(frame.high));
+  context.fillStyle = colour("dwell");
+  context.fill();
+}

@@ -1,0 +1,226 @@
+// The timeline and contour of one recording. Click to play, drag to select, scroll and pinch to move about.
+
+import { button, clamp, el, freshContext, keepPainted } from "./dom.js";
+import { onKeys } from "./keys.js";
+import { LANE_HEIGHT, drawCaption, drawLane, drawRuler } from "./lane-drawing.js";
+import { drawContour, drawHistogram, drawSvaraLines, drawSvaraNames, frameOf, pitchRange } from "./pitch-drawing.js";
+import * as player from "./player.js";
+
+const [LEFT, RIGHT, RULER_HEIGHT, LANE_STEP] = [50, 64, 20, LANE_HEIGHT + 3];
+const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [20, 2, 5];
+const LEAST_DRAG_PIXELS = 4;
+
+export class Stage {
+  selection = null;
+  /** `{ covers(item), tonic_hz }` while a tonic is being tried. */
+  trial = null;
+  onSelect = () => {};
+  #items = [];
+  #lanes = { Raga: [], Singer: [], Sound: [] };
+  #cursor_s = 0;
+  #canvas = el("canvas.score", { role: "img", ariaLabel: "Timeline and pitch contour on svara lines" });
+  #overview = el("canvas.overview", { role: "img", ariaLabel: "The whole recording" });
+  #marks = { playhead: el(".playhead"), selected: el(".selected"), window: el(".window"), at: el(".playhead") };
+
+  /** `source` is what the player plays, or null where there is no sound. */
+  constructor({ contour, duration_s, source, signal }) {
+    Object.assign(this, { contour, duration_s, source });
+    this.whole = { start_s: 0, end_s: duration_s };
+    this.window = { start_s: 0, end_s: Math.min(duration_s, FIRST_WINDOW_S) };
+    const { playhead, selected, window, at } = this.#marks;
+    this.element = el(".stage", el(".layers", this.#canvas, selected, playhead), el(".layers", this.#overview, window, at));
+    this.zoomButtons = el(
+      ".joined",
+      button("−", () => this.#zoom(2), { ariaLabel: "Zoom out" }),
+      button("+", () => this.#zoom(0.5), { ariaLabel: "Zoom in" }),
+      button("All", () => this.#show(0, duration_s)),
+    );
+    this.#listen(signal);
+    keepPainted(this.#canvas, () => this.#paintAll(), signal);
+  }
+
+  get position_s() {
+    return (this.source && player.positionIn(this.source)) ?? this.#cursor_s;
+  }
+
+  update(items, lanes) {
+    [this.#items, this.#lanes] = [items, lanes];
+    this.#paintAll();
+  }
+
+  select(span) {
+    this.selection = span;
+    this.#placeMarks();
+    this.onSelect();
+  }
+
+  /** Brings a span into sight: all of a phrase, or the start of something longer. */
+  reveal({ start_s, end_s }) {
+    const length_s = end_s - start_s;
+    const shown_s = length_s > 2 * FIRST_WINDOW_S ? FIRST_WINDOW_S : Math.max(FIRST_WINDOW_S / 2, 1.5 * length_s);
+    this.#cursor_s = start_s;
+    this.#show(start_s - Math.max(1, (shown_s - length_s) / 2), shown_s);
+  }
+
+  play(span) {
+    this.#cursor_s = span.start_s;
+    if (this.source) player.play({ ...this.source, ...span });
+    this.#placeMarks();
+  }
+
+  toggle() {
+    if (this.source && player.isLoaded(this.source) && player.isPlaying()) player.toggle();
+    else this.play(this.selection ?? { start_s: this.position_s < this.duration_s - 0.1 ? this.position_s : 0 });
+  }
+
+  paint() {
+    const { clientWidth, clientHeight } = this.#canvas;
+    if (!clientWidth) return;
+    const context = freshContext(this.#canvas);
+    const middle_s = (this.window.start_s + this.window.end_s) / 2;
+    const main = this.#items.find((item) => middle_s < item.end_s) ?? this.whole;
+    // The whole item sets the range, so that the lines hold still while it plays.
+    const extent = { start_s: Math.min(main.start_s, this.window.start_s), end_s: Math.max(main.end_s, this.window.end_s) };
+    const top = 3 * LANE_STEP + 4;
+    const box = { left: LEFT, top, width: clientWidth - LEFT - RIGHT, height: clientHeight - top - RULER_HEIGHT };
+    const frame = frameOf(box, this.window, pitchRange(this.contour, extent, main));
+    const tried = (item) => (this.trial?.covers(item) ? { ...item, tonic_hz: this.trial.tonic_hz } : item);
+    Object.entries(this.#lanes).forEach(([caption, lane], row) => {
+      drawCaption(context, caption, LEFT - 8, row * LANE_STEP);
+      drawLane(context, frame, lane, row * LANE_STEP);
+    });
+    drawHistogram(context, frame, this.contour, extent, RIGHT - 4);
+    for (const item of this.#items) drawSvaraLines(context, frame, tried(item));
+    drawSvaraLines(context, frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, main, [frame.low, frame.high]), tried(main));
+    drawSvaraNames(context, frame, tried(main));
+    drawContour(context, frame, this.contour);
+    drawRuler(context, frame, top + box.height);
+    this.#placeMarks();
+  }
+
+  #paintAll() {
+    const { clientWidth, clientHeight } = this.#overview;
+    if (!clientWidth) return;
+    const context = freshContext(this.#overview);
+    const box = { left: LEFT, top: 7, width: clientWidth - LEFT - RIGHT, height: clientHeight - 14 };
+    const frame = frameOf(box, this.whole, pitchRange(this.contour, this.whole));
+    drawCaption(context, "All", LEFT - 8, (clientHeight - LANE_HEIGHT) / 2);
+    drawLane(context, frame, this.#lanes.Raga, 1, 5);
+    drawContour(context, frame, this.contour, 1);
+    drawLane(context, frame, this.#lanes.Sound, clientHeight - 6, 5);
+    this.paint();
+  }
+
+  #placeMarks() {
+    const place = (element, span, within) => {
+      const share = (time_s) => (time_s - within.start_s) / (within.end_s - within.start_s);
+      element.hidden = !span || span.end_s < within.start_s || span.start_s > within.end_s;
+      if (element.hidden) return;
+      const [from, to] = [span.start_s, span.end_s].map((time_s) => clamp(share(time_s), 0, 1));
+      const width = this.#canvas.clientWidth - LEFT - RIGHT;
+      Object.assign(element.style, { left: `${LEFT + from * width}px`, width: `${(to - from) * width}px` });
+    };
+    const now = this.source && { start_s: this.position_s, end_s: this.position_s };
+    place(this.#marks.playhead, now, this.window);
+    place(this.#marks.selected, this.selection, this.window);
+    place(this.#marks.window, this.window, this.whole);
+    place(this.#marks.at, now, this.whole);
+  }
+
+  get #shown_s() {
+    return this.window.end_s - this.window.start_s;
+  }
+
+  #show(from_s, length_s = this.#shown_s) {
+    const shown_s = Math.min(this.duration_s, Math.max(length_s, SHORTEST_WINDOW_S));
+    const start_s = clamp(from_s, 0, this.duration_s - shown_s);
+    this.window = { start_s, end_s: start_s + shown_s };
+    this.paint();
+  }
+
+  #zoom(factor, fixed_s = clamp(this.position_s, this.window.start_s, this.window.end_s)) {
+    const scale = Math.max(factor, SHORTEST_WINDOW_S / this.#shown_s);
+    this.#show(fixed_s - (fixed_s - this.window.start_s) * scale, this.#shown_s * scale);
+  }
+
+  /** Turns the page when the playhead leaves it, unless the user has gone to look elsewhere. */
+  #follow() {
+    const isShown = (time_s) => time_s >= this.window.start_s && time_s <= this.window.end_s;
+    const [before_s, now_s] = [this.#cursor_s, this.position_s];
+    this.#cursor_s = now_s;
+    if (!isShown(now_s) && (isShown(before_s) || Math.abs(now_s - before_s) > 1)) this.#show(now_s - 0.03 * this.#shown_s);
+    else this.#placeMarks();
+  }
+
+  #step(by_s) {
+    const time_s = clamp(this.position_s + by_s, 0, this.duration_s);
+    if (this.source && player.isLoaded(this.source)) return player.seek(time_s);
+    this.#cursor_s = time_s;
+    this.#show(this.window.start_s + by_s);
+  }
+
+  #timeAt(event, within) {
+    const { left, width } = this.#canvas.getBoundingClientRect();
+    const share = (event.clientX - left - LEFT) / (width - LEFT - RIGHT);
+    return clamp(within.start_s + share * (within.end_s - within.start_s), 0, this.duration_s);
+  }
+
+  #selectBetween(...edges_s) {
+    const [start_s, end_s] = edges_s.map((time_s) => Math.round(100 * time_s) / 100).sort((a, b) => a - b);
+    this.select(end_s > start_s ? { start_s, end_s } : null);
+  }
+
+  #listen(signal) {
+    this.#canvas.onpointerdown = (down) => {
+      if (down.button) return;
+      const from_s = this.#timeAt(down, this.window);
+      let isDrag = false;
+      document.activeElement.blur();
+      drag(down, {
+        move: (event) => {
+          isDrag ||= Math.abs(event.clientX - down.clientX) > LEAST_DRAG_PIXELS;
+          if (isDrag) this.#selectBetween(from_s, this.#timeAt(event, this.window));
+        },
+        drop: () => {
+          if (isDrag) return;
+          if (down.shiftKey) return this.#selectBetween(this.selection?.start_s ?? this.position_s, from_s);
+          this.select(null);
+          this.play({ start_s: from_s });
+        },
+      });
+    };
+    this.#overview.onpointerdown = (down) => {
+      const move = (event) => this.#show(this.#timeAt(event, this.whole) - this.#shown_s / 2);
+      move(down);
+      drag(down, { move });
+    };
+    this.#canvas.onwheel = (event) => {
+      const sideways = event.deltaX || (event.shiftKey ? event.deltaY : 0);
+      if (event.ctrlKey || event.metaKey) this.#zoom(Math.exp(clamp(event.deltaY, -30, 30) / 100), this.#timeAt(event, this.window));
+      else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        this.#show(this.window.start_s + (sideways / this.#canvas.clientWidth) * this.#shown_s);
+      } else return;
+      event.preventDefault();
+    };
+    player.onTick(() => this.#follow(), signal);
+    const keys = {
+      " ": () => this.toggle(),
+      ArrowLeft: () => this.#step(-STEP_S),
+      ArrowRight: () => this.#step(STEP_S),
+      "+": () => this.#zoom(0.5),
+      "=": () => this.#zoom(0.5),
+      "-": () => this.#zoom(2),
+      "[": () => this.#selectBetween(this.position_s, this.selection?.end_s ?? this.duration_s),
+      "]": () => this.#selectBetween(this.selection?.start_s ?? 0, this.position_s),
+      Escape: () => this.select(null),
+    };
+    onKeys(keys, signal);
+  }
+}
+
+function drag({ target, pointerId }, { move, drop }) {
+  target.setPointerCapture(pointerId);
+  target.onpointermove = move;
+  target.onpointerup = drop ?? null;
+  target.onlostpointercapture = () => (target.onpointermove = target.onpointerup = null);
+}

@@ -1,0 +1,55 @@
+// From a recording's labels and the model's answers to what the stage draws.
+
+import { labelled, predicted } from "./marks.js";
+import { svarasOf } from "./names.js";
+
+const SAME_TURN_S = 15; // a singer's lines this close together are drawn as one turn
+
+export const overlap_s = (a, b) => Math.min(a.end_s, b.end_s) - Math.max(a.start_s, b.start_s);
+export const spanOf = ({ start_s, end_s }) => ({ start_s, end_s });
+
+export const labelOver = (labels, kind, span) =>
+  labels.find((label) => label.kind === kind && overlap_s(label, span) > (span.end_s - span.start_s) / 2);
+
+/** An item's span, tonic and svaras: those of its label, or else of its predicted raga. */
+export function tunedItem(item, labels) {
+  const label = labelOver(labels, "raga", item);
+  const answer = item.predicted_raga ?? item.raga;
+  const key = label?.key ?? answer.key ?? answer.candidates?.[0]?.key;
+  return { ...spanOf(item), tonic_hz: item.tonic_hz, ...svarasOf(key, { isSure: Boolean(label ?? answer.name) }) };
+}
+
+export function lanesOf({ items, segments }, labels) {
+  const given = (kind) =>
+    labels.filter((label) => label.kind === kind).map((label) => ({ ...spanOf(label), ...labelled(label) }));
+  const ragas = items.map((item) => ({ ...spanOf(item), ...predicted(item.predicted_raga ?? item.raga) }));
+  const singers = joined(
+    segments.filter((each) => each.singer).map((each) => ({ ...spanOf(each), text: each.singer, by: "model" })),
+    SAME_TURN_S,
+  );
+  const contents = joined(segments.map((each) => ({ ...spanOf(each), text: each.content, content: each.content })));
+  for (const part of contents) part.by = labelOver(labels, "content", part)?.value === part.text ? "person" : "model";
+  return { Raga: covered(ragas, given("raga")), Singer: covered(singers, given("singer")), Sound: contents };
+}
+
+function joined(parts, gap_s = 0.01) {
+  const found = [];
+  for (const part of parts) {
+    const last = found.at(-1);
+    if (last?.text === part.text && part.start_s - last.end_s <= gap_s) last.end_s = part.end_s;
+    else found.push(part);
+  }
+  return found;
+}
+
+/** `labels`, and what they leave of `guesses`. */
+function covered(guesses, labels) {
+  const outside = (parts, label) =>
+    parts
+      .flatMap((part) => [
+        { ...part, end_s: Math.min(part.end_s, label.start_s) },
+        { ...part, start_s: Math.max(part.start_s, label.end_s) },
+      ])
+      .filter((part) => part.end_s > part.start_s);
+  return [...labels.reduce(outside, guesses), ...labels];
+}
