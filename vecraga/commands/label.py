@@ -29,7 +29,7 @@ def run(
         list[str] | None, typer.Option(metavar="KIND", help="With --clear: only raga, singer, ...")
     ] = None,
     sheet: Annotated[
-        Path | None, typer.Option("--from", metavar="SHEET", help="Import a label sheet.")
+        Path | None, typer.Option("--from", metavar="SHEET", help="Import a label sheet, or Audacity labels.")
     ] = None,
     rename: Annotated[
         tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a singer or raga.")

@@ -21,6 +21,7 @@ VERBS = (
     "learn",
     "review",
     "list",
+    "export",
     "info",
     "evaluate",
     "train",

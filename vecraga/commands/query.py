@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,9 @@ def run(
     tonic: Tonic = None,
     tradition: AssumedTradition = None,
     top: Annotated[int, typer.Option(metavar="N", help="Candidates and similar recordings to list.")] = 5,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw the timeline, contour and svaras.")
+    ] = None,
     device: Device = "auto",
     index: Index = None,
     as_json: Json = False,
@@ -23,7 +27,11 @@ def run(
     from vecraga.commands.query_report import show_query
     from vecraga.library.folder import LibraryFolder
     from vecraga.library.querying import query
+    from vecraga.pictures import picture_path
 
+    if plot and len(files) > 1:
+        raise UsageError("--plot draws one file. Query the others by themselves.")
+    picture = plot and picture_path(plot)
     library = LibraryFolder(index)
     library.contents_or_empty()
     without = f"No library at {library.folder}: using the shipped ragas alone."
@@ -39,6 +47,7 @@ def run(
                 tonic=tonic,
                 tradition=tradition,
                 top=top,
+                with_contour=bool(picture),
                 device=device,
             )
         except UsageError:
@@ -48,5 +57,9 @@ def run(
             continue
         if result.damage:
             tell(f"{file}: {result.damage}")
-        (show_json if as_json else show_query)(result)
+        (show_json if as_json else show_query)(replace(result, contour=None))
+        if picture:
+            from vecraga.library.query_picture import draw_query
+
+            tell(f"Picture: {draw_query(result, picture)}")
     report_problems(problems)

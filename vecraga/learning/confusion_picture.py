@@ -1,11 +1,11 @@
 """Drawing a confusion matrix."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from vecraga.learning.class_report import ClassReport
+from vecraga.pictures import save_picture
 
 _MOST_CLASSES = 60
 _MOST_LETTERS = 32
@@ -39,6 +39,4 @@ def draw_confusion(report: ClassReport, path: Path, *, title: str) -> None:
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, fontsize=7)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(path, dpi=130, bbox_inches="tight")
+    save_picture(figure, path)

@@ -6,6 +6,7 @@ from vecraga.library import (
     contours,
     discovering,
     evaluating,
+    exporting,
     finding,
     group_picture,
     groups,
@@ -47,6 +48,7 @@ class Library(LibraryFolder):
     evaluate = evaluating.evaluate
     train_raga = training.train_raga
     list_page = listing.list_page
+    export = exporting.export
     info = overview.info
     remove = removing.remove
     recording = browsing.recording_detail

@@ -1,6 +1,7 @@
 """What people ask to have labelled, by command, sheet, pattern or tag, checked and made into labels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from vecraga.audio.times import format_time
 from vecraga.errors import UsageError, VecragaError
 from vecraga.library.contents import Contents
 from vecraga.library.label_log import METADATA, Label
-from vecraga.library.sheets import Sheet, parse_content
+from vecraga.library.path_matching import PathMatcher
+from vecraga.library.sheets import Sheet, SheetRow, parse_content
 from vecraga.library.spelling import Speller, tradition_of_company
 from vecraga.library.targets import path_matcher
 from vecraga.raga.names import AmbiguousRaga, parse_tradition
@@ -43,17 +45,46 @@ class Checked:
 def sheet_requests(contents: Contents, sheet: Sheet, folder: Path) -> tuple[list[Request], list[str]]:
     """The rows that match one recording, and a message for every other row."""
     matcher, requests, problems = path_matcher(contents), [], list(sheet.problems)
+    present = contents.recordings({row.recording for row in sheet.rows if row.recording})
     for row in sheet.rows:
+        origin = f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
         try:
-            recording = matcher.match(row.path, folder)
+            recording = _recording_meant(row, matcher, folder, is_present=row.recording in present)
         except VecragaError as error:
-            problems.append(f"line {row.line}: {error}")
+            problems.append(f"{origin}: {error}")
             continue
         named = (row.raga, row.tradition, row.singers, row.tonic_hz, row.content)
-        requests.append(
-            Request(recording, "sheet", f"line {row.line}", *named, row.start_s, row.end_s, row.metadata)
-        )
+        requests.append(Request(recording, "sheet", origin, *named, row.start_s, row.end_s, row.metadata))
     return requests, problems
+
+
+def _recording_meant(row: SheetRow, matcher: PathMatcher[str], folder: Path, *, is_present: bool) -> str:
+    if not (row.path or is_present):
+        raise VecragaError(f"The library has no recording with the id {row.recording}.")
+    if not (row.recording and is_present):
+        return matcher.match(row.path, folder)
+    by_path = row.recording
+    with suppress(VecragaError):  # the id holds for a file that has been renamed since
+        by_path = matcher.match(row.path, folder) if row.path else by_path
+    if by_path != row.recording:
+        raise VecragaError(
+            "The path and the recording_id are of two recordings. Empty the id to go by the path."
+        )
+    return row.recording
+
+
+def without_repeats(contents: Contents, labels: list[Label]) -> list[Label]:
+    """Leaves out each recording's kinds of label in which all is as people have said already."""
+    ids = {label.recording for label in labels}
+    held, recordings = contents.labels(ids), contents.recordings(ids)
+
+    def said(label: Label) -> tuple:
+        span = label.span.within(recordings[label.recording].span)
+        return label.recording, label.kind, label.values, round(span.start_s, 2), round(span.end_s, 2)
+
+    known = {said(label) for own in held.values() for label in own if label.is_direct}
+    changed = {(label.recording, label.kind) for label in labels if said(label) not in known}
+    return [label for label in labels if (label.recording, label.kind) in changed]
 
 
 def check_requests(contents: Contents, requests: list[Request], tradition: str | None) -> Checked:

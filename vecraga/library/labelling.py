@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vecraga.errors import UsageError, VecragaError
+from vecraga.library.audacity import holds_audacity_labels, read_audacity
 from vecraga.library.folder import LibraryFolder, PathLike, as_paths
 from vecraga.library.group_requests import group_id, group_requests
 from vecraga.library.label_log import Label, in_force
-from vecraga.library.label_requests import Checker, Request, check_requests, sheet_requests
+from vecraga.library.label_requests import Checker, Request, check_requests, sheet_requests, without_repeats
 from vecraga.library.operations import Change, Operation
 from vecraga.library.relabelling import apply_labels
 from vecraga.library.sheets import read_sheet
@@ -19,6 +20,10 @@ from vecraga.library.traditions import chosen_tradition
 from vecraga.raga.names import OWN_PREFIX
 
 KINDS = ("raga", "singer", "tonic", "content", "tradition")
+_EXPORT_NOTE = (
+    "Predictions are not imported. To correct or confirm one, fill in the sheet's raga, singer or tonic column; "
+    "in Audacity, change the name or delete its [mark]."
+)
 
 
 @dataclass
@@ -80,11 +85,18 @@ def clear_labels(
 
 
 def label_from(library: LibraryFolder, sheet: PathLike, *, tradition: str | None = None) -> LabelReport:
-    """Import a label sheet. A row that cannot be used is reported by its line, and the rest is applied."""
-    rows = read_sheet(sheet)
+    """Import a label sheet, or Audacity labels or a folder of them. A bad row is reported, the rest applied."""
+    if holds_audacity_labels(Path(sheet)):
+        known = (path for where in library.contents().locations().values() for path in where.paths)
+        rows = read_audacity(Path(sheet), known)
+    else:
+        rows = read_sheet(sheet)
     with Operation(library, "label").change() as change:
         requests, problems = sheet_requests(change.before, rows, Path(sheet).resolve().parent)
         checked = check_requests(change.before, requests, chosen_tradition(tradition, change.before))
+        if rows.is_export:
+            checked.labels = without_repeats(change.before, checked.labels)
+            checked.notes.append(_EXPORT_NOTE)
         what = f"labels from {Path(sheet).name}"
         return _applied(change, checked.labels, what, problems + checked.problems, checked.notes)
 

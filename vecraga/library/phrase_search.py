@@ -18,6 +18,8 @@ from vecraga.store.columns import array_in
 
 # The work allowed for one search, whatever the size of the library.
 ALIGNED_CELLS = 250_000_000
+SCANNED_CELLS = 2 * ALIGNED_CELLS
+"""Up to this much, aligning everywhere is as quick as the shortlist."""
 INDEX_HITS = 100_000
 _MOST_HOURS_READ = 100
 _RECORDINGS_AT_ONCE = 32
@@ -51,7 +53,7 @@ def search_phrase(
     if not archive.row_count:
         return []
     cells_per_point = sum(map(len, phrase.renditions)) * (1 if phrase.is_typed else KEYS)
-    if exhaustive or archive.row_count * HOP_STEPS * cells_per_point <= 2 * ALIGNED_CELLS:
+    if exhaustive or archive.row_count * HOP_STEPS * cells_per_point <= SCANNED_CELLS:
         recordings = list(contents.recordings(archive.recordings).values())
         joined = JoinedLines(_lines(contents, recordings, above_tonic=phrase.is_typed))
         if not len(joined.circle):

@@ -31,9 +31,18 @@ _HEADINGS = {
     "start": tuple("start" + unit for unit in _TIME_UNITS),
     "end": tuple("end" + unit for unit in _TIME_UNITS),
 }
+EXPORTED_COLUMNS = (
+    *("predicted_raga", "raga_probability", "raga_verdict"),
+    *("predicted_singer", "singer_probability", "singer_verdict"),
+    *("predicted_tonic_hz", "tonic_probability"),
+    *("indirect_raga", "raga_source", "indirect_singer", "singer_source"),
+    *("tag_title", "tag_artist", "tag_album", "recording_id"),
+)
+"""What `export` adds to a sheet. No person said it, so it is never read back, not even as metadata."""
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 # What pasting leaves behind: colour codes, control characters, zero-width spaces and byte-order marks.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_RECORDING_ID = re.compile(r"recording:(\w+)")
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 _Value = TypeVar("_Value")
@@ -53,6 +62,10 @@ class SheetRow:
     start_s: float | None
     end_s: float | None
     metadata: dict[str, str]
+    recording: str | None = None
+    """Its id, where an export has put it."""
+    file: str | None = None
+    """Where the rows are from several."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +74,17 @@ class Sheet:
 
     rows: list[SheetRow]
     problems: list[str]
+    is_export: bool = False
 
 
 class _Header(NamedTuple):
     table: Table
     cells: list[str]
     columns: dict[str, int]
+
+    @property
+    def is_export(self) -> bool:
+        return "recording_id" in self.cells or "predicted_raga" in self.cells
 
 
 def read_sheet(path: str | os.PathLike[str]) -> Sheet:
@@ -93,7 +111,7 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
                 rows.append(row)
         except UsageError as error:
             problems.append(f"line {line.number}: {error}")
-    return Sheet(rows, problems)
+    return Sheet(rows, problems, header.is_export)
 
 
 def parse_content(text: str) -> str:
@@ -119,6 +137,10 @@ def _find_header(table: Table) -> _Header | None:
         if "path" in columns and (len(columns) > 1 or "path" in headings):
             return _Header(table, cells, columns)
     return None
+
+
+def is_reserved_heading(cell: str) -> bool:
+    return cell in EXPORTED_COLUMNS or any(_heading(cell) == spellings[0] for spellings in _HEADINGS.values())
 
 
 def _heading(cell: str) -> str:
@@ -169,13 +191,15 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         start_s=start_s,
         end_s=end_s,
         metadata=_metadata(cells, header),
+        recording=next((found[1] for cell in cells if (found := _RECORDING_ID.fullmatch(cell))), None),
     )
 
 
 def _metadata(cells: list[str], header: _Header) -> dict[str, str]:
     metadata: dict[str, str] = {}
     for column, (heading, cell) in enumerate(zip(header.cells, cells, strict=True)):
-        if cell and column not in header.columns.values():
+        is_ours = heading in EXPORTED_COLUMNS and header.is_export
+        if cell and column not in header.columns.values() and not is_ours:
             unique = heading and header.cells.index(heading) == column
             metadata[heading if unique else f"{heading} (column {column + 1})".strip()] = cell
     return metadata
