@@ -86,11 +86,12 @@ def train(lesson: Lesson) -> AttentionEncoder:
             same |= windows[rows] @ windows[rows].T >= lesson.delta
         pairs = views[rng.permutation(len(views))[:_VIEWS]].flatten(0, 1)
         outputs, viewed = network(torch.cat([windows[rows], pairs])).split([len(rows), len(pairs)])
+        anchored, positives, _ = outputs.split(_ANCHORS)
         negatives = torch.tensor(lesson.negatives[anchors])
         loss = (
             settings.pairwise * pairwise_loss(outputs, same)
             + settings.contrastive
-            * contrastive_loss(*outputs.split(_ANCHORS)[:2], bank, negatives, settings.temperature)
+            * contrastive_loss(anchored, positives, bank, negatives, settings.temperature)
             + settings.consistency * consistency_loss(viewed.reshape(len(pairs) // 2, 2, DIM))
         )
         optimiser.zero_grad()
