@@ -5,7 +5,7 @@ python -m benchmarks.singer [--no-baseline]
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -40,10 +40,13 @@ def splits(name: str, how: str) -> Iterator[Split]:
         yield (held, rest) if how == "one song each" else (rest, held)
 
 
-def accuracy(name: str, how: str, score: str = DEFAULT_SCORE) -> list[float]:
+def accuracy(
+    name: str, how: str, score: str = DEFAULT_SCORE, *, heard_as: Callable[[Sung], Sung] = lambda sung: sung
+) -> list[float]:
     """Per window and per song."""
     windows, songs = [], []
-    for labelled, tested in splits(name, how):
+    for split in splits(name, how):
+        labelled, tested = (list(map(heard_as, side)) for side in split)
         namer = fit_namer(labelled, score=score, calibration=calibration_for(name, score))
         for sung, answer in zip(tested, name_songs(namer, tested), strict=True):
             scored = sung.vectors[sung.mostly_sung]

@@ -17,7 +17,7 @@ def run(
         bool | None,
         typer.Option("--switch/--no-switch", help="Default: switch only if the new model is better."),
     ] = None,
-    epochs: Annotated[int, typer.Option(metavar="N", help="Passes over the labelled windows.")] = 30,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Passes over the labelled windows.")] = None,
     width: Annotated[
         float | None,
         typer.Option(metavar="W", help="Of the CNN-LSTM. Default: 1 (the paper's) on CUDA, else 0.25."),

@@ -27,8 +27,9 @@ from vecraga.library.labelled_windows import (
 )
 from vecraga.library.references import MAX_LABELS_PER_CLASS, reference_examples
 from vecraga.library.sides import contours_of, heard_in_fitting, split_groups
+from vecraga.networks.vectors import unit
 from vecraga.raga.names import OWN_PREFIX
-from vecraga.raga.projection import fit_whitening, unit
+from vecraga.raga.projection import fit_whitening
 from vecraga.raga.surfaces import surfaces
 from vecraga.voice.spectrogram import CHUNK_S
 

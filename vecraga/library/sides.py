@@ -51,10 +51,12 @@ def split_groups(
     return dict(zip(contours, joined_groups(len(contours), sharing.values()).tolist(), strict=True))
 
 
-def heard_in_fitting(contents: Contents, contours: Mapping[str, np.ndarray]) -> set[str]:
-    """The recordings that the library's raga model was fitted on."""
+def heard_in_fitting(
+    contents: Contents, contours: Mapping[str, np.ndarray], *, or_shipped: bool = False
+) -> set[str]:
+    """The recordings that the library's raga model was fitted on, or the shipped one if asked."""
     model = contents.recipe.raga_model
     found = set(contours).intersection(model.fitted_on if model else ())
-    if model is None or model.starts_from_shipped:
+    if or_shipped or model is None or model.starts_from_shipped:
         found.update(id_ for id_, cents in contours.items() if was_fitted_on(cents))
     return found

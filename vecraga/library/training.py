@@ -35,7 +35,7 @@ def train_raga(
     model: str = "contour",
     *,
     switch: bool | None = None,
-    epochs: int = 30,
+    epochs: int | None = None,
     width: float | None = None,
     group_by: str | None = None,
     device: str = "auto",
@@ -44,6 +44,7 @@ def train_raga(
     """Train on people's direct raga labels, holding out a quarter of each raga's recordings.
 
     The library switches to the new model if its held-out F1 is the higher, unless `switch` says otherwise.
+    Without `epochs`, the CNN-LSTM makes 30 and the contour model a fixed number of steps.
     `width` scales the CNN-LSTM: 1 is the paper's, and the default is 1 on CUDA and 0.25 on the CPU.
     The model "shipped" trains nothing, and goes back to the one that comes with vecraga.
     """
@@ -53,7 +54,7 @@ def train_raga(
 
     if model not in MODELS:
         raise UsageError(f"There is no model {model!r}: choose from {', '.join(MODELS)}.")
-    if epochs < 1:
+    if epochs is not None and epochs < 1:
         raise UsageError("Training needs at least one epoch.")
     if width is not None and (model != "cnn-lstm" or not 0 < width <= MAX_WIDTH):
         raise UsageError(f"The width is a setting of the cnn-lstm model, above 0 and at most {MAX_WIDTH}.")

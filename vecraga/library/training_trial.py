@@ -3,10 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from vecraga.audio.windows import Span
 from vecraga.errors import VecragaError
 from vecraga.learning.class_report import ClassReport
 from vecraga.learning.splits import group_folds
@@ -19,7 +20,8 @@ from vecraga.library.switching import load_heard
 from vecraga.networks.runtime import prepare_networks
 from vecraga.networks.workers import run_apart
 from vecraga.raga.chroma import tonic_chroma
-from vecraga.raga.own_model import CNN_LSTM, OwnModel
+from vecraga.raga.contour import cut
+from vecraga.raga.own_model import CNN_LSTM, CONTOUR, OwnModel
 
 if TYPE_CHECKING:
     from vecraga.library.training import TrainingReport
@@ -27,30 +29,34 @@ if TYPE_CHECKING:
 HELD_OUT_ONE_IN = 4
 MAX_LABELS_PER_RAGA = 100
 MAX_WINDOWS_PER_RAGA = 1000
-WINDOWS_PER_STEP = 16
-Arrays = Mapping[str, Mapping[str, np.ndarray]]
-"""By recording: its `cents` where there is music, and perhaps its `chroma`."""
+CNN_LSTM_EPOCHS = 30
+_CONTOUR_WINDOWS_PER_STEP = 128
+Arrays = Mapping[str, np.ndarray]
+
+
+class _Window(NamedTuple):
+    heard: Arrays
+    """Of its whole recording: `cents` where there is music, and perhaps `chroma`."""
+    tonic_hz: float
+    span: Span
+    raga: str
+    recording: str
 
 
 def fit_and_test(
     contents: Contents,
     report: "TrainingReport",
-    epochs: int,
+    epochs: int | None,
     width: float,
     group_by: str | None,
     on_progress: Callable[[str], None],
 ) -> OwnModel:
     """The model, fitted on the training side alone. Fills in `report`."""
     column = column_values(contents, group_by) if group_by else {}
-    found = _capped_examples(contents)
-    on_progress(f"Reading {len(found)} labelled recording(s)")
-    arrays = _load(contents, {example.label.recording for example in found}, report)
-    found = [example for example in found if example.label.recording in arrays]
-    if len({example.label.values for example in found}) < 2:
-        advice = "Training needs two ragas or more, each labelled by a person in a recording with melody."
-        raise VecragaError("\n".join([advice, *report.problems]))
-    windows, contours = LabelledWindows.of(found), {id_: own["cents"] for id_, own in arrays.items()}
-    seen = heard_in_fitting(contents, contours)
+    on_progress("Reading the labelled recordings")
+    windows, heard = _load(contents, report)
+    contours = {id_: arrays["cents"] for id_, arrays in heard.items()}
+    seen = heard_in_fitting(contents, contours, or_shipped=report.model == CONTOUR)
     is_held_out = _held_out(windows, split_groups(contents, contours, column), seen)
     is_tested = is_held_out & np.isin(windows.names, windows.names[~is_held_out])
     if len(set(windows.names[is_tested])) < 2:
@@ -59,36 +65,29 @@ def fit_and_test(
             + (f" They must differ in {group_by}." if group_by else " Copies of one performance count once.")
         )
     fitted_on, held_out = (
-        sorted(set(windows.recordings[rows].tolist())) for rows in (~is_held_out, is_tested)
+        sorted(set(windows.recordings[side].tolist())) for side in (~is_held_out, is_tested)
     )
     report.ragas = len(set(windows.names[~is_held_out]))
     report.trained_on, report.held_out = len(fitted_on), len(held_out)
     if count := len(seen.intersection(held_out)):
         report.notes.append(
-            f"The current model was fitted on {count} held-out recording(s), which flatters it."
+            f"{count} held-out recording(s) were used to fit the current or the shipped model. That flatters "
+            "it, and a contour model, which starts from the shipped one."
         )
 
-    tonics_hz, learnt = windows.tonics_hz(contents), np.flatnonzero(~is_held_out)
-    steps = epochs * math.ceil(len(learnt) / WINDOWS_PER_STEP)
-    on_progress(
-        f"Training on {len(learnt)} windows of {report.ragas} ragas: {steps} steps on {report.device}"
+    columns = (
+        windows.tonics_hz(contents),
+        windows.spans,
+        windows.names.tolist(),
+        windows.recordings.tolist(),
     )
-    inputs = [
-        (arrays[windows.recordings[row]], tonics_hz[row], windows.spans[row]) for row in range(len(tonics_hz))
-    ]
-    chroma = [
-        tonic_chroma(heard["chroma"], *rest).astype(np.float16)
-        for heard, *rest in (inputs[row] for row in learnt)
-    ]
-    classes = np.unique(windows.names[learnt], return_inverse=True)[1]
-    weights = run_apart(
-        "vecraga.raga.cnn_lstm:train",
-        np.array(chroma),
-        classes,
-        width=width,
-        steps=steps,
-        device=report.device,
-    )
+    every = [_Window(heard[id_], hz, span, raga, id_) for hz, span, raga, id_ in zip(*columns, strict=True)]
+    learnt = [every[row] for row in np.flatnonzero(~is_held_out)]
+    on_progress(f"Training on {len(learnt)} windows of {report.ragas} ragas, on {report.device}")
+    if report.model == CNN_LSTM:
+        weights = _train_cnn_lstm(learnt, epochs or CNN_LSTM_EPOCHS, width, report.device)
+    else:
+        weights = _train_contour(learnt, epochs, report.device)
     model = OwnModel.of(report.model, weights, fitted_on)
 
     on_progress(f"Testing on {len(held_out)} held-out recording(s)")
@@ -100,11 +99,48 @@ def fit_and_test(
         guesser = raga_guesser(windows, melody_s, lambda _: vectors, shipped=shipped, labelled_only=True)
         return cross_validate(windows, guesser, is_held_out, is_tested).reports("raga")
 
-    new_vectors = np.vstack([model.embed(heard, tonic_hz, [span]) for heard, tonic_hz, span in inputs])
+    new_vectors = np.vstack([model.embed(each.heard, each.tonic_hz, [each.span]) for each in every])
     report.reports = tested(new_vectors, shipped=False)
     report.f1 = report.reports["window"].macro_f1
     report.current_f1 = tested(windows.vectors, shipped=contents.recipe.knows_catalogue)["window"].macro_f1
     return model
+
+
+def _train_cnn_lstm(learnt: list[_Window], epochs: int, width: float, device: str | None) -> Arrays:
+    chroma = [
+        tonic_chroma(each.heard["chroma"], each.tonic_hz, each.span).astype(np.float16) for each in learnt
+    ]
+    classes = np.unique([each.raga for each in learnt], return_inverse=True)[1]
+    return run_apart(
+        "vecraga.raga.cnn_lstm:train", np.array(chroma), classes, width=width, epochs=epochs, device=device
+    )
+
+
+def _train_contour(learnt: list[_Window], epochs: int | None, device: str | None) -> Arrays:
+    pieces = defaultdict(list)
+    for each in learnt:
+        pieces[each.recording, each.tonic_hz, each.raga].append(cut(each.heard["cents"], each.span))
+    _, tonics_hz, ragas = zip(*pieces, strict=True)
+    contours = [np.concatenate(own) for own in pieces.values()]
+    steps = epochs and math.ceil(epochs * len(learnt) / _CONTOUR_WINDOWS_PER_STEP)
+    return run_apart(
+        "vecraga.raga.contour_adapting:adapt", contours, tonics_hz, ragas, steps=steps, device=device
+    )
+
+
+def _load(contents: Contents, report: "TrainingReport") -> tuple[LabelledWindows, dict[str, Arrays]]:
+    found = _capped_examples(contents)
+    ids = {example.label.recording for example in found}
+    recordings, corrections = contents.recordings(ids).values(), corrections_for(contents, ids)
+    heard, report.problems = load_heard(contents, recordings, with_chroma=report.model == CNN_LSTM)
+    found = [example for example in found if example.label.recording in heard]
+    if len({example.label.values for example in found}) < 2:
+        advice = "Training needs two ragas or more, each labelled by a person in a recording with melody."
+        raise VecragaError("\n".join([advice, *report.problems]))
+    return LabelledWindows.of(found), {
+        id_: own.arrays | {"cents": melody(own, timeline(own, corrections(id_)))}
+        for id_, own in heard.items()
+    }
 
 
 def _capped_examples(contents: Contents) -> list[Example]:
@@ -119,17 +155,8 @@ def _capped_examples(contents: Contents) -> list[Example]:
     ]
 
 
-def _load(contents: Contents, ids: set[str], report: "TrainingReport") -> Arrays:
-    recordings, corrections = contents.recordings(ids).values(), corrections_for(contents, ids)
-    found, report.problems = load_heard(contents, recordings, with_chroma=report.model == CNN_LSTM)
-    return {
-        id_: heard.arrays | {"cents": melody(heard, timeline(heard, corrections(id_)))}
-        for id_, heard in found.items()
-    }
-
-
 def _held_out(windows: LabelledWindows, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
-    """A mask of windows. Recordings that the current model has not heard are the first to be held out."""
+    """A mask of windows. Recordings that no model has heard are the first to be held out."""
     groups = np.array([group_of[recording] for recording in windows.recordings])
     order = np.argsort(np.isin(groups, [group_of[recording] for recording in seen]), kind="stable")
     names = windows.names[order].tolist()

@@ -1,5 +1,7 @@
 """The raga paper's CNN-LSTM. Import this only in a worker process."""
 
+import math
+
 import numpy as np
 import torch
 from safetensors.torch import load_file
@@ -53,13 +55,14 @@ class CnnLstm(nn.Module):
 
 
 def train(
-    chroma: np.ndarray, classes: np.ndarray, *, width: float, steps: int, device: str
+    chroma: np.ndarray, classes: np.ndarray, *, width: float, epochs: int, device: str
 ) -> dict[str, np.ndarray]:
     """The weights, from windows [n, 938, 12] and their class numbers, by cross-entropy.
 
     Classes are drawn equally often. Each window is cropped to a random 10 s, which learns more for the time.
     """
     torch.manual_seed(0)
+    steps = epochs * math.ceil(len(chroma) / BATCH)
     windows, targets = torch.from_numpy(chroma), torch.from_numpy(classes).long()
     network, head = CnnLstm(width).to(device), nn.Linear(CNN_LSTM_DIM, int(classes.max()) + 1).to(device)
     optimiser = torch.optim.AdamW([*network.parameters(), *head.parameters()], _LEARNING_RATE)

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from safetensors.numpy import save_file
 
 from vecraga.audio.windows import Span
 from vecraga.networks.runtime import Network, cache_folder
+from vecraga.networks.vectors import unit
+from vecraga.raga import extractor
 from vecraga.raga.chroma import tonic_chroma
-from vecraga.raga.projection import unit
 
 CNN_LSTM, CONTOUR = "cnn-lstm", "contour"
 CNN_LSTM_DIM = 64
@@ -42,13 +44,19 @@ class OwnModel:
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        return (self._cnn_lstm(),)
+        return (self._cnn_lstm(),) if self.kind == CNN_LSTM else ()
 
     def embed(self, heard: Mapping[str, np.ndarray], tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:
         """Unit float32 [spans, D], from a recording's `cents` and, for the CNN-LSTM, its `chroma`."""
+        if self.kind == CONTOUR:
+            return self._contour_extractor.embed(heard["cents"], tonic_hz, spans)
         network = self._cnn_lstm()
         states = [network.run(tonic_chroma(heard["chroma"], tonic_hz, span)[None])[0] for span in spans]
         return unit(np.reshape(states, (len(spans), CNN_LSTM_DIM)))
+
+    @cached_property
+    def _contour_extractor(self) -> "extractor.Extractor":
+        return extractor.Extractor.from_arrays(self.weights)
 
     def _cnn_lstm(self) -> Network:
         """The exporter reads weights from a file, which is put in the cache here."""
