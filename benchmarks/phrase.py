@@ -111,7 +111,10 @@ def marked_phrases(contents: Contents, queries: list[Query]) -> None:
 
     def altered(query: Query) -> list[Span]:
         return sung(
-            query, is_source=False, tempo=random.uniform(0.7, 1.4), shift_cents=random.integers(-700, 700)
+            query,
+            is_source=False,
+            tempo=random.uniform(0.7, 1.4),
+            shift_cents=int(random.integers(-700, 700)),
         )
 
     def typed(query: Query) -> float:

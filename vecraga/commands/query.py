@@ -1,4 +1,4 @@
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,13 +25,12 @@ def run(
 ) -> None:
     """Show a file's tonic, raga, singer and timeline, and what sounds like it."""
     from vecraga.commands.query_report import show_query
+    from vecraga.library import querying
     from vecraga.library.folder import LibraryFolder
-    from vecraga.library.querying import query
-    from vecraga.pictures import picture_path
 
     if plot and len(files) > 1:
         raise UsageError("--plot draws one file. Query the others by themselves.")
-    picture = plot and picture_path(plot)
+    query = partial(querying.plot, to=plot) if plot else querying.query
     library = LibraryFolder(index)
     library.contents_or_empty()
     without = f"No library at {library.folder}: using the shipped ragas alone."
@@ -47,7 +46,6 @@ def run(
                 tonic=tonic,
                 tradition=tradition,
                 top=top,
-                with_contour=bool(picture),
                 device=device,
             )
         except UsageError:
@@ -57,9 +55,7 @@ def run(
             continue
         if result.damage:
             tell(f"{file}: {result.damage}")
-        (show_json if as_json else show_query)(replace(result, contour=None))
-        if picture:
-            from vecraga.library.query_picture import draw_query
-
-            tell(f"Picture: {draw_query(result, picture)}")
+        (show_json if as_json else show_query)(result)
+        if plot:
+            tell(f"Picture: {plot.resolve()}")
     report_problems(problems)

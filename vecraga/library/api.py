@@ -37,6 +37,7 @@ class Library(LibraryFolder):
     group_map = groups.group_map
     leave_group = groups.leave_group
     groups = groups.last_groups
+    plot = querying.plot
     find = finding.find
     label = labelling.label
     label_from = labelling.label_from

@@ -17,10 +17,10 @@ from vecraga.raga.phrase_windows import HOP_STEPS, Shortlist, probes_for, shortl
 from vecraga.store.columns import array_in
 
 # The work allowed for one search, whatever the size of the library.
-ALIGNED_CELLS = 250_000_000
+ALIGNED_CELLS = 300_000_000
 SCANNED_CELLS = 2 * ALIGNED_CELLS
 """Up to this much, aligning everywhere is as quick as the shortlist."""
-INDEX_HITS = 100_000
+INDEX_HITS = 50_000
 _MOST_HOURS_READ = 100
 _RECORDINGS_AT_ONCE = 32
 

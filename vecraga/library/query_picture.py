@@ -11,12 +11,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from vecraga.audio.times import format_time
-from vecraga.errors import UsageError
 from vecraga.learning.raga_naming import RagaAnswer
 from vecraga.library.contours import Contour
-from vecraga.library.folder import PathLike
 from vecraga.library.querying import ItemAnswer, QueryResult
-from vecraga.pictures import picture_path, save_picture
+from vecraga.pictures import save_picture
 from vecraga.raga.contour import hz_to_cents
 from vecraga.raga.notes import note_name
 from vecraga.raga.svaras import format_svaras
@@ -32,11 +30,7 @@ _LETTERS_ACROSS = 130
 _LEAP_CENTS = 400
 
 
-def draw_query(result: QueryResult, path: PathLike) -> Path:
-    """Write the picture of a `query(..., with_contour=True)`, in the format of the path's suffix."""
-    where = picture_path(path)
-    if result.contour is None:
-        raise UsageError("The picture needs the contour: call query with with_contour=True.")
+def draw_query(result: QueryResult, contour: Contour, path: Path) -> None:
     figure = Figure(figsize=(13, 6.5))
     ratios = {"height_ratios": (1, 5), "width_ratios": (6, 1), "hspace": 0.06, "wspace": 0.08}
     (lanes, legend), (melody, shares) = figure.subplots(2, 2, gridspec_kw=ratios)
@@ -46,7 +40,7 @@ def draw_query(result: QueryResult, path: PathLike) -> Path:
         axes.set_xlim(start_s, end_s)
     _draw_titles(lanes, result, main)
     _draw_lanes(lanes, legend, result)
-    times_s, semitones = _above_sa(result.contour, result.items)
+    times_s, semitones = _above_sa(contour, result.items)
     if main.tonic_hz and np.isfinite(semitones).any():
         # A few frames on the drone's harmonics must not squeeze the melody.
         low, high = np.nanpercentile(semitones, [4, 96]) + np.array([-3.5, 3.5])
@@ -63,8 +57,7 @@ def draw_query(result: QueryResult, path: PathLike) -> Path:
     melody.xaxis.set_major_locator(MultipleLocator(next(s for s in _TICKS_S if end_s - start_s <= 10 * s)))
     melody.xaxis.set_major_formatter(FuncFormatter(lambda time_s, _: format_time(max(time_s, 0))))
     melody.spines[["top", "right", "left"]].set_visible(False)
-    save_picture(figure, where)
-    return where
+    save_picture(figure, path)
 
 
 def _shown(text: str, most_letters: int) -> str:

@@ -1,7 +1,8 @@
 """`query`: the tonic, raga, singer and timeline of a file, and what sounds like it. Changes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from vecraga.library.records import Item
 from vecraga.library.references import WINDOW_KIND, raga_namer, singer_namer
 from vecraga.library.similarity import Passage, similar_passages
 from vecraga.library.subjects import Subject, file_of, load_subject
+from vecraga.pictures import picture_path
 from vecraga.raga import contour
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.names import OWN_PREFIX
@@ -148,6 +150,17 @@ def query(
         library=str(library.folder) if library.exists else None,
         contour=thinned(cents, subject.span) if with_contour else None,
     )
+
+
+def plot(library: LibraryFolder, path: PathLike, to: PathLike, **options: Any) -> QueryResult:
+    """`query` with these options, and its timeline, contour and svaras drawn as a .png, .svg or .pdf file."""
+    from vecraga.library.query_picture import draw_query
+
+    picture = picture_path(to)
+    result = query(library, path, with_contour=True, **options)
+    assert result.contour is not None
+    draw_query(result, result.contour, picture)
+    return replace(result, contour=None)
 
 
 def check_top(top: int) -> None:

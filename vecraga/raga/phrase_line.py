@@ -20,7 +20,7 @@ _TYPED_WARP_CENTS = 40
 
 
 class Line(NamedTuple):
-    """A contour at one point per `STEP_S`, with the last pitch held through rests and long rests cut short."""
+    """A contour at one point per `STEP_S`, with its rests cut short and bridged by a glide."""
 
     cents: np.ndarray
     steps: np.ndarray
@@ -32,7 +32,11 @@ def melodic_line(cents: np.ndarray) -> Line:
     steps = np.arange(len(thinned), dtype=np.int32)
     last_voiced = np.maximum.accumulate(np.where(thinned > 0, steps, -_LONGEST_REST_STEPS - 1))
     kept = last_voiced[steps - last_voiced <= _LONGEST_REST_STEPS]
-    return Line(thinned[kept], kept)
+    line, is_sung = thinned[kept].astype(np.float32), np.diff(kept, prepend=-1) > 0
+    if len(line):
+        sung, rests = np.flatnonzero(is_sung), np.flatnonzero(~is_sung)
+        line[rests] = np.interp(rests, sung, line[sung])
+    return Line(line, kept)
 
 
 @dataclass(frozen=True, eq=False)

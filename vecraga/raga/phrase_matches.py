@@ -9,7 +9,7 @@ from vecraga.audio.windows import Span
 from vecraga.raga.phrase_alignment import WRONG_CENTS, Ends, on_circle, trace_back
 from vecraga.raga.phrase_line import STEP_S, Line, Phrase
 
-LEAST_SIMILARITY = 0.5
+LEAST_SIMILARITY = 0.4
 _SAME_PLACE_SHARE = 0.4
 _LONGER_REST_S = 1.5
 _UNBROKEN_SHARE = 0.75
