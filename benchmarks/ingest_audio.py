@@ -1,6 +1,7 @@
 """The ingest benchmark's files: 44.1 kHz stereo MP3, made from the corpus once and cached."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from vecraga.networks.runtime import cache_folder
 SETS = ("concert", "hindustani", "alapana", "lyrics-en", "pop")
 MINUTES_PER_SET = 7
 RATE = 44_100
-PACKET_S = 1152 / RATE
+PACKET_SAMPLES = 1152
+PACKET_S = PACKET_SAMPLES / RATE
 
 
 def mp3_files(name: str, *, count: int, length_s: float, start_s: float = 0) -> list[Path]:
@@ -39,8 +41,8 @@ def _write_cut(path: Path, template: av.AudioStream, payloads: Iterator[bytes]) 
         stream = container.add_stream_from_template(template)
         for index, payload in enumerate(payloads):
             packet = av.Packet(payload)
-            packet.stream, packet.time_base = stream, template.time_base
-            packet.pts = packet.dts = round(index * PACKET_S / (template.time_base or 1))
+            packet.stream, packet.time_base = stream, Fraction(1, RATE)
+            packet.pts = packet.dts = index * PACKET_SAMPLES
             container.mux(packet)
 
 
