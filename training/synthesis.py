@@ -199,6 +199,8 @@ def play(cents: Tensor, family: str) -> Tensor:
         db = db + string_db(hz, age_s.clamp_max(1), ring_s=(0.7, 3))
     else:
         swell = swell - smooth(strokes.float(), 3) * uniform(0, 30, rows, 1, like=cents)
+    if family == "plain":
+        swell = swell * chance(0.4, rows, 1, like=cents)
     soft = uniform(0, 1, rows, 1, like=cents) * (family != "plucked")
     loudness = gain(swell) * sounding * torch.lerp(sounding.float(), smooth(1.0 * sounding, 5), soft)
     stiffness = 2e-4 if family == "plucked" else 0.0

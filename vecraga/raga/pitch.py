@@ -1,27 +1,32 @@
 """The pitch of the lead voice or instrument, every 20 ms."""
 
-from functools import cache
-
 import numpy as np
-from swift_f0 import SwiftF0
 
-VERSION = "swift-f0-0.3"
-NETWORKS = ()
+from vecraga.networks.runtime import Network
+from vecraga.networks.shipped import weights_digest
+from vecraga.raga.pitch_spectra import CHUNK_FRAMES, HOP, frames_of, spectra
 
+VERSION = f"harmonic-1-{weights_digest('pitch')}"
+_NETWORK = Network("pitch", VERSION, "vecraga.raga.pitch_network:build", dynamic_axes=(1,))
+NETWORKS = (_NETWORK,)
 
-@cache
-def _detector() -> SwiftF0:
-    return SwiftF0(threads=1, spin=False)
+_VOICED = 0.5
+_SILENT_PEAK = 1e-5  # under the smallest step of 16-bit sound
 
 
 def track_pitch(samples: np.ndarray, *, device: str = "cpu") -> tuple[np.ndarray, np.ndarray]:
-    """Return (cents int16, confidence uint8), each [ceil(n / 320)]; cents is 0 where unvoiced."""
-    frames = -(-len(samples) // 320)
-    level = float(samples.std()) if frames else 0.0
-    if level < 1e-6:
-        return np.zeros(frames, np.int16), np.zeros(frames, np.uint8)
-    found = _detector().detect(samples * (0.1 / level), 16000, fmin=60, fmax=1800)
-    nearest = np.minimum(np.rint(np.arange(frames) * 1.25).astype(int), len(found.pitch_hz) - 1)
-    confidence = found.confidence[nearest]
-    cents = np.rint(1200 * np.log2(found.pitch_hz[nearest] / 27.5)) * (confidence >= 0.5)
-    return cents.astype(np.int16), np.rint(255 * confidence).astype(np.uint8)
+    """The contour of a block of mono float32 at 16 kHz, at any level: cents and confidence.
+
+    Both are [ceil(n / 320)], with frame i at i * 20 ms. Cents (int16) are above 27.5 Hz, and 0 where no lead
+    is heard. Confidence (uint8) is 255 times the probability that the network found the lead's pitch.
+    """
+    count = -(-len(samples) // HOP)
+    if count == 0 or np.ptp(samples) < _SILENT_PEAK:
+        return np.zeros(count, np.int16), np.zeros(count, np.uint8)
+    frames = frames_of(((samples - samples.mean()) / samples.std()).astype(np.float32))
+    chunks = np.array_split(frames, -(-count // CHUNK_FRAMES))
+    heard = [_NETWORK.run(*spectra(chunk), device=device) for chunk in chunks]
+    cents, confidence = np.concatenate(heard, axis=2)[:, 0]
+    return np.rint(cents * (confidence >= _VOICED)).astype(np.int16), np.rint(255 * confidence).astype(
+        np.uint8
+    )
