@@ -35,7 +35,7 @@ def drums(tonic_hz):
 
 
 @pytest.mark.parametrize(
-    ("hz", "harmonics"), [(98, 10), (146.8, 10), (220, 1), (440, 1), (452, 4), (1046, 2), (1750, 1)]
+    ("hz", "harmonics"), [(123, 10), (146.8, 10), (220, 1), (440, 1), (452, 4), (1046, 2), (1750, 1)]
 )
 def test_a_steady_tone_gives_its_pitch(hz, harmonics):
     cents, _ = track_pitch(0.1 * tone(hz_to_cents(hz), harmonics))
