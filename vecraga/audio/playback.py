@@ -47,7 +47,11 @@ class Playback(io.RawIOBase):
             raise ValueError("negative seek position")
         if position != self._position:
             self._pieces.close()
-            self._position, self._pieces, self._waiting = position, self._bytes_from(position), memoryview(b"")
+            self._position, self._pieces, self._waiting = (
+                position,
+                self._bytes_from(position),
+                memoryview(b""),
+            )
         return position
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]

@@ -36,7 +36,9 @@ def recording_detail(library: LibraryFolder, recording: str) -> RecordingDetail:
         _audio_file(contents, found)
     except NoAudio as error:
         silent_because = str(error)
-    return RecordingDetail(entries(contents, [recording])[0], silent_because, not contents.recipe.is_current(found))
+    return RecordingDetail(
+        entries(contents, [recording])[0], silent_because, not contents.recipe.is_current(found)
+    )
 
 
 def open_sound(library: LibraryFolder, recording: str) -> "Playback":

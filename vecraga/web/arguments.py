@@ -25,7 +25,9 @@ def recording_target(recording: str) -> str:
 
 def url_options(**kinds: type) -> dict[str, Any]:
     """The arguments in the query string. Empty ones are left out."""
-    return _checked({name: _parsed(text, kinds.get(name)) for name, text in request.args.items() if text}, kinds)
+    return _checked(
+        {name: _parsed(text, kinds.get(name)) for name, text in request.args.items() if text}, kinds
+    )
 
 
 def json_options(*required: str, **kinds: type) -> dict[str, Any]:

@@ -18,7 +18,9 @@ def label(recording: str) -> Response:
 @routes.post("/recordings/<recording>/clear")
 def clear(recording: str) -> Response:
     options = json_options("kind", kind=str, **_SPAN)
-    return jsonify(library().clear_labels(recording_target(recording), kinds=[options.pop("kind")], **options))
+    return jsonify(
+        library().clear_labels(recording_target(recording), kinds=[options.pop("kind")], **options)
+    )
 
 
 @routes.get("/review")

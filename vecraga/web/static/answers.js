@@ -17,7 +17,12 @@ export function itemCard(item, labels, actions, { isOpen }) {
       ".marks",
       mark(raga ? labelled(raga) : predicted(item.raga)),
       (singer || item.singer.name) && mark(singer ? labelled(singer) : predicted(item.singer)),
-      sa && mark(tonic ? { ...labelled(tonic), text: sa } : { text: sa, note: percent(item.tonic_probability), by: "model" }),
+      sa &&
+        mark(
+          tonic
+            ? { ...labelled(tonic), text: sa }
+            : { text: sa, note: percent(item.tonic_probability), by: "model" },
+        ),
     ),
   );
   const body = el(
@@ -39,14 +44,23 @@ export function itemCard(item, labels, actions, { isOpen }) {
 function candidates(kind, item, given, { label }) {
   const shown = item[kind].candidates.filter(({ probability }, rank) => !rank || probability >= 0.01);
   const rows = shown.map((candidate) => {
-    const isGiven = given?.source !== "round" && (candidate.key ? given?.key === candidate.key : given?.value === candidate.name);
+    const isGiven =
+      given?.source !== "round" &&
+      (candidate.key ? given?.key === candidate.key : given?.value === candidate.name);
     const onclick = () => label({ [kind]: labelValue(candidate) }, item);
-    const note = [traditionOf(candidate.key), candidate.basis === "scale" && "by its scale"].filter(Boolean).join(", ");
+    const note = [traditionOf(candidate.key), candidate.basis === "scale" && "by its scale"]
+      .filter(Boolean)
+      .join(", ");
     return el(
       "li",
       el(".grow", el("bdi", candidate.name), " ", el("small", note), bar(candidate.probability)),
       el("span.figure", percent(candidate.probability)),
-      label && button("✓", onclick, { disabled: isGiven, ariaLabel: `Label as ${candidate.name}`, title: "This is right" }),
+      label &&
+        button("✓", onclick, {
+          disabled: isGiven,
+          ariaLabel: `Label as ${candidate.name}`,
+          title: "This is right",
+        }),
     );
   });
   return rows.length > 0 && [el("h3", `Likeliest ${kind}s`), el("ul.candidates", rows)];

@@ -12,17 +12,23 @@ async function send(url, request) {
     throw new Error("The server does not answer. Is vecraga serve still running?");
   });
   if (response.ok) return response.json();
-  if (response.status === 403) throw new Error("The server was restarted. Open the new address that it printed.");
+  if (response.status === 403)
+    throw new Error("The server was restarted. Open the new address that it printed.");
   throw new Error((await response.json().catch(() => null))?.error ?? response.statusText);
 }
 
 export const get = (route, options = {}) => send(route + queryString(options));
 
 export const post = (route, body) =>
-  send(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  send(route, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
 export async function upload(route, file, options = {}) {
-  if (file.size > MAX_UPLOAD_BYTES) throw new Error("This file is over 2 GiB. Use vecraga query on it instead.");
+  if (file.size > MAX_UPLOAD_BYTES)
+    throw new Error("This file is over 2 GiB. Use vecraga query on it instead.");
   return send(route + queryString(options), { method: "POST", body: file });
 }
 

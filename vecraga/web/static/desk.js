@@ -5,6 +5,7 @@ import { button, el, empty, fill, fillWhenReady } from "./dom.js";
 import { onKeys } from "./keys.js";
 import { legend } from "./marks.js";
 import { matchList, similarList } from "./passages.js";
+import { onTick } from "./player.js";
 import { Stage } from "./stage.js";
 import { lanesOf, spanOf, tunedItem } from "./timeline.js";
 import { count, spanText } from "./words.js";
@@ -20,6 +21,7 @@ export class Desk {
   #tools = el(".row.grow");
   #heading = el("h2", "Sounds alike");
   #found = el("");
+  #play = button("Play", () => this.stage.toggle(), { className: "primary steady", title: "Space" });
   #hasSearched = false;
 
   /** `ask(route, span)` puts "query" or "find" to the server. The rest is for the stage. */
@@ -33,16 +35,25 @@ export class Desk {
       this.onSelect();
     };
     this.#showTools();
+    onTick(() => {
+      const caption = this.stage.isPlaying ? "Pause" : "Play";
+      if (this.#play.textContent !== caption) this.#play.textContent = caption;
+    }, this.signal);
     onKeys({ f: () => this.#findPhrase(), s: () => this.#findSimilar() }, this.signal);
   }
 
   /** `result` is a query's. Without one, the catalogue's `items` are drawn. */
   show({ result, items = result.items, labels }) {
     const lanes = lanesOf({ items, segments: result?.segments ?? [] }, labels);
-    this.stage.update(items.map((item) => tunedItem(item, labels)), lanes);
+    this.stage.update(
+      items.map((item) => tunedItem(item, labels)),
+      lanes,
+    );
     if (!result) return;
     const wasOpen = [...this.answers.querySelectorAll("details")].map((card) => card.open);
-    const cards = items.map((item, at) => itemCard(item, labels, this.actions, { isOpen: wasOpen[at] ?? !at }));
+    const cards = items.map((item, at) =>
+      itemCard(item, labels, this.actions, { isOpen: wasOpen[at] ?? !at }),
+    );
     const heading = el("h2", items.length > 1 ? count(items.length, "item") : "What is heard");
     fill(this.answers, el(".row.spread", heading, legend()), cards);
     if (!this.#hasSearched) fill(this.#found, similarList(result.similar));
@@ -67,15 +78,20 @@ export class Desk {
 
   #showTools() {
     const { selection, source } = this.stage;
-    const title = this.#phrase ? "In any key (F)" : `Select ${SHORTEST_PHRASE_S} to ${LONGEST_PHRASE_S} seconds`;
+    const title = this.#phrase
+      ? "In any key (F)"
+      : `Select ${SHORTEST_PHRASE_S} to ${LONGEST_PHRASE_S} seconds`;
     const hint = source ? "Click to play from there. Drag to select." : "Drag to select.";
     fill(
       this.#tools,
-      source && button(selection ? "Play selection" : "Play", () => this.stage.play(selection ?? { start_s: this.stage.position_s }), { className: "primary", title: "Space" }),
+      source && this.#play,
       button("Find this phrase", () => this.#findPhrase(), { disabled: !this.#phrase, title }),
       button("Find similar", () => this.#findSimilar(), { title: "In melody and in voice (S)" }),
       selection
-        ? [el("span.figure.selection", spanText(selection)), button("×", () => this.stage.select(null), { className: "quiet", ariaLabel: "Select nothing" })]
+        ? [
+            el("span.figure.selection", spanText(selection)),
+            button("×", () => this.stage.select(null), { className: "quiet", ariaLabel: "Select nothing" }),
+          ]
         : el("small", hint),
     );
   }
@@ -83,7 +99,10 @@ export class Desk {
   #findPhrase() {
     const span = this.#phrase;
     if (!span) return;
-    this.#search(`The phrase at ${spanText(span)}`, this.ask("find", span).then((found) => matchList(found, this.signal)));
+    this.#search(
+      `The phrase at ${spanText(span)}`,
+      this.ask("find", span).then((found) => matchList(found, this.signal)),
+    );
   }
 
   #findSimilar() {

@@ -33,7 +33,9 @@ export class Drone {
 
   #string() {
     const imag = Array.from({ length: HARMONICS }, (_, harmonic) => harmonic && harmonic ** -0.9);
-    const tone = new OscillatorNode(this.#context, { periodicWave: new PeriodicWave(this.#context, { imag }) });
+    const tone = new OscillatorNode(this.#context, {
+      periodicWave: new PeriodicWave(this.#context, { imag }),
+    });
     const bridge = new BiquadFilterNode(this.#context, { type: "lowpass", Q: 6 });
     const swell = new GainNode(this.#context, { gain: 0 });
     tone.connect(bridge).connect(swell).connect(this.#volume);

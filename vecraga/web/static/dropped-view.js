@@ -42,7 +42,9 @@ export function droppedView({ signal }) {
     const ask = (verb, span) => upload(verb, file, span);
     const desk = new Desk({ contour, duration_s, source: { url, path: file.name }, signal, ask });
     desk.show({ result, labels });
-    const standing = recording ? el("a", { href: passageLink({ recording }) }, "already in the library") : "not in the library";
+    const standing = recording
+      ? el("a", { href: passageLink({ recording }) }, "already in the library")
+      : "not in the library";
     return [
       el(".heading", el("small", `${timeText(duration_s)} · `, standing), damage && el("p.caution", damage)),
       el("section.card", desk.toolbar, desk.stage.element),

@@ -15,7 +15,6 @@ export function findView({ options, signal }) {
     placeholder: "G P D S' D P",
     ariaLabel: "Svaras",
     required: true,
-    autofocus: true,
     spellcheck: false,
     autocapitalize: "off",
   });
@@ -23,7 +22,11 @@ export function findView({ options, signal }) {
   function search() {
     remember("find", { svaras: svaras.value });
     const found = get("find", { svaras: svaras.value, top: MATCHES });
-    fillWhenReady(results, "Searching…", found.then((matches) => matchList(matches, signal)));
+    fillWhenReady(
+      results,
+      "Searching…",
+      found.then((matches) => matchList(matches, signal)),
+    );
   }
   if (svaras.value) search();
   onKeys({ " ": toggle }, signal);
@@ -34,8 +37,19 @@ export function findView({ options, signal }) {
       form(".row", search, svaras, el("button.primary", "Find")),
       el(
         "p.help",
-        ["Write ", el("code", "S r R g G m M P d D n N"), " or ", el("code", "S R1 R2 G2 G3 M1 M2 P D1 D2 N2 N3")],
-        [", with ", el("code", "'"), " after a svara of the upper octave and ", el("code", "."), " after one of the lower. "],
+        [
+          "Write ",
+          el("code", "S r R g G m M P d D n N"),
+          " or ",
+          el("code", "S R1 R2 G2 G3 M1 M2 P D1 D2 N2 N3"),
+        ],
+        [
+          ", with ",
+          el("code", "'"),
+          " after a svara of the upper octave and ",
+          el("code", "."),
+          " after one of the lower. ",
+        ],
         "Or select a phrase in any recording, or drop in a clip of yourself singing it.",
       ),
     ),

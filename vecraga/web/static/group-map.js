@@ -1,6 +1,6 @@
 // The map of a discovery run: one point for each item, near those that sound like it.
 
-import { colour, el, freshContext, keepPainted } from "./dom.js";
+import { clamp, colour, el, freshContext, keepPainted } from "./dom.js";
 import { fileName, spanText } from "./words.js";
 
 const [MARGIN, REACH_PIXELS, MOST_CAPTIONS] = [28, 14, 16];
@@ -33,7 +33,9 @@ export class GroupMap {
 
   /** `groups` say who belongs where by now. */
   regroup(groups) {
-    const owners = new Map(groups.flatMap(({ id, recordings }) => recordings.map((member) => [memberKey(member), id])));
+    const owners = new Map(
+      groups.flatMap(({ id, recordings }) => recordings.map((member) => [memberKey(member), id])),
+    );
     for (const point of this.points) point.group = owners.get(memberKey(point)) ?? null;
     this.#groups = groups;
   }
@@ -44,7 +46,9 @@ export class GroupMap {
   }
 
   #placer() {
-    const [width, height] = [this.#canvas.clientWidth, this.#canvas.clientHeight].map((side) => side - 2 * MARGIN);
+    const [width, height] = [this.#canvas.clientWidth, this.#canvas.clientHeight].map(
+      (side) => side - 2 * MARGIN,
+    );
     return ({ x, y }) => [MARGIN + x * width, MARGIN + y * height];
   }
 
@@ -87,17 +91,37 @@ export class GroupMap {
         context.fill();
       }
     }
-    Object.assign(context, { globalAlpha: 1, font: "600 13px system-ui, sans-serif", textAlign: "center", lineWidth: 4, lineJoin: "round" });
-    Object.assign(context, { fillStyle: colour("ink"), strokeStyle: colour("card") });
-    for (const { id, named } of this.#groups.filter(({ id }, rank) => rank < MOST_CAPTIONS || id === this.#chosen)) {
-      if (!members.has(id)) continue;
-      const median = (axis) => Float64Array.from(members.get(id), (point) => point[axis]).sort()[members.get(id).length >> 1];
-      const [text, [x, y]] = [named ?? `Group ${id}`, place({ x: median("x"), y: median("y") })];
-      const half = context.measureText(text).width / 2 + 4;
-      const spot = [Math.max(half, Math.min(this.#canvas.clientWidth - half, x)), y - radius - 6];
-      context.strokeText(text, ...spot);
-      context.fillText(text, ...spot);
-    }
+    this.#caption(context, members, radius);
     this.#pin(this.#ring, this.#picked);
+  }
+
+  /** The chosen group first, then the largest, where there is room. */
+  #caption(context, members, radius) {
+    Object.assign(context, {
+      font: "600 13px system-ui, sans-serif",
+      textAlign: "center",
+      lineJoin: "round",
+    });
+    Object.assign(context, {
+      globalAlpha: 1,
+      lineWidth: 4,
+      fillStyle: colour("ink"),
+      strokeStyle: colour("card"),
+    });
+    const chosen = this.#groups.filter(({ id }) => id === this.#chosen);
+    const taken = [];
+    for (const { id, named } of new Set([...chosen, ...this.#groups.slice(0, MOST_CAPTIONS)])) {
+      const points = members.get(id) ?? [];
+      const median = (axis) => Float64Array.from(points, (point) => point[axis]).sort()[points.length >> 1];
+      const [middle, top] = this.#placer()({ x: median("x"), y: median("y") });
+      const text = named ?? `Group ${id}`;
+      const half = context.measureText(text).width / 2 + 4;
+      const [x, y] = [clamp(middle, half, this.#canvas.clientWidth - half), top - radius - 8];
+      const isInTheWay = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 16;
+      if (!points.length || taken.some(isInTheWay)) continue;
+      taken.push({ x, y, half });
+      context.strokeText(text, x, y);
+      context.fillText(text, x, y);
+    }
   }
 }

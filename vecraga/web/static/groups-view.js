@@ -30,14 +30,29 @@ export async function groupsView({ options, signal }) {
     const found = post("groups", { of: of.value, k: k.valueAsNumber || null });
     fillWhenReady(place, "Grouping…", found.then(show));
   }
-  fill(place, last ? show(last, Number(options.group)) : empty("Find the groups among the items that nobody has labelled."));
+  fill(
+    place,
+    last
+      ? show(last, Number(options.group))
+      : empty("Find the groups among the items that nobody has labelled."),
+  );
   onKeys({ " ": toggle }, signal);
-  const controls = form(".row", discover, field("Group by", of), field("How many", k), el("button", "Find groups"));
+  const controls = form(
+    ".row",
+    discover,
+    field("Group by", of),
+    field("How many", k),
+    el("button", "Find groups"),
+  );
   return [el(".row.spread", el("h1", "Groups"), controls), place];
 }
 
 function runView(discovery, chosenId, signal) {
-  const [mapPlace, list, panel] = [el("section.card.flush.map-place"), el("ul.groups"), el("section.card.group")];
+  const [mapPlace, list, panel] = [
+    el("section.card.flush.map-place"),
+    el("ul.groups"),
+    el("section.card.group"),
+  ];
   let [map, picked] = [null, null];
 
   function choose(id) {
@@ -45,7 +60,10 @@ function runView(discovery, chosenId, signal) {
     const group = clusters.find((each) => each.id === id) ?? clusters[0];
     chosenId = group?.id;
     if (!signal.aborted) remember("groups", { group: chosenId });
-    fill(list, clusters.map((each, rank) => groupRow(each, rank, each === group, () => choose(each.id))));
+    fill(
+      list,
+      clusters.map((each, rank) => groupRow(each, rank, each === group, () => choose(each.id))),
+    );
     fill(panel, group ? groupPanel(group, discovery.of, picked) : empty("No groups were found."));
     map?.choose(chosenId);
   }
@@ -69,14 +87,17 @@ function runView(discovery, chosenId, signal) {
   }, signal);
   choose(chosenId);
   fillWhenReady(mapPlace, "Drawing the map…", get("map").then(drawMap));
-  const leftOut = Object.entries(discovery.left_out).map(([reason, number]) => ` Left out: ${number} ${reason}.`);
+  const leftOut = Object.entries(discovery.left_out).map(
+    ([reason, number]) => ` Left out: ${number} ${reason}.`,
+  );
   const help = el("p.help", "Click a point to hear it. Points that lie close together sound alike.", leftOut);
   return el(".columns", el("", mapPlace, help, el("section.card.flush", list)), panel);
 }
 
 function verdict({ named, nearest, probability, new: isNew }) {
   if (named) return mark({ text: named, by: "person" });
-  if (isNew || !nearest) return mark({ text: "looks new", note: nearest && `nearest ${nearest}`, by: "nobody" });
+  if (isNew || !nearest)
+    return mark({ text: "looks new", note: nearest && `nearest ${nearest}`, by: "nobody" });
   return mark({ text: nearest, note: percent(probability), by: "model" });
 }
 
@@ -84,7 +105,12 @@ const sizeText = ({ size, duration_s }) => `${count(size, "item")}, ${lengthText
 
 function groupRow(group, rank, isChosen, onclick) {
   const swatch = el("span.swatch", { style: { background: groupColour(rank) } });
-  const content = [swatch, el("b", `Group ${group.id}`), el("span.grow", verdict(group)), el("small", sizeText(group))];
+  const content = [
+    swatch,
+    el("b", `Group ${group.id}`),
+    el("span.grow", verdict(group)),
+    el("small", sizeText(group)),
+  ];
   return el("li", button(content, onclick, { ariaPressed: isChosen }));
 }
 
@@ -97,14 +123,25 @@ function groupPanel(group, of, picked) {
     () => name(input.value),
     field(`This ${of} is`, input),
     el("button.primary", "Name the group"),
-    nearest && !group.named && button(`It is ${nearest}`, () => name(labelValue({ key: nearest_key, name: nearest }))),
+    nearest &&
+      !group.named &&
+      button(`It is ${nearest}`, () => name(labelValue({ key: nearest_key, name: nearest }))),
   );
   return [
     el(".row.spread", el("h2", `Group ${id} `, verdict(group)), el("small", sizeText(group))),
-    group.outdated ? el("p.caution", "Some members have changed since. Find the groups again to name them.") : naming,
+    group.outdated
+      ? el("p.caution", "Some members have changed since. Find the groups again to name them.")
+      : naming,
     svaraBars(Object.fromEntries(svaras.map((svara) => [svara.name, svara.share]))),
-    el(".row.spread", el("h3", "Typical passages"), button("Play them all", () => play(...typical), { disabled: !typical.length })),
-    el("ul.passages.typical", typical.map((passage) => passageRow(passage))),
+    el(
+      ".row.spread",
+      el("h3", "Typical passages"),
+      button("Play them all", () => play(...typical), { disabled: !typical.length }),
+    ),
+    el(
+      "ul.passages.typical",
+      typical.map((passage) => passageRow(passage)),
+    ),
     el("h3", "Members, the most typical first"),
     members(group, picked),
   ];
@@ -116,7 +153,8 @@ function members({ id, recordings }, picked) {
   const ordered = [...recordings.filter(isPicked), ...recordings.filter((member) => !isPicked(member))];
   const list = el("ul.passages.members");
   function row(member) {
-    const leave = () => change(`groups/${id}/leave`, { recording: member.recording, start_s: member.start_s });
+    const leave = () =>
+      change(`groups/${id}/leave`, { recording: member.recording, start_s: member.start_s });
     const element = passageRow(member, { extra: button("Take out", leave, { className: "quiet" }) });
     element.classList.toggle("picked", Boolean(isPicked(member)));
     return element;

@@ -18,5 +18,8 @@ export function onKeys(actions, signal) {
 }
 
 // After a click on Save, Space should play and not save again.
-document.addEventListener("pointerdown", ({ target }) => target.closest("button, a, input")?.classList.add("clicked"));
+document.addEventListener("pointerdown", ({ target }) =>
+  target.closest("button, a, input")?.classList.add("clicked"),
+);
 document.addEventListener("focusout", ({ target }) => target.classList.remove("clicked"));
+document.addEventListener("keydown", ({ key, target }) => key === "Escape" && target.blur());

@@ -40,14 +40,20 @@ export function drawLane(context, frame, lane, top, height = LANE_HEIGHT) {
         }[by];
     context.beginPath();
     context.roundRect(left, top + 0.5, width > 4 ? width - 1 : width, height - 1, width > 8 ? 4 : 0);
-    Object.assign(context, { fillStyle: fill ?? "transparent", strokeStyle: stroke ?? "transparent", lineWidth: 1 });
+    Object.assign(context, {
+      fillStyle: fill ?? "transparent",
+      strokeStyle: stroke ?? "transparent",
+      lineWidth: 1,
+    });
     context.setLineDash(by === "round" ? [4, 3] : []);
     context.fill();
     context.stroke();
     if (height < LANE_HEIGHT || width < 30) continue;
     context.font = `${by === "person" ? "600" : "italic"} 12px system-ui, sans-serif`;
     Object.assign(context, { fillStyle: ink, textAlign: "left", textBaseline: "middle" });
-    const fitting = [note && `${text}  ${note}`, text].find((each) => each && context.measureText(each).width < width - 12);
+    const fitting = [note && `${text}  ${note}`, text].find(
+      (each) => each && context.measureText(each).width < width - 12,
+    );
     if (fitting) context.fillText(fitting, left + 7, top + height / 2 + 0.5);
   }
   context.setLineDash([]);

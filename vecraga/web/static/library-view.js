@@ -27,7 +27,9 @@ export async function libraryView({ options, signal }) {
 
   async function load(from = offset) {
     if (signal.aborted) return;
-    const asked = Object.fromEntries(Object.entries(filters).map(([name, input]) => [name, input.value.trim()]));
+    const asked = Object.fromEntries(
+      Object.entries(filters).map(([name, input]) => [name, input.value.trim()]),
+    );
     const turn = ++latest;
     results.ariaBusy = true;
     const { total, entries } = await get("recordings", { ...asked, offset: from, limit: PAGE_SIZE });
@@ -36,16 +38,22 @@ export async function libraryView({ options, signal }) {
     [offset, results.ariaBusy] = [from, null];
     remember("library", { ...asked, offset: offset || null });
     fill(heading, count(total, "recording"));
-    const none = Object.values(asked).some(Boolean) ? "No recording matches." : "Add music with vecraga ingest FOLDER.";
+    const none = Object.values(asked).some(Boolean)
+      ? "No recording matches."
+      : "Add music with vecraga ingest FOLDER.";
     fill(results, total ? [table(entries), total > PAGE_SIZE && pager(offset, total, load)] : empty(none));
   }
 
   const controls = form(
     ".row.filters",
     () => load(0),
-    Object.entries({ Search: "search", Raga: "raga", Singer: "singer", Tradition: "tradition", Show: "labelled" }).map(
-      ([caption, name]) => field(caption, filters[name]),
-    ),
+    Object.entries({
+      Search: "search",
+      Raga: "raga",
+      Singer: "singer",
+      Tradition: "tradition",
+      Show: "labelled",
+    }).map(([caption, name]) => field(caption, filters[name])),
   );
   controls.oninput = () => {
     clearTimeout(timer);
@@ -63,7 +71,9 @@ function table(entries) {
 }
 
 function row({ recording, path, tags, items, labels, duration_s }) {
-  const tonics = new Set(items.filter((item) => item.tonic_hz).map((item) => noteName(hzToCents(item.tonic_hz))));
+  const tonics = new Set(
+    items.filter((item) => item.tonic_hz).map((item) => noteName(hzToCents(item.tonic_hz))),
+  );
   const cells = [
     playButton({ recording, path }),
     [
@@ -75,16 +85,25 @@ function row({ recording, path, tags, items, labels, duration_s }) {
     [...tonics].slice(0, MOST_MARKS).join(", "),
     timeText(duration_s),
   ];
-  return el("tr", cells.map((cell) => el("td", cell)));
+  return el(
+    "tr",
+    cells.map((cell) => el("td", cell)),
+  );
 }
 
 /** Labels, then the predictions for items that have none. Each name once. */
 function marks(kind, items, labels) {
   const guesses = items.filter((item) => !item[kind]).map((item) => predicted(item[`predicted_${kind}`]));
   const all = [...labels.filter((label) => label.kind === kind).map(labelled), ...guesses];
-  const named = all.filter(({ by }, at) => by !== "nobody" && all.findIndex(({ text }) => text === all[at].text) === at);
+  const named = all.filter(
+    ({ by }, at) => by !== "nobody" && all.findIndex(({ text }) => text === all[at].text) === at,
+  );
   const shown = named.length ? named.slice(0, MOST_MARKS) : all.slice(0, 1);
-  return el(".marks", shown.map(mark), named.length > MOST_MARKS && el("small", `+${named.length - MOST_MARKS}`));
+  return el(
+    ".marks",
+    shown.map(mark),
+    named.length > MOST_MARKS && el("small", `+${named.length - MOST_MARKS}`),
+  );
 }
 
 function pager(offset, total, load) {

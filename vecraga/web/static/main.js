@@ -31,13 +31,18 @@ async function open() {
   leaving = new AbortController();
   const { view, id, options } = currentPlace();
   const name = Object.hasOwn(VIEWS, view) ? view : "library";
-  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
+  for (const tab of document.querySelectorAll("nav a"))
+    tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
   const place = el(`.${name}-view`);
   const context = { id, options, signal: leaving.signal };
   fill(document.querySelector("main"), place);
   scrollTo(0, 0);
-  await fillWhenReady(place, "Opening…", catalogue.then(() => VIEWS[name](context)));
-  place.querySelector("[autofocus]")?.focus();
+  await fillWhenReady(
+    place,
+    "Opening…",
+    catalogue.then(() => VIEWS[name](context)),
+  );
+  place.querySelector("input.notation:placeholder-shown")?.focus();
 }
 
 const refreshNames = () => catalogue.then(() => get("info")).then(offerNames);

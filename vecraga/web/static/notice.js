@@ -10,7 +10,11 @@ export const hideNotice = () => fill(place);
 
 export function notify(text, { isProblem = false, notes = [], action } = {}) {
   const close = button("×", hideNotice, { ariaLabel: "Dismiss", className: "quiet" });
-  const lines = el("", el("span", text), notes.map((note) => el("small", note)));
+  const lines = el(
+    "",
+    el("span", text),
+    notes.map((note) => el("small", note)),
+  );
   fill(place, el(isProblem ? ".problem" : "", lines, action, close));
   clearTimeout(timer);
   if (!isProblem && !notes.length) timer = setTimeout(hideNotice, SHOWN_MS);

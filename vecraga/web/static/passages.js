@@ -24,7 +24,9 @@ const likeness = ({ similarity }) => el("span.figure", { title: "Similarity" }, 
 export function similarList(passages) {
   if (!passages.length) return empty("The library has nothing to compare this with.");
   return Object.entries({ raga: "In melody", voice: "In voice" }).map(([by, heading]) => {
-    const rows = passages.filter((each) => each.by === by).map((each) => passageRow(each, { extra: likeness(each) }));
+    const rows = passages
+      .filter((each) => each.by === by)
+      .map((each) => passageRow(each, { extra: likeness(each) }));
     return rows.length > 0 && [el("h3", heading), el("ul.passages", rows)];
   });
 }
@@ -40,7 +42,9 @@ export function matchList(matches, signal) {
 function difference({ shift_cents, tempo }) {
   const semitones = Math.round(shift_cents / 100);
   const key = semitones && `${count(Math.abs(semitones), "semitone")} ${semitones > 0 ? "higher" : "lower"}`;
-  return [key, tempo && Math.abs(tempo - 1) >= 0.05 && `${tempo.toFixed(1)}× tempo`].filter(Boolean).join(", ");
+  return [key, tempo && Math.abs(tempo - 1) >= 0.05 && `${tempo.toFixed(1)}× tempo`]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /** The passage's contour, small. */
@@ -49,7 +53,12 @@ function sketch({ recording, start_s, end_s }, signal) {
   get(`recordings/${recording}/contour`, { ...span, max_points: 400 }).then((contour) => {
     const paint = () => {
       const box = { left: 0, top: 0, width: canvas.clientWidth, height: canvas.clientHeight };
-      drawContour(freshContext(canvas), frameOf(box, span, pitchRange(contour, span, { least: 700 })), contour, 1.5);
+      drawContour(
+        freshContext(canvas),
+        frameOf(box, span, pitchRange(contour, span, { least: 700 })),
+        contour,
+        1.5,
+      );
     };
     keepPainted(canvas, paint, signal);
   });

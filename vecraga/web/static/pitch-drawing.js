@@ -1,27 +1,44 @@
 // A pitch contour on svara lines. A frame maps seconds and cents to a rectangle of a canvas.
 
 import { colour } from "./dom.js";
-import { hzToCents } from "./words.js";
+import { USUAL_TONIC_HZ, hzToCents } from "./words.js";
 
 const LEAP_CENTS = 450; // from one point to the next, this is no glide
 const MOST_LINE_POINTS_PER_PIXEL = 6;
 const DOTS_PER_PIXEL = 14;
 const HISTOGRAM_BIN_CENTS = 10;
+const WIDEST_COMPASS_CENTS = 2300;
 
 /** The voiced cents of about `most` evenly spaced points of a span. */
 function sample({ start_s, hop_s, cents }, span, most) {
   const [first, last] = [span.start_s, span.end_s].map((time_s) => Math.round((time_s - start_s) / hop_s));
   const found = [];
-  for (let at = first; at < last; at += Math.ceil((last - first) / most)) if (cents[at]) found.push(cents[at]);
+  for (let at = first; at < last; at += Math.ceil((last - first) / most))
+    if (cents[at]) found.push(cents[at]);
   return found;
 }
 
-/** Room for nearly all of the melody in a span, and for `least` cents. */
-export function pitchRange(contour, span, { tonic_hz, least = 1500 } = {}) {
+/** Of the melody in a span, the lowest and highest cents. Stray octaves, drums and the drone are passed over. */
+function compass(contour, span) {
   const sorted = Int16Array.from(sample(contour, span, 8000)).sort();
-  const sa = hzToCents(tonic_hz ?? 147);
-  let [low, high] = [0.01, 0.995].map((share) => sorted[Math.floor(share * sorted.length)] ?? sa + 500);
-  if (tonic_hz) low = Math.min(low, Math.max(sa, low - 700));
+  let [first, last] = [0, -1];
+  for (let low = 0, high = 0; high < sorted.length; high++) {
+    while (sorted[high] - sorted[low] > WIDEST_COMPASS_CENTS) low++;
+    if (high - low > last - first) [first, last] = [low, high];
+  }
+  return last < 0 ? null : [0.01, 0.995].map((share) => sorted[first + Math.floor(share * (last - first))]);
+}
+
+/** Room for the melody of `span`, for most of that in `shown`, for a nearby Sa, and for `least` cents. */
+export function pitchRange(contour, span, { tonic_hz, shown, least = 1500 } = {}) {
+  const sa = hzToCents(tonic_hz ?? USUAL_TONIC_HZ);
+  let [low, high] = compass(contour, span) ?? [sa, sa + 1200];
+  if (tonic_hz && sa > low - 700) low = Math.min(low, sa);
+  const seen = Int16Array.from(shown ? sample(contour, shown, 2000) : []).sort();
+  if (seen.length > 100) {
+    low = Math.min(low, seen[Math.floor(0.2 * seen.length)]);
+    high = Math.max(high, seen[Math.floor(0.8 * seen.length)]);
+  }
   const margin = Math.max(140, (least - (high - low)) / 2);
   return [low - margin, high + margin];
 }
@@ -57,10 +74,12 @@ export function drawSvaraLines(context, frame, item) {
 /** Left of the frame, with a dot above for each higher octave and below for each lower. */
 export function drawSvaraNames(context, frame, item) {
   if (!item?.tonic_hz) return;
-  const isCrowded = item.scale.size > 9 && frame.y(0) - frame.y(100) < 13;
+  let lastNearY = Infinity;
   Object.assign(context, { textAlign: "center", textBaseline: "middle" });
-  for (const [row, { y, svara, name, octave }] of [...svaraLines(frame, item)].entries()) {
-    const x = frame.left - (isCrowded && row % 2 ? 36 : 16);
+  for (const { y, svara, name, octave } of svaraLines(frame, item)) {
+    const isCrowded = lastNearY - y < (octave ? 17 : 12);
+    if (!isCrowded) lastNearY = y;
+    const x = frame.left - (isCrowded ? 36 : 14);
     context.font = `${svara ? 500 : 700} 12px system-ui, sans-serif`;
     context.fillStyle = colour(svara ? "soft" : "accent");
     context.fillText(name, x, y + 0.5);
@@ -95,7 +114,11 @@ export function drawContour(context, frame, contour, lineWidth = 2) {
       const isJoined = at > first && Math.abs(cents[at] - cents[at - 1]) < LEAP_CENTS;
       context[isJoined ? "lineTo" : "moveTo"](...place(at));
     }
-    Object.assign(context, { lineWidth: perPixel > 2 ? 1.2 : lineWidth, lineJoin: "round", lineCap: "round" });
+    Object.assign(context, {
+      lineWidth: perPixel > 2 ? 1.2 : lineWidth,
+      lineJoin: "round",
+      lineCap: "round",
+    });
     context.stroke();
   }
   context.restore();

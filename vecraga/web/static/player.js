@@ -7,9 +7,8 @@ import { link, passageLink } from "./links.js";
 import { complain } from "./notice.js";
 import { fileName, timeText } from "./words.js";
 
-const [bar, toggleButton, title, clock, slider, loop, speed] = "player toggle now-playing clock position loop speed"
-  .split(" ")
-  .map((id) => document.getElementById(id));
+const [bar, toggleButton, title, clock, slider, loop, speed] =
+  "player toggle now-playing clock position loop speed".split(" ").map((id) => document.getElementById(id));
 const audio = bar.querySelector("audio");
 let current = null;
 let upcoming = [];
@@ -29,7 +28,9 @@ export function play(passage, ...rest) {
   [current, upcoming, stopAt_s] = [passage, rest, passage.end_s ?? null];
   audio.currentTime = passage.start_s ?? 0;
   title.textContent = fileName(passage.path);
-  title.href = passage.url ? link("dropped") : passageLink(stopAt_s ? passage : { recording: passage.recording });
+  title.href = passage.url
+    ? link("dropped")
+    : passageLink(stopAt_s ? passage : { recording: passage.recording });
   bar.hidden = false;
   resume();
 }
@@ -89,7 +90,8 @@ async function explainSilence() {
   if (upcoming.length) play(...upcoming);
 }
 
-for (const name of ["play", "pause", "seeking", "ended", "durationchange"]) audio.addEventListener(name, showState);
+for (const name of ["play", "pause", "seeking", "ended", "durationchange"])
+  audio.addEventListener(name, showState);
 audio.onerror = explainSilence;
 toggleButton.onclick = toggle;
 slider.oninput = () => seek(slider.valueAsNumber);

@@ -11,7 +11,13 @@ import { spanOf } from "./timeline.js";
 import { TonicEditor } from "./tonic-editor.js";
 import { capitalised, fileName, folderName, spanText, timeText, tonicText } from "./words.js";
 
-const CONTENTS = { "": "", vocal: "Vocal", instrumental: "Instrumental", speech: "Speech", silence: "Silence" };
+const CONTENTS = {
+  "": "",
+  vocal: "Vocal",
+  instrumental: "Instrumental",
+  speech: "Speech",
+  silence: "Silence",
+};
 const OUTDATED = "This recording was analysed with other models. Run vecraga ingest --refresh on its folder.";
 
 export async function recordingView({ id, options, signal }) {
@@ -19,9 +25,19 @@ export async function recordingView({ id, options, signal }) {
   const [detail, contour] = await Promise.all([get(route), get(`${route}/contour`)]);
   const { path, duration_s } = detail.entry;
   const source = detail.silent_because ? null : { recording: id, path };
-  const desk = new Desk({ contour, duration_s, source, signal, ask: (verb, span) => get(`${route}/${verb}`, span) });
+  const desk = new Desk({
+    contour,
+    duration_s,
+    source,
+    signal,
+    ask: (verb, span) => get(`${route}/${verb}`, span),
+  });
   const label = (values, span) => change(`${route}/label`, { ...values, ...(span && spanOf(span)) });
-  const tonicEditor = new TonicEditor(desk.stage, (hz, span) => label({ tonic: hz.toFixed(2) }, span), signal);
+  const tonicEditor = new TonicEditor(
+    desk.stage,
+    (hz, span) => label({ tonic: hz.toFixed(2) }, span),
+    signal,
+  );
   const labelList = el("section.card");
   let [items, latest] = [detail.entry.items, 0];
 
@@ -77,7 +93,11 @@ function heading({ entry: { path, tags, metadata, duration_s, damage }, silent_b
 }
 
 function labelFormFor(desk, label, tune) {
-  const inputs = { raga: nameInput("raga"), singer: nameInput("singer", { placeholder: "A; B for a duet" }), content: choice(CONTENTS) };
+  const inputs = {
+    raga: nameInput("raga"),
+    singer: nameInput("singer", { placeholder: "A; B for a duet" }),
+    content: choice(CONTENTS),
+  };
   const save = el("button.primary");
   async function submit() {
     const values = Object.entries(inputs).map(([kind, input]) => [kind, input.value.trim() || null]);
@@ -92,8 +112,11 @@ function labelFormFor(desk, label, tune) {
     el(".grow"),
     button("Correct the tonic…", tune, { title: "Against a drone (T)" }),
   );
-  element.onkeydown = (event) => event.key === "Escape" && event.target.blur();
-  desk.onSelect = () => fill(save, desk.stage.selection ? `Label ${spanText(desk.stage.selection)}` : "Label the whole recording");
+  desk.onSelect = () =>
+    fill(
+      save,
+      desk.stage.selection ? `Label ${spanText(desk.stage.selection)}` : "Label the whole recording",
+    );
   desk.onSelect();
   return element;
 }
@@ -106,7 +129,9 @@ function showLabels(place, { labels, duration_s }, desk, clear) {
       "li",
       el("span.kind", capitalised(label.kind)),
       el(".grow", mark({ ...labelled(label), text })),
-      isWhole ? el("small", "all of it") : button(spanText(label), () => desk.visit(label), { className: "quiet figure" }),
+      isWhole
+        ? el("small", "all of it")
+        : button(spanText(label), () => desk.visit(label), { className: "quiet figure" }),
       button("Remove", () => clear({ kind: label.kind, ...spanOf(label) }), { className: "quiet" }),
     );
   });

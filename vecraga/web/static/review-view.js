@@ -13,7 +13,15 @@ import * as player from "./player.js";
 import { fileName, folderName, percent, spanText } from "./words.js";
 
 const BATCH = 20;
-const KEYS = { Space: "play", "1–5": "choose", T: "type a name", "→": "skip", "←": "back", U: "undo", O: "open" };
+const KEYS = {
+  Space: "play",
+  "1–5": "choose",
+  T: "type a name",
+  "→": "skip",
+  "←": "back",
+  U: "undo",
+  O: "open",
+};
 
 export async function reviewView({ options, signal }) {
   const onchange = () => (location.hash = link("review", { of: of.value }));
@@ -30,20 +38,32 @@ export async function reviewView({ options, signal }) {
     at = Math.max(0, Math.min(to, queue.length));
     shown.abort();
     shown = new AbortController();
-    fill(list, queue.map((entry, place) => queueRow(entry, place === at, () => go(place))));
+    fill(
+      list,
+      queue.map((entry, place) => queueRow(entry, place === at, () => go(place))),
+    );
     list.children[at]?.scrollIntoView({ block: "nearest" });
     const entry = queue[at];
-    input = entry && nameInput(entry.kind, { required: true, onkeydown: (event) => event.key === "Escape" && input.blur() });
+    input = entry && nameInput(entry.kind, { required: true });
     if (!entry) return fill(card, queue.length ? finished(again) : empty("Nothing needs a listen now."));
     fill(card, question(entry, input, answer, AbortSignal.any([signal, shown.signal])));
     if (listen) player.play(passageOf(entry));
   }
 
-  const again = () => fillWhenReady(card, "Choosing…", load().then(() => go(0)));
+  const again = () =>
+    fillWhenReady(
+      card,
+      "Choosing…",
+      load().then(() => go(0)),
+    );
 
   function answer(value, name = value) {
     const { recording, kind, start_s, end_s } = queue[at];
-    return change(`recordings/${recording}/label`, { [kind]: value, start_s, end_s }, { entry: queue[at], name });
+    return change(
+      `recordings/${recording}/label`,
+      { [kind]: value, start_s, end_s },
+      { entry: queue[at], name },
+    );
   }
 
   function choose({ key }) {
@@ -74,7 +94,10 @@ export async function reviewView({ options, signal }) {
   onKeys(keys, signal);
   await load();
   go(0, { listen: false });
-  const help = el("p.help", Object.entries(KEYS).map(([key, action]) => el("span", el("kbd", key), action)));
+  const help = el(
+    "p.help",
+    Object.entries(KEYS).map(([key, action]) => el("span", el("kbd", key), action)),
+  );
   return [
     el(".row.spread", el("h1", "Review"), field("Ask about", of)),
     el(".columns.review", el("", card, help), el("section.card.flush", list)),
@@ -90,7 +113,9 @@ const finished = (again) =>
   empty("That was the last of these. ", button(["Choose more ", el("kbd", "Enter")], again));
 
 function queueRow({ path, kind, done, isDoubtful }, isCurrent, onclick) {
-  const state = done ? mark({ text: done.name, by: "person" }) : el("small", isDoubtful ? `doubtful ${kind}` : kind);
+  const state = done
+    ? mark({ text: done.name, by: "person" })
+    : el("small", isDoubtful ? `doubtful ${kind}` : kind);
   return el("li", button([el("span.name.grow", fileName(path)), state], onclick, { ariaPressed: isCurrent }));
 }
 
@@ -98,11 +123,22 @@ function question(entry, input, answer, signal) {
   const { kind, path, reason, label, suggestions, isDoubtful } = entry;
   const passage = passageOf(entry);
   const choices = suggestions.slice(0, 5).map((each, rank) => {
-    const name = el(".grow", el("bdi", each.name), " ", el("small", traditionOf(each.key)), bar(each.probability));
+    const name = el(
+      ".grow",
+      el("bdi", each.name),
+      " ",
+      el("small", traditionOf(each.key)),
+      bar(each.probability),
+    );
     const content = [el("kbd", rank + 1), name, el("span.figure", percent(each.probability))];
-    return el("li", button(content, () => answer(labelValue(each), each.name)));
+    return el(
+      "li",
+      button(content, () => answer(labelValue(each), each.name)),
+    );
   });
-  const asked = isDoubtful ? "Is this label right?" : { raga: "Which raga is this?", singer: "Who sings?" }[kind];
+  const asked = isDoubtful
+    ? "Is this label right?"
+    : { raga: "Which raga is this?", singer: "Who sings?" }[kind];
   const extent = entry.start_s == null ? "the whole recording" : spanText(entry);
   return [
     el("h2", asked, " ", label && mark(labelled(label))),
@@ -110,7 +146,11 @@ function question(entry, input, answer, signal) {
     el(
       ".row",
       player.playButton(passage),
-      el(".grow", el("a.name", { href: passageLink(passage), title: path }, fileName(path)), el("small", `${spanText(passage)} · ${folderName(path)}`)),
+      el(
+        ".grow",
+        el("a.name", { href: passageLink(passage), title: path }, fileName(path)),
+        el("small", `${spanText(passage)} · ${folderName(path)}`),
+      ),
     ),
     excerpt(passage, signal),
     el("ul.choices", choices),

@@ -3,7 +3,14 @@
 import { button, clamp, el, freshContext, keepPainted } from "./dom.js";
 import { onKeys } from "./keys.js";
 import { LANE_HEIGHT, drawCaption, drawLane, drawRuler } from "./lane-drawing.js";
-import { drawContour, drawHistogram, drawSvaraLines, drawSvaraNames, frameOf, pitchRange } from "./pitch-drawing.js";
+import {
+  drawContour,
+  drawHistogram,
+  drawSvaraLines,
+  drawSvaraNames,
+  frameOf,
+  pitchRange,
+} from "./pitch-drawing.js";
 import * as player from "./player.js";
 
 const [LEFT, RIGHT, RULER_HEIGHT, LANE_STEP] = [50, 64, 20, LANE_HEIGHT + 3];
@@ -20,7 +27,12 @@ export class Stage {
   #cursor_s = 0;
   #canvas = el("canvas.score", { role: "img", ariaLabel: "Timeline and pitch contour on svara lines" });
   #overview = el("canvas.overview", { role: "img", ariaLabel: "The whole recording" });
-  #marks = { playhead: el(".playhead"), selected: el(".selected"), window: el(".window"), at: el(".playhead") };
+  #marks = {
+    playhead: el(".playhead"),
+    selected: el(".selected"),
+    window: el(".window"),
+    at: el(".playhead"),
+  };
 
   /** `source` is what the player plays, or null where there is no sound. */
   constructor({ contour, duration_s, source, signal }) {
@@ -28,7 +40,11 @@ export class Stage {
     this.whole = { start_s: 0, end_s: duration_s };
     this.window = { start_s: 0, end_s: Math.min(duration_s, FIRST_WINDOW_S) };
     const { playhead, selected, window, at } = this.#marks;
-    this.element = el(".stage", el(".layers", this.#canvas, selected, playhead), el(".layers", this.#overview, window, at));
+    this.element = el(
+      ".stage",
+      el(".layers", this.#canvas, selected, playhead),
+      el(".layers", this.#overview, window, at),
+    );
     this.zoomButtons = el(
       ".joined",
       button("−", () => this.#zoom(2), { ariaLabel: "Zoom out" }),
@@ -41,6 +57,10 @@ export class Stage {
 
   get position_s() {
     return (this.source && player.positionIn(this.source)) ?? this.#cursor_s;
+  }
+
+  get isPlaying() {
+    return Boolean(this.source) && player.isLoaded(this.source) && player.isPlaying();
   }
 
   update(items, lanes) {
@@ -57,7 +77,8 @@ export class Stage {
   /** Brings a span into sight: all of a phrase, or the start of something longer. */
   reveal({ start_s, end_s }) {
     const length_s = end_s - start_s;
-    const shown_s = length_s > 2 * FIRST_WINDOW_S ? FIRST_WINDOW_S : Math.max(FIRST_WINDOW_S / 2, 1.5 * length_s);
+    const shown_s =
+      length_s > 2 * FIRST_WINDOW_S ? FIRST_WINDOW_S : Math.max(FIRST_WINDOW_S / 2, 1.5 * length_s);
     this.#cursor_s = start_s;
     this.#show(start_s - Math.max(1, (shown_s - length_s) / 2), shown_s);
   }
@@ -69,8 +90,9 @@ export class Stage {
   }
 
   toggle() {
-    if (this.source && player.isLoaded(this.source) && player.isPlaying()) player.toggle();
-    else this.play(this.selection ?? { start_s: this.position_s < this.duration_s - 0.1 ? this.position_s : 0 });
+    if (this.isPlaying) player.toggle();
+    else
+      this.play(this.selection ?? { start_s: this.position_s < this.duration_s - 0.1 ? this.position_s : 0 });
   }
 
   paint() {
@@ -80,10 +102,22 @@ export class Stage {
     const middle_s = (this.window.start_s + this.window.end_s) / 2;
     const main = this.#items.find((item) => middle_s < item.end_s) ?? this.whole;
     // The whole item sets the range, so that the lines hold still while it plays.
-    const extent = { start_s: Math.min(main.start_s, this.window.start_s), end_s: Math.max(main.end_s, this.window.end_s) };
+    const extent = {
+      start_s: Math.min(main.start_s, this.window.start_s),
+      end_s: Math.max(main.end_s, this.window.end_s),
+    };
     const top = 3 * LANE_STEP + 4;
-    const box = { left: LEFT, top, width: clientWidth - LEFT - RIGHT, height: clientHeight - top - RULER_HEIGHT };
-    const frame = frameOf(box, this.window, pitchRange(this.contour, extent, main));
+    const box = {
+      left: LEFT,
+      top,
+      width: clientWidth - LEFT - RIGHT,
+      height: clientHeight - top - RULER_HEIGHT,
+    };
+    const frame = frameOf(
+      box,
+      this.window,
+      pitchRange(this.contour, extent, { ...main, shown: this.window }),
+    );
     const tried = (item) => (this.trial?.covers(item) ? { ...item, tonic_hz: this.trial.tonic_hz } : item);
     Object.entries(this.#lanes).forEach(([caption, lane], row) => {
       drawCaption(context, caption, LEFT - 8, row * LANE_STEP);
@@ -91,7 +125,8 @@ export class Stage {
     });
     drawHistogram(context, frame, this.contour, extent, RIGHT - 4);
     for (const item of this.#items) drawSvaraLines(context, frame, tried(item));
-    drawSvaraLines(context, frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, main, [frame.low, frame.high]), tried(main));
+    const beside = frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, main, [frame.low, frame.high]);
+    drawSvaraLines(context, beside, tried(main));
     drawSvaraNames(context, frame, tried(main));
     drawContour(context, frame, this.contour);
     drawRuler(context, frame, top + box.height);
@@ -148,7 +183,8 @@ export class Stage {
     const isShown = (time_s) => time_s >= this.window.start_s && time_s <= this.window.end_s;
     const [before_s, now_s] = [this.#cursor_s, this.position_s];
     this.#cursor_s = now_s;
-    if (!isShown(now_s) && (isShown(before_s) || Math.abs(now_s - before_s) > 1)) this.#show(now_s - 0.03 * this.#shown_s);
+    if (!isShown(now_s) && (isShown(before_s) || Math.abs(now_s - before_s) > 1))
+      this.#show(now_s - 0.03 * this.#shown_s);
     else this.#placeMarks();
   }
 
@@ -196,7 +232,8 @@ export class Stage {
     };
     this.#canvas.onwheel = (event) => {
       const sideways = event.deltaX || (event.shiftKey ? event.deltaY : 0);
-      if (event.ctrlKey || event.metaKey) this.#zoom(Math.exp(clamp(event.deltaY, -30, 30) / 100), this.#timeAt(event, this.window));
+      if (event.ctrlKey || event.metaKey)
+        this.#zoom(Math.exp(clamp(event.deltaY, -30, 30) / 100), this.#timeAt(event, this.window));
       else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
         this.#show(this.window.start_s + (sideways / this.#canvas.clientWidth) * this.#shown_s);
       } else return;

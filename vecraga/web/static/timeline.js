@@ -16,7 +16,11 @@ export function tunedItem(item, labels) {
   const label = labelOver(labels, "raga", item);
   const answer = item.predicted_raga ?? item.raga;
   const key = label?.key ?? answer.key ?? answer.candidates?.[0]?.key;
-  return { ...spanOf(item), tonic_hz: item.tonic_hz, ...svarasOf(key, { isSure: Boolean(label ?? answer.name) }) };
+  return {
+    ...spanOf(item),
+    tonic_hz: item.tonic_hz,
+    ...svarasOf(key, { isSure: Boolean(label ?? answer.name) }),
+  };
 }
 
 export function lanesOf({ items, segments }, labels) {
@@ -24,11 +28,16 @@ export function lanesOf({ items, segments }, labels) {
     labels.filter((label) => label.kind === kind).map((label) => ({ ...spanOf(label), ...labelled(label) }));
   const ragas = items.map((item) => ({ ...spanOf(item), ...predicted(item.predicted_raga ?? item.raga) }));
   const singers = joined(
-    segments.filter((each) => each.singer).map((each) => ({ ...spanOf(each), text: each.singer, by: "model" })),
+    segments
+      .filter((each) => each.singer)
+      .map((each) => ({ ...spanOf(each), text: each.singer, by: "model" })),
     SAME_TURN_S,
   );
-  const contents = joined(segments.map((each) => ({ ...spanOf(each), text: each.content, content: each.content })));
-  for (const part of contents) part.by = labelOver(labels, "content", part)?.value === part.text ? "person" : "model";
+  const contents = joined(
+    segments.map((each) => ({ ...spanOf(each), text: each.content, content: each.content })),
+  );
+  for (const part of contents)
+    part.by = labelOver(labels, "content", part)?.value === part.text ? "person" : "model";
   return { Raga: covered(ragas, given("raga")), Singer: covered(singers, given("singer")), Sound: contents };
 }
 

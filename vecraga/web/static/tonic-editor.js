@@ -3,10 +3,9 @@
 import { button, choice, clamp, el, field, fill, form } from "./dom.js";
 import { Drone } from "./drone.js";
 import { overlap_s } from "./timeline.js";
-import { centsToHz, hzToCents, noteName, spanText, tonicText } from "./words.js";
+import { USUAL_TONIC_HZ, centsToHz, hzToCents, noteName, spanText, tonicText } from "./words.js";
 
 const [LOWEST_CENTS, HIGHEST_CENTS] = [1200, 6000]; // A1 to A5
-const USUAL_HZ = 146.8;
 
 export class TonicEditor {
   element = el("");
@@ -20,8 +19,11 @@ export class TonicEditor {
 
   open(item) {
     this.close();
-    let cents = hzToCents(item.tonic_hz ?? USUAL_HZ);
-    const semitones = Array.from({ length: (HIGHEST_CENTS - LOWEST_CENTS) / 100 + 1 }, (_, at) => LOWEST_CENTS + 100 * at);
+    let cents = hzToCents(item.tonic_hz ?? USUAL_TONIC_HZ);
+    const semitones = Array.from(
+      { length: (HIGHEST_CENTS - LOWEST_CENTS) / 100 + 1 },
+      (_, at) => LOWEST_CENTS + 100 * at,
+    );
     const note = choice(Object.fromEntries(semitones.map((each) => [each, noteName(each)])));
     const fine = el("input", { type: "range", min: -50, max: 50 });
     const level = el("input", { type: "range", min: 0, max: 1, step: "any", value: 0.6 });
@@ -51,7 +53,10 @@ export class TonicEditor {
       ),
       field("Fine tuning", fine),
       field("Drone", level),
-      runnerUp_hz && button(`Try ${tonicText(runnerUp_hz)}`, () => tune(hzToCents(runnerUp_hz)), { title: "The second guess" }),
+      runnerUp_hz &&
+        button(`Try ${tonicText(runnerUp_hz)}`, () => tune(hzToCents(runnerUp_hz)), {
+          title: "The second guess",
+        }),
       el(".grow"),
       el("button.primary", "Save tonic"),
       button("Cancel", () => this.close()),

@@ -2,6 +2,7 @@
 
 const NOTES = ["A", "A♯", "B", "C", "C♯", "D", "D♯", "E", "F", "F♯", "G", "G♯"];
 const BASE_HZ = 27.5;
+export const USUAL_TONIC_HZ = 146.8;
 
 export const hzToCents = (hz) => 1200 * Math.log2(hz / BASE_HZ);
 export const centsToHz = (cents) => BASE_HZ * 2 ** (cents / 1200);
