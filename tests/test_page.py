@@ -131,8 +131,8 @@ def test_a_selection_plays_to_its_end_and_is_labelled_searched_and_undone(page, 
     expect(page.locator("#clock")).to_have_text("0:09 / 0:32")
     expect(page.locator("#toggle")).to_have_accessible_name("Play")
     drag(page, 0.5, 0.25)
-    page.get_by_label("Raga", exact=True).press_sequentially("Todi (Hindustani)")
-    page.keyboard.press("Enter")
+    page.get_by_label("Raga", exact=True).press_sequentially("Todi\n")
+    press(page, "Todi (Hindustani)")
     expect(page.locator(".labels .mark.person")).to_have_text("Todi")
     (label,) = entry(shelf, "Low voice/Kalyani").labels
     assert (label.key, round(label.start_s), round(label.end_s)) == ("hindustani/todi", 8, 16)
@@ -157,7 +157,7 @@ def test_the_tonic_is_corrected_against_a_drone(page, url, shelf):
     )
     open_recording(page, url, shelf, "Low voice/Kalyani")
     press(page, "Correct the tonic…")
-    page.locator(".tonic-editor select").select_option(label="A3")
+    page.locator(".tonic-editor select").first.select_option(label="A3")
     page.get_by_label("Fine tuning").fill("0")
     assert page.evaluate("strings.map(each => Math.round(each.frequency.value))") == [165, 220, 220, 110]
     press(page, "Save tonic")

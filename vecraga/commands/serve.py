@@ -31,4 +31,3 @@ def run(
     if browser and can_ask():
         webbrowser.open(server.url)
     server.run()
-    raise typer.Exit(130)

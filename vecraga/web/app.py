@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.library.api import Library
+from vecraga.raga.names import AmbiguousRaga
 from vecraga.web import catalogue, groups, labels, questions, recordings
 from vecraga.web.guard import Guard
 
@@ -44,6 +45,10 @@ def create_app(library: Library, token: str) -> Flask:
     @app.errorhandler(OSError)
     def refused(error: Exception) -> tuple[dict, int]:
         return {"error": str(error)}, 400 if isinstance(error, UsageError) else 409
+
+    @app.errorhandler(AmbiguousRaga)
+    def ambiguous(error: AmbiguousRaga) -> tuple[dict, int]:
+        return {"error": str(error), "ragas": [raga.key for raga in error.candidates]}, 400
 
     @app.errorhandler(HTTPException)
     def failed(error: HTTPException) -> tuple[dict, int]:

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import threading
 
 from waitress.server import create_server
 
@@ -35,5 +36,9 @@ class PageServer:
         self.url = f"http://{_LOOPBACK}:{self._server.effective_port}/{token}/"  # type: ignore[union-attr]
 
     def run(self) -> None:
-        """Returns on Ctrl-C."""
-        self._server.run()
+        """Until `KeyboardInterrupt`."""
+        # On the main thread, waitress would answer Ctrl-C by waiting 5 s for the music to end.
+        serving = threading.Thread(target=self._server.run, daemon=True)
+        serving.start()
+        while serving.is_alive():
+            serving.join(0.5)  # Windows interrupts no endless wait

@@ -14,7 +14,8 @@ async function send(url, request) {
   if (response.ok) return response.json();
   if (response.status === 403)
     throw new Error("The server was restarted. Open the new address that it printed.");
-  throw new Error((await response.json().catch(() => null))?.error ?? response.statusText);
+  const { error, ragas } = await response.json().catch(() => ({ error: response.statusText }));
+  throw Object.assign(new Error(error), { ragas });
 }
 
 export const get = (route, options = {}) => send(route + queryString(options));

@@ -2,6 +2,7 @@
 
 import { get, post } from "./api.js";
 import { button } from "./dom.js";
+import { fullName } from "./names.js";
 import { complain, notify } from "./notice.js";
 
 const undoButton = document.getElementById("undo");
@@ -20,7 +21,7 @@ export async function refreshUndo() {
 }
 
 /** One at a time, so that a key pressed twice does not label twice. Resolves to whether it was done. */
-async function write(action) {
+async function write(action, onError = complain) {
   if (isBusy) return false;
   isBusy = true;
   document.body.classList.add("busy");
@@ -28,7 +29,7 @@ async function write(action) {
     document.dispatchEvent(new CustomEvent("changed", { detail: await action() }));
     return true;
   } catch (error) {
-    complain(error);
+    onError(error);
     await refreshUndo().catch(complain);
     return false;
   } finally {
@@ -37,15 +38,27 @@ async function write(action) {
   }
 }
 
-/** `about` comes back with the change's event. */
-export const change = (route, body, about) =>
-  write(async () => {
+/** `about` comes back with the change's event. A name that two ragas share is asked about. */
+export function change(route, body, about) {
+  async function save() {
     const { notes = [], problems = [] } = await post(route, body);
     await refreshUndo();
     const { operation, summary } = undoable;
-    notify(`Saved: ${plain(summary)}`, { notes: [...problems, ...notes], action: button("Undo", undo) });
+    // A note may end in a command for the terminal; here Undo serves.
+    const shown = [...problems, ...notes].map((note) => note.replace(/ Then: .*/, ""));
+    notify(`Saved: ${plain(summary)}`, { notes: shown, action: button("Undo", undo) });
     return { operation, about };
-  });
+  }
+  function refused(error) {
+    if (!error.ragas) return complain(error);
+    const buttons = error.ragas.map((raga) =>
+      button(fullName(raga), () => change(route, { ...body, raga }, about)),
+    );
+    notify("Which raga do you mean?", { action: buttons });
+    buttons[0].focus({ preventScroll: true });
+  }
+  return write(save, refused);
+}
 
 export const undo = () =>
   undoable &&

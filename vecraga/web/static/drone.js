@@ -1,13 +1,13 @@
-// A tanpura, made in the browser: Pa, Sa, Sa and the low Sa, plucked in turn.
+// A tanpura, made in the browser: a first string, Sa, Sa and the low Sa, plucked in turn.
 
-const STRING_RATIOS = [3 / 4, 1, 1, 1 / 2];
+export const FIRST_STRINGS = { Pa: 3 / 4, Ma: 2 / 3, Sa: 1 };
 const PLUCK_GAPS_S = [0.9, 0.55, 0.55, 1.2];
 const HARMONICS = 32;
 
 export class Drone {
   #context = new AudioContext();
   #volume = new GainNode(this.#context);
-  #strings = STRING_RATIOS.map(() => this.#string());
+  #strings = PLUCK_GAPS_S.map(() => this.#string());
   #timer;
 
   constructor(tonic_hz, level) {
@@ -17,8 +17,9 @@ export class Drone {
     this.#pluck(1);
   }
 
-  tune(tonic_hz) {
-    this.#strings.forEach(({ tone }, at) => (tone.frequency.value = tonic_hz * STRING_RATIOS[at]));
+  tune(tonic_hz, first = "Pa") {
+    const ratios = [FIRST_STRINGS[first], 1, 1, 1 / 2];
+    this.#strings.forEach(({ tone }, at) => (tone.frequency.value = tonic_hz * ratios[at]));
   }
 
   /** From 0 to 1. */
@@ -50,6 +51,6 @@ export class Drone {
     // A resonance that sinks through the harmonics, as the bridge's buzz does.
     const hz = tone.frequency.value;
     bridge.frequency.setTargetAtTime(16 * hz, now_s, 0.03).setTargetAtTime(5 * hz, now_s + 0.15, 1.4);
-    this.#timer = setTimeout(() => this.#pluck((at + 1) % STRING_RATIOS.length), 1000 * PLUCK_GAPS_S[at]);
+    this.#timer = setTimeout(() => this.#pluck((at + 1) % PLUCK_GAPS_S.length), 1000 * PLUCK_GAPS_S[at]);
   }
 }

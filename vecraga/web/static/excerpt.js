@@ -8,11 +8,12 @@ import { spanOf, tunedItem } from "./timeline.js";
 
 const LEFT = 50;
 
-export function excerpt(passage, signal) {
+/** `detail` resolves to the recording's. */
+export function excerpt(passage, detail, signal) {
   const [canvas, playhead] = [el("canvas.excerpt"), el(".playhead", { hidden: true })];
   const [route, span] = [`recordings/${passage.recording}`, spanOf(passage)];
   let frame = null;
-  Promise.all([get(route), get(`${route}/contour`, { ...span, max_points: 4000 })]).then(
+  Promise.all([detail, get(`${route}/contour`, { ...span, max_points: 4000 })]).then(
     ([{ entry }, contour]) => {
       const listed =
         entry.items.find((each) => (span.start_s + span.end_s) / 2 < each.end_s) ?? entry.items.at(-1);

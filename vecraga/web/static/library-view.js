@@ -23,18 +23,23 @@ export async function libraryView({ options, signal }) {
     labelled: choice({ "": "All", true: "Labelled", false: "Not labelled" }, options.labelled),
   };
   const [heading, results] = [el("h1"), el(".card.flush")];
-  let [offset, latest, timer] = [Number(options.offset) || 0, 0];
+  let [offset, latest, loading, timer] = [Number(options.offset) || 0, 0, Promise.resolve()];
 
-  async function load(from = offset) {
-    if (signal.aborted) return;
+  /** One request at a time, and none for what has since been typed over: in a large library each is work. */
+  function load(from = offset) {
+    const turn = ++latest;
+    results.ariaBusy = true;
+    loading = loading.catch(() => {}).then(() => turn === latest && !signal.aborted && show(from, turn));
+    return loading;
+  }
+
+  async function show(from, turn) {
     const asked = Object.fromEntries(
       Object.entries(filters).map(([name, input]) => [name, input.value.trim()]),
     );
-    const turn = ++latest;
-    results.ariaBusy = true;
     const { total, entries } = await get("recordings", { ...asked, offset: from, limit: PAGE_SIZE });
     if (turn !== latest || signal.aborted) return;
-    if (total && !entries.length) return load(0);
+    if (total && !entries.length) return show(0, turn);
     [offset, results.ariaBusy] = [from, null];
     remember("library", { ...asked, offset: offset || null });
     fill(heading, count(total, "recording"));

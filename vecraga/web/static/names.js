@@ -19,7 +19,7 @@ export function offerNames(info) {
   fill(
     document.getElementById("raga-names"),
     own.map((name) => option(name)),
-    listed.map((raga) => option(`${raga.name} (${capitalised(raga.tradition)})`, raga.spellings.join(", "))),
+    listed.map((raga) => option(fullName(raga.key), raga.spellings.join(", "))),
   );
   fill(
     document.getElementById("singer-names"),
@@ -35,6 +35,8 @@ export const nameInput = (kind, properties = {}) =>
 export const labelValue = ({ key, name }) => (catalogue.has(key) ? key : name);
 
 export const traditionOf = (key) => (catalogue.has(key) ? capitalised(catalogue.get(key).tradition) : null);
+
+export const fullName = (key) => `${catalogue.get(key).name} (${traditionOf(key)})`;
 
 /** The names of the 12 semitones, and those in the raga's scale: all, if the raga is unknown. */
 export function svarasOf(key, { isSure = true } = {}) {

@@ -77,7 +77,8 @@ export function drawSvaraNames(context, frame, item) {
   let lastNearY = Infinity;
   Object.assign(context, { textAlign: "center", textBaseline: "middle" });
   for (const { y, svara, name, octave } of svaraLines(frame, item)) {
-    const isCrowded = lastNearY - y < (octave ? 17 : 12);
+    const hasDotBetween = octave < 0 || (octave > 0 && svara > 0);
+    const isCrowded = lastNearY - y < (hasDotBetween ? 17 : 12);
     if (!isCrowded) lastNearY = y;
     const x = frame.left - (isCrowded ? 36 : 14);
     context.font = `${svara ? 500 : 700} 12px system-ui, sans-serif`;
@@ -103,9 +104,9 @@ export function drawContour(context, frame, contour, lineWidth = 2) {
   context.fillStyle = context.strokeStyle = colour("melody");
   if (perPixel > MOST_LINE_POINTS_PER_PIXEL) {
     // A line would be a smear. Faint dots darken where the melody dwells.
-    context.globalAlpha = 0.3;
+    context.globalAlpha = frame.height > 100 ? 0.45 : 0.2;
     for (let at = first; at < last; at += Math.ceil(perPixel / DOTS_PER_PIXEL)) {
-      if (cents[at]) context.fillRect(...place(at), 1.5, 1.5);
+      if (cents[at]) context.fillRect(...place(at), 1.8, 1.8);
     }
   } else {
     context.beginPath();

@@ -40,6 +40,8 @@ export function seek(time_s) {
   audio.currentTime = time_s;
 }
 
+export const pause = () => audio.pause();
+
 export function toggle() {
   if (!audio.paused) audio.pause();
   else if (current && (audio.error || hasReachedStop())) play(current);

@@ -32,7 +32,8 @@ export async function recordingView({ id, options, signal }) {
     signal,
     ask: (verb, span) => get(`${route}/${verb}`, span),
   });
-  const label = (values, span) => change(`${route}/label`, { ...values, ...(span && spanOf(span)) });
+  const label = (values, span, about) =>
+    change(`${route}/label`, { ...values, ...(span && spanOf(span)) }, about);
   const tonicEditor = new TonicEditor(
     desk.stage,
     (hz, span) => label({ tonic: hz.toFixed(2) }, span),
@@ -99,12 +100,15 @@ function labelFormFor(desk, label, tune) {
     content: choice(CONTENTS),
   };
   const save = el("button.primary");
-  async function submit() {
+  function submit() {
     const values = Object.entries(inputs).map(([kind, input]) => [kind, input.value.trim() || null]);
-    if (!(await label(Object.fromEntries(values), desk.stage.selection))) return;
+    label(Object.fromEntries(values), desk.stage.selection, element);
+  }
+  onChange(({ about }) => {
+    if (about !== element) return;
     element.reset();
     document.activeElement.blur();
-  }
+  }, desk.signal);
   const element = form(
     ".row.label-form",
     submit,

@@ -27,7 +27,7 @@ export async function reviewView({ options, signal }) {
   const onchange = () => (location.hash = link("review", { of: of.value }));
   const of = choice({ "": "Ragas and singers", raga: "Ragas", singer: "Singers" }, options.of, { onchange });
   const [card, list] = [el("section.card.question"), el("ol.queue")];
-  let [queue, at, input, shown] = [[], 0, null, new AbortController()];
+  let [queue, at, input, play, shown] = [[], 0, null, null, new AbortController()];
 
   async function load() {
     const { to_label, doubtful } = await get("review", { of: of.value, top: BATCH });
@@ -46,8 +46,17 @@ export async function reviewView({ options, signal }) {
     const entry = queue[at];
     input = entry && nameInput(entry.kind, { required: true });
     if (!entry) return fill(card, queue.length ? finished(again) : empty("Nothing needs a listen now."));
-    fill(card, question(entry, input, answer, AbortSignal.any([signal, shown.signal])));
-    if (listen) player.play(passageOf(entry));
+    const [passage, detail] = [passageOf(entry), get(`recordings/${entry.recording}`)];
+    const showing = AbortSignal.any([signal, shown.signal]);
+    play = player.playButton(passage);
+    fill(card, question(entry, { input, answer, play, picture: excerpt(passage, detail, showing) }));
+    player.pause();
+    detail.then(({ silent_because }) => {
+      if (showing.aborted) return;
+      play.hidden = Boolean(silent_because);
+      if (silent_because) card.append(el("p.caution", silent_because));
+      else if (listen) player.play(passage);
+    });
   }
 
   const again = () =>
@@ -71,11 +80,6 @@ export async function reviewView({ options, signal }) {
     if (suggestion) answer(labelValue(suggestion), suggestion.name);
   }
 
-  function toggle() {
-    if (player.isPlaying()) player.toggle();
-    else if (queue[at]) player.play(passageOf(queue[at]));
-  }
-
   onChange(({ operation, about, isUndone }) => {
     const entry = isUndone ? queue.find((each) => each.done?.operation === operation) : about?.entry;
     if (!queue.includes(entry)) return;
@@ -84,7 +88,7 @@ export async function reviewView({ options, signal }) {
   }, signal);
   const keys = {
     ...Object.fromEntries([1, 2, 3, 4, 5].map((digit) => [digit, choose])),
-    " ": toggle,
+    " ": () => queue[at] && !play.hidden && play.click(),
     t: () => input?.focus(),
     o: () => queue[at] && (location.hash = passageLink(passageOf(queue[at]))),
     Enter: () => queue[at] ?? again(),
@@ -119,7 +123,7 @@ function queueRow({ path, kind, done, isDoubtful }, isCurrent, onclick) {
   return el("li", button([el("span.name.grow", fileName(path)), state], onclick, { ariaPressed: isCurrent }));
 }
 
-function question(entry, input, answer, signal) {
+function question(entry, { input, answer, play, picture }) {
   const { kind, path, reason, label, suggestions, isDoubtful } = entry;
   const passage = passageOf(entry);
   const choices = suggestions.slice(0, 5).map((each, rank) => {
@@ -145,14 +149,14 @@ function question(entry, input, answer, signal) {
     el("p.help", reason),
     el(
       ".row",
-      player.playButton(passage),
+      play,
       el(
         ".grow",
         el("a.name", { href: passageLink(passage), title: path }, fileName(path)),
         el("small", `${spanText(passage)} · ${folderName(path)}`),
       ),
     ),
-    excerpt(passage, signal),
+    picture,
     el("ul.choices", choices),
     form(".row", () => answer(input.value), field(`Another ${kind}`, input), el("button", `Label ${extent}`)),
   ];

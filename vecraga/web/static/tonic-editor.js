@@ -1,7 +1,7 @@
 // Correcting a tonic by ear against a drone, and by eye as the svara lines move.
 
 import { button, choice, clamp, el, field, fill, form } from "./dom.js";
-import { Drone } from "./drone.js";
+import { Drone, FIRST_STRINGS } from "./drone.js";
 import { overlap_s } from "./timeline.js";
 import { USUAL_TONIC_HZ, centsToHz, hzToCents, noteName, spanText, tonicText } from "./words.js";
 
@@ -27,6 +27,10 @@ export class TonicEditor {
     const note = choice(Object.fromEntries(semitones.map((each) => [each, noteName(each)])));
     const fine = el("input", { type: "range", min: -50, max: 50 });
     const level = el("input", { type: "range", min: 0, max: 1, step: "any", value: 0.6 });
+    const first = el(
+      "select",
+      Object.keys(FIRST_STRINGS).map((svara) => el("option", svara)),
+    );
     const reading = el("output");
     this.#drone = new Drone(centsToHz(cents), level.valueAsNumber);
 
@@ -34,11 +38,12 @@ export class TonicEditor {
       cents = clamp(to, LOWEST_CENTS, HIGHEST_CENTS);
       [note.value, fine.value] = [semitone, cents - semitone];
       reading.value = `${centsToHz(cents).toFixed(1)} Hz`;
-      this.#drone.tune(centsToHz(cents));
+      this.#drone.tune(centsToHz(cents), first.value);
       this.stage.trial = { covers: (other) => overlap_s(item, other) > 0, tonic_hz: centsToHz(cents) };
       this.stage.paint();
     };
     note.oninput = fine.oninput = () => tune(Number(note.value) + fine.valueAsNumber, Number(note.value));
+    first.oninput = () => tune(cents);
     level.oninput = () => this.#drone.setLevel(level.valueAsNumber);
     const runnerUp_hz = item.runner_up?.tonic_hz;
     const submit = async () => (await this.save(centsToHz(cents), item)) && this.close();
@@ -53,6 +58,7 @@ export class TonicEditor {
       ),
       field("Fine tuning", fine),
       field("Drone", level),
+      field("First string", first),
       runnerUp_hz &&
         button(`Try ${tonicText(runnerUp_hz)}`, () => tune(hzToCents(runnerUp_hz)), {
           title: "The second guess",
