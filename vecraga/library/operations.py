@@ -76,13 +76,27 @@ def _history(contents: Contents) -> list[HistoryEntry]:
     return sorted(entries, key=lambda entry: entry.operation)
 
 
-def undo(library: LibraryFolder, *, yes: bool = False) -> HistoryEntry:
-    """Take back the last operation that still stands, and return it. An ingest needs `yes`."""
+def undoable(library: LibraryFolder) -> HistoryEntry | None:
+    """The operation that `undo` would take back."""
+    return _last_standing(library.contents())
+
+
+def _last_standing(contents: Contents) -> HistoryEntry | None:
+    standing = [entry for entry in _history(contents) if not entry.undone and entry.undoes is None]
+    # Finding groups changes no recording and no label, so there is nothing in it to take back.
+    return next((entry for entry in reversed(standing) if entry.command != "discover"), None)
+
+
+def undo(library: LibraryFolder, *, yes: bool = False, operation: int | None = None) -> HistoryEntry:
+    """Take back the last operation that still stands, and return it. An ingest needs `yes`.
+
+    With `operation`, only if that is its number: someone else may have changed the library since.
+    """
     with Operation(library, "undo").change() as change:
-        standing = [entry for entry in _history(change.before) if not entry.undone and entry.undoes is None]
-        if not standing:
+        if (last := _last_standing(change.before)) is None:
             raise VecragaError("There is nothing to undo.")
-        last = standing[-1]
+        if operation not in (None, last.operation):
+            raise VecragaError(f"Nothing was undone: the last change is now another, {last.summary}.")
         if last.command == "ingest" and not yes:
             raise NeedsConfirmation(
                 f"The last operation is an ingest ({last.summary}). Undoing it discards its analysis: "
