@@ -52,8 +52,8 @@ def _concert_pieces() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         reference = next(track.cents for track in tracks() if track.id == track_id)
         places = sliding_window_view(reference, len(reference) - _PIECE_FRAMES)  # [frame, place]
         for piece in np.split(heard, range(_PIECE_FRAMES, heard.shape[1], _PIECE_FRAMES), axis=1)[:-1]:
-            errors = sum(
-                np.minimum(np.abs(places[:-1] - row[:, None]), 60)[row > 0].sum(axis=0) for row in piece
+            errors = np.add(
+                *(np.minimum(np.abs(places[:-1] - row[:, None]), 60)[row > 0].sum(axis=0) for row in piece)
             )
             best = int(np.argmin(errors))
             if np.count_nonzero(piece) > _PIECE_FRAMES / 2 and errors[best] < 22 * np.count_nonzero(piece):

@@ -51,6 +51,15 @@ def _chalan_with_drum() -> Case:
     return clean | {"sound": np.stack([_mix(sound, drum, 3) for sound in clean["sound"]]).astype(np.float32)}
 
 
+def _octave_lower() -> Case:
+    import soxr
+
+    clean = case("chalan")
+    sound = [soxr.resample(clip, 1, 2) for clip in clean["sound"]]
+    cents = np.where(clean["cents"] > 0, clean["cents"] - 1200, 0).repeat(2, axis=1)
+    return _stacked(list(zip(sound, cents, strict=True)))
+
+
 def _old_record() -> Case:
     import torch
 
@@ -97,6 +106,7 @@ WITH_LEAD: dict[str, Callable[[], Case]] = {
     "karaoke, voice 5 dB under the band": partial(_karaoke, 5),
     "chalan": _chalan,
     "chalan, 3 dB under a mridangam": _chalan_with_drum,
+    "chalan, at half speed (Sa near 110 Hz)": _octave_lower,
     "chalan, as an old record": _old_record,
     "synthetic voice, tanpura and drums": partial(_played, "voice", 0),
     "synthetic flute, tanpura and drums": partial(_played, "flute", 1900),

@@ -19,6 +19,8 @@ from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.reading import read_melody
 
 _FOLDS = 5
+# The drone in these three is not on the listed tonic: see docs/benchmarks/tonic.md.
+_DISPUTED = ("calan-jog", "koti-janmani", "vanajaksha-ninne-kori")
 _NO_DRONE = np.zeros((0, drone.DRONE_BINS), np.float16)
 
 
@@ -134,6 +136,9 @@ def main() -> None:
     audio = [_heard(file) for file in files]
     cases = {
         "audio": audio,
+        "audio, less 3 disputed": [
+            t for t, file in zip(audio, files, strict=True) if file.song not in _DISPUTED
+        ],
         "audio, shifted": [_heard(file, shifted=True) for file in files],
         "audio, 10 s": [_heard(file, seconds=10) for file in files],
         "audio, melody alone": [replace(trial, drone=_NO_DRONE) for trial in audio],

@@ -46,8 +46,9 @@ def tanpura(tonic_cents: Tensor, frames: int) -> Tensor:
     cycle_s = uniform(2, 6, rows, 1, like=like)
     time_s = torch.arange(frames, device=like.device) / FRAMES_PER_S
     time_s = time_s + uniform(0, 6, rows, 1, like=like)
+    intervals: list[Tensor | int] = [_pick(_FIRST_STRINGS_CENTS, rows, like=like), 0, 0, -1200]
     strings = []
-    for turn, interval in enumerate((_pick(_FIRST_STRINGS_CENTS, rows, like=like), 0, 0, -1200)):
+    for turn, interval in enumerate(intervals):
         cents = tonic_cents + interval + uniform(-3, 3, rows, like=like)
         hz = to_hz(cents)[:, None].expand(rows, frames)
         age_s = (time_s - 0.2 * turn * cycle_s) % cycle_s

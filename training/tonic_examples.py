@@ -66,7 +66,7 @@ def plain_tune(random: Random) -> tuple[np.ndarray, float]:
     pull = np.array([3, 1, 1, 1, 1, 1, 0.5, 2, 1, 1, 1, 1]) ** random.uniform(0.5, 2) * random.lognormal(
         0, 0.4, 12
     )
-    beat, legato, notes, lengths = random.uniform(7, 25), random.random() < 0.3, [0.0], [10]
+    beat, legato, notes, lengths = random.uniform(7, 25), random.random() < 0.3, [0.0], [10.0]
     for _ in range(int(_log_uniform(random, 6, 100))):
         here = notes[-1] if np.isfinite(notes[-1]) else notes[-2]
         goals = np.array([note for note in sorted({*up, *down}) if note != here])
@@ -82,7 +82,7 @@ def plain_tune(random: Random) -> tuple[np.ndarray, float]:
             notes.append(np.nan)
             lengths.append(20)
     contour = np.repeat(
-        100 * np.array(notes) + random.normal(0, random.uniform(0, 12), len(notes)), np.int_(lengths)
+        100 * np.array(notes) + random.normal(0, random.uniform(0, 12), len(notes)), np.array(lengths, int)
     )
     glide = random.choice([1, 3, 5])
     contour = np.convolve(contour, np.ones(glide) / glide, mode="same")
@@ -123,7 +123,7 @@ def drone_example(clutter: np.ndarray, random: Random) -> tuple[np.ndarray, floa
     evidence = np.zeros(drone.DRONE_BINS)
     if random.random() < 0.67:
         # Now and then what sounds like a drone is a pedal on another note.
-        pedal = random.choice([0, 700, 500, random.integers(12) * 100], p=[0.96, 0.015, 0.015, 0.01])
+        pedal = random.choice([0, 700, 500, int(random.integers(12)) * 100], p=[0.96, 0.015, 0.015, 0.01])
         hz, db = _drone_partials(float(cents_to_hz(sa_cents + pedal)), random)
         octaves = np.log2(hz / random.uniform(100, 900))
         db += random.uniform(0, 12) * np.minimum(octaves, 0) + 3 * np.sin(3 * octaves + random.uniform(0, 7))
@@ -136,7 +136,7 @@ def drone_example(clutter: np.ndarray, random: Random) -> tuple[np.ndarray, floa
         hz, db = _hum_partials(random)
         evidence += drone.spread(hz, db.clip(min=0))
     if random.random() < 0.2:  # in a short clip the singer's longest note is in the floor
-        note = sa_cents + random.choice([0, 700, random.integers(12) * 100]) + 1200 * random.integers(2)
+        note = sa_cents + random.choice([0, 700, int(random.integers(12)) * 100]) + 1200 * random.integers(2)
         evidence += drone.spread(
             cents_to_hz(note) * np.arange(1, 11), random.normal(random.uniform(0, 10), 4, 10).clip(min=0)
         )

@@ -47,7 +47,8 @@ def tonic_candidates(
     chances /= chances.sum()
 
     held = cents[tonic_model.held_frames(cents, reach=1)]
-    found, free = [], np.ones(CLASSES, bool)
+    found: list[TonicCandidate] = []
+    free = np.ones(CLASSES, bool)
     while len(found) < top and free.any():
         best = int(np.argmax(np.where(free, chances, -1)))
         apart = _apart(_CLASS_CENTS, _CLASS_CENTS[best])

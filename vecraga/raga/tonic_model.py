@@ -58,7 +58,7 @@ def melody_cues(cents: np.ndarray) -> np.ndarray:
     classes = (pitches + 5) // 10 % CLASSES
     counts = [np.bincount(classes[flag[voiced]], minlength=CLASSES)[None] for flag in flags]
 
-    kinds = [(np.digitize(pitches, np.quantile(pitches, (0.15, 0.4, 0.6, 0.85))), 5, slice(None))]
+    kinds = [(np.digitize(pitches, np.quantile(pitches, (0.15, 0.4, 0.6, 0.85))), 5, pitches > 0)]
     for lag, edges in _MOVES_CENTS.items():
         later = np.pad(cents, (0, lag))[lag:][voiced]
         kinds.append((np.digitize(later - pitches, edges), len(edges) + 1, later > 0))
