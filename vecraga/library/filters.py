@@ -53,7 +53,7 @@ def _named(contents: Contents, kind: str, is_wanted: Callable[[str], bool]) -> s
     found = {
         id_ for id_, own in labels.items() if any(is_wanted(value) for label in own for value in label.values)
     }
-    predicted = all_predictions(contents)
+    predicted = all_predictions(contents, [kind])
     values = predicted["raga_key" if kind == "raga" else "singer_name"]
     wanted = [value for value in values.drop_null().unique().to_pylist() if is_wanted(value)]
     hits = predicted.filter(pc.is_in(values, pa.array(wanted, values.type))).select(

@@ -1,7 +1,7 @@
 """The raga and singer of stored items, from their stored vectors."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -28,14 +28,18 @@ class Prediction:
 
 OUTDATED = Prediction(None, "needs refresh", None, None)
 _FIELDS = [field.name for field in fields(Prediction)]
-_SCHEMA = pa.schema(
-    [("row", pa.int64()), ("recording", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64())]
-    + [
-        (f"{kind}_{name}", pa.float64() if name == "probability" else pa.string())
-        for kind in ("raga", "singer")
-        for name in _FIELDS
+_KINDS = ("raga", "singer")
+
+
+def _schema(kinds: Sequence[str]) -> pa.Schema:
+    place = [
+        ("row", pa.int64()),
+        ("recording", pa.string()),
+        ("start_s", pa.float64()),
+        ("end_s", pa.float64()),
     ]
-)
+    types = {name: pa.float64() if name == "probability" else pa.string() for name in _FIELDS}
+    return pa.schema(place + [(f"{kind}_{name}", type_) for kind in kinds for name, type_ in types.items()])
 
 
 def predictions(contents: Contents, ids: Collection[str] | None = None) -> dict[str, dict[int, Prediction]]:
@@ -50,42 +54,46 @@ def predictions(contents: Contents, ids: Collection[str] | None = None) -> dict[
                 rows, map(Prediction, *(table[f"{kind}_{name}"].to_pylist() for name in _FIELDS)), strict=True
             )
         )
-        for kind in ("raga", "singer")
+        for kind in _KINDS
     }
 
 
-def all_predictions(contents: Contents) -> pa.Table:
+def all_predictions(contents: Contents, kinds: Sequence[str] = _KINDS) -> pa.Table:
     """A row for each item, with its recording and span, and each field of `Prediction` as `KIND_FIELD`."""
 
     def predict() -> dict[str, np.ndarray]:
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, _SCHEMA) as stream:
-            stream.write(_predict(contents, contents.recordings().values()))
+        with pa.ipc.new_stream(sink, _schema(kinds)) as stream:
+            stream.write(_predict(contents, contents.recordings().values(), kinds))
         return {"table": np.frombuffer(sink.getvalue(), np.uint8)}
 
-    return pa.ipc.open_stream(pa.py_buffer(derived(contents, "predictions", predict)["table"])).read_all()
+    stored = derived(contents, "-".join(["predictions", *kinds]), predict)["table"]
+    return pa.ipc.open_stream(pa.py_buffer(stored)).read_all()
 
 
-def _predict(contents: Contents, recordings: Collection[Recording]) -> pa.Table:
+def _predict(
+    contents: Contents, recordings: Collection[Recording], kinds: Sequence[str] = _KINDS
+) -> pa.Table:
     traditions = contents.labels([recording.id for recording in recordings], "tradition")
     by_tradition: dict[str | None, list[Recording]] = defaultdict(list)
     for recording in filter(contents.recipe.is_current, recordings):
         stated = traditions.get(recording.id)
         by_tradition[stated[0].values[0] if stated else None].append(recording)
     batches = [
-        _predict_batch(contents, alike[start : start + _RECORDINGS_AT_ONCE], tradition)
+        _predict_batch(contents, alike[start : start + _RECORDINGS_AT_ONCE], tradition, kinds)
         for tradition, alike in by_tradition.items()
         for start in range(0, len(alike), _RECORDINGS_AT_ONCE)
     ]
-    return pa.Table.from_batches(batches, _SCHEMA)
+    return pa.Table.from_batches(batches, _schema(kinds))
 
 
-def _predict_batch(contents: Contents, recordings: list[Recording], tradition: str | None) -> pa.RecordBatch:
+def _predict_batch(
+    contents: Contents, recordings: list[Recording], tradition: str | None, kinds: Sequence[str]
+) -> pa.RecordBatch:
     # These bring FAISS, which a listing from the cache does without.
     from vecraga.library.naming import name_ragas, name_singers, voice_of
     from vecraga.library.references import raga_namer, singer_namer
 
-    voices = contents.windows(recordings, contents.recipe.tables["voice"])
     placed = [(id_, item) for id_, items in contents.items(recordings).items() for item in items]
     columns: dict[str, list] = {
         "row": [row for recording in recordings for row in recording.placements["items"].rows],
@@ -93,12 +101,15 @@ def _predict_batch(contents: Contents, recordings: list[Recording], tradition: s
         "start_s": [item.span.start_s for _, item in placed],
         "end_s": [item.span.end_s for _, item in placed],
     }
-    answers: dict[str, list] = {
-        "raga": name_ragas(raga_namer(contents), [item for _, item in placed], tradition=tradition, top=1),
-        "singer": name_singers(
-            singer_namer(contents), [voice_of(item, voices[id_]) for id_, item in placed], top=1
-        ),
-    }
+    answers: dict[str, list] = {}
+    if "raga" in kinds:
+        answers["raga"] = name_ragas(
+            raga_namer(contents), [item for _, item in placed], tradition=tradition, top=1
+        )
+    if "singer" in kinds:
+        voices = contents.windows(recordings, contents.recipe.tables["voice"])
+        sung = [voice_of(item, voices[id_]) for id_, item in placed]
+        answers["singer"] = name_singers(singer_namer(contents), sung, top=1)
     for kind, found in answers.items():
         columns |= {
             f"{kind}_{name}": [getattr(each, name, None) for each in found]
@@ -107,4 +118,4 @@ def _predict_batch(contents: Contents, recordings: list[Recording], tradition: s
         best = [each.candidates[0] if each.candidates else None for each in found]
         columns[f"{kind}_likeliest"] = [each and each.name for each in best]
         columns[f"{kind}_probability"] = [each and each.probability for each in best]
-    return pa.RecordBatch.from_pydict(columns, _SCHEMA)
+    return pa.RecordBatch.from_pydict(columns, _schema(kinds))

@@ -11,15 +11,16 @@ import numpy as np
 
 from vecraga.audio.windows import Span
 from vecraga.errors import VecragaError
-from vecraga.library.contents import Contents
+from vecraga.library.contents import Contents, where_in
 from vecraga.library.operations import Change
 from vecraga.library.records import Item, Windows
 from vecraga.library.saving import save_setting, window_rows
-from vecraga.store.columns import array_in, array_rows, vectors_in
+from vecraga.store.columns import array_in, array_rows, expand_ranges, vectors_in
 
 SETTING = "discovery"
 TABLE = "discovery-items"
 """The space that the groups were found in, one row an item, with an index of its own."""
+_RESTS_ON = {"raga": "tonic_hz", "singer": "vocal_s"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Run:
 
 def state_of(item: Item, kind: str) -> tuple[float, float, float]:
     """An item's span, and what its vector rests on. When this changes, its group no longer stands."""
-    return (*item.span, item.tonic_hz or 0.0 if kind == "raga" else item.vocal_s)
+    return (*item.span, getattr(item, _RESTS_ON[kind]) or 0.0)
 
 
 def save_run(change: Change, run: Run, vectors: np.ndarray) -> Run:
@@ -100,8 +101,11 @@ def run_vectors(contents: Contents, run: Run) -> np.ndarray:
 
 def changed_rows(contents: Contents, run: Run, rows: list[int]) -> set[int]:
     """Those of `rows` whose item has since been removed, or read differently."""
-    items = contents.items(contents.recordings({run.places[row][0] for row in rows}).values())
-    now = {(id_, *state_of(item, run.setting["of"])) for id_ in items for item in items[id_]}
+    present = where_in(contents.present, "recording", {run.places[row][0] for row in rows})
+    item_rows, owners = expand_ranges(present["items_start"].to_numpy(), present["items_stop"].to_numpy())
+    items = contents.snapshot.take("items", item_rows, ["start_s", "end_s", _RESTS_ON[run.setting["of"]]])
+    columns = [present["recording"].take(owners), *(column.fill_null(0.0) for column in items.columns)]
+    now = set(zip(*(column.to_pylist() for column in columns), strict=True))
     states = run.states.tolist()
     return {row for row in rows if (run.places[row][0], *states[row]) not in now}
 
