@@ -243,6 +243,10 @@ def test_the_review_queue_is_worked_from_the_keyboard(page, url, shelf):
     page.keyboard.press("u")
     expect(page.locator(".queue li:nth-child(2) button")).to_have_attribute("aria-pressed", "true")
     assert [each.recording for each in shelf.list(labelled=True)] == [first.recording]
+    page.keyboard.press("o")
+    page.wait_for_selector(".score")
+    page.go_back()
+    expect(page.locator(".queue li:nth-child(2) button")).to_have_attribute("aria-pressed", "true")
 
 
 def test_an_upload_over_the_limit_is_refused_before_it_is_sent(url):

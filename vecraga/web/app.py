@@ -22,7 +22,7 @@ class _Json(DefaultJSONProvider):
     sort_keys = False
 
     @staticmethod
-    def default(value: Any) -> Any:  # type: ignore[override]
+    def default(value: Any) -> Any:
         return vars(value) if is_dataclass(value) else value.tolist()
 
 

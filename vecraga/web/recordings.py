@@ -22,9 +22,8 @@ def contour(recording: str) -> Response:
 @routes.get("/recordings/<recording>/audio")
 def audio(recording: str) -> Response:
     sound = library().open_sound(recording)
-    response = Response(
-        FileWrapper(sound, _SENT_AT_ONCE_BYTES), mimetype="audio/wav", direct_passthrough=True
-    )  # type: ignore[arg-type]
+    body = FileWrapper(sound, _SENT_AT_ONCE_BYTES)  # type: ignore[arg-type]
+    response = Response(body, mimetype="audio/wav", direct_passthrough=True)
     response.content_length = sound.size_bytes
     response.make_conditional(request, accept_ranges=True, complete_length=sound.size_bytes)
     return response

@@ -6,15 +6,17 @@ import { fullName } from "./names.js";
 import { complain, notify } from "./notice.js";
 
 const undoButton = document.getElementById("undo");
+let standing;
 let undoable = null;
 let isBusy = false;
 
-/** `listener` is given the operation that was made or undone. */
+/** `listener` is given the operation that was made or undone, and the last that is now `standing`. */
 export const onChange = (listener, signal) =>
   document.addEventListener("changed", (event) => listener(event.detail), { signal });
 
 export async function refreshUndo() {
   const last = await get("undo");
+  standing = last?.operation;
   undoable = last && last.command !== "ingest" ? last : null;
   undoButton.disabled = !undoable;
   undoButton.title = undoable ? `Take back: ${undoable.summary} (U)` : "Nothing to take back";
@@ -26,7 +28,7 @@ async function write(action, onError = complain) {
   isBusy = true;
   document.body.classList.add("busy");
   try {
-    document.dispatchEvent(new CustomEvent("changed", { detail: await action() }));
+    document.dispatchEvent(new CustomEvent("changed", { detail: { ...(await action()), standing } }));
     return true;
   } catch (error) {
     onError(error);

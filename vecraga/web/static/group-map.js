@@ -84,7 +84,7 @@ export class GroupMap {
     const colours = new Map(this.#groups.map(({ id }, rank) => [id, groupColour(rank)]));
     for (const [id, points] of members) {
       context.fillStyle = colours.get(id) ?? colour("soft");
-      context.globalAlpha = id === this.#chosen ? 1 : 0.45;
+      context.globalAlpha = id === this.#chosen ? 1 : clamp(200 / this.points.length, 0.03, 0.45);
       for (const [x, y] of points.map(place)) {
         context.beginPath();
         context.arc(x, y, radius, 0, 2 * Math.PI);
@@ -113,12 +113,16 @@ export class GroupMap {
     for (const { id, named } of new Set([...chosen, ...this.#groups.slice(0, MOST_CAPTIONS)])) {
       const points = members.get(id) ?? [];
       const median = (axis) => Float64Array.from(points, (point) => point[axis]).sort()[points.length >> 1];
-      const [middle, top] = this.#placer()({ x: median("x"), y: median("y") });
+      if (!points.length) continue;
+      // A group in several patches has its middle in none of them.
+      const [middleX, middleY] = [median("x"), median("y")];
+      const distance = ({ x, y }) => Math.hypot(x - middleX, y - middleY);
+      const [middle, top] = this.#placer()(points.reduce((a, b) => (distance(b) < distance(a) ? b : a)));
       const text = named ?? `Group ${id}`;
       const half = context.measureText(text).width / 2 + 4;
       const [x, y] = [clamp(middle, half, this.#canvas.clientWidth - half), top - radius - 8];
       const isInTheWay = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 16;
-      if (!points.length || taken.some(isInTheWay)) continue;
+      if (taken.some(isInTheWay)) continue;
       taken.push({ x, y, half });
       context.strokeText(text, x, y);
       context.fillText(text, x, y);

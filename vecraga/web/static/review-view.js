@@ -23,6 +23,9 @@ const KEYS = {
   O: "open",
 };
 
+/** The queue and the place in it, for as long as only this view has changed the library. */
+let kept = null;
+
 export async function reviewView({ options, signal }) {
   const onchange = () => (location.hash = link("review", { of: of.value }));
   const of = choice({ "": "Ragas and singers", raga: "Ragas", singer: "Singers" }, options.of, { onchange });
@@ -96,8 +99,13 @@ export async function reviewView({ options, signal }) {
     ArrowLeft: () => go(at - 1),
   };
   onKeys(keys, signal);
-  await load();
-  go(0, { listen: false });
+  let standing = (await get("undo"))?.operation;
+  if (kept?.of === (options.of ?? "") && kept.standing === standing) ({ queue, at } = kept);
+  else await load();
+  if (signal.aborted) return null;
+  onChange((made) => (standing = made.standing), signal);
+  signal.addEventListener("abort", () => (kept = { of: options.of ?? "", standing, queue, at }));
+  go(at, { listen: false });
   const help = el(
     "p.help",
     Object.entries(KEYS).map(([key, action]) => el("span", el("kbd", key), action)),
