@@ -1,5 +1,6 @@
 // The one player, which plays on from view to view.
 // A passage is `{ recording, path, start_s, end_s }`; a dropped file has a `url` in place of a recording.
+// One that `failsQuietly` belongs to a view that says itself why there is no sound.
 
 import { audioUrl, get } from "./api.js";
 import { el } from "./dom.js";
@@ -39,8 +40,6 @@ export function seek(time_s) {
   stopAt_s = null;
   audio.currentTime = time_s;
 }
-
-export const pause = () => audio.pause();
 
 export function toggle() {
   if (!audio.paused) audio.pause();
@@ -85,6 +84,7 @@ async function explainSilence() {
   const { recording } = current;
   audio.pause();
   bar.hidden = true;
+  if (current.failsQuietly) return;
   const reason = recording
     ? (await get(`recordings/${recording}`)).silent_because
     : "This browser cannot play this format. Once the file is ingested, it will play.";

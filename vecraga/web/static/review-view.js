@@ -49,16 +49,18 @@ export async function reviewView({ options, signal }) {
     const entry = queue[at];
     input = entry && nameInput(entry.kind, { required: true });
     if (!entry) return fill(card, queue.length ? finished(again) : empty("Nothing needs a listen now."));
-    const [passage, detail] = [passageOf(entry), get(`recordings/${entry.recording}`)];
+    const [passage, detail] = [
+      { ...passageOf(entry), failsQuietly: true },
+      get(`recordings/${entry.recording}`),
+    ];
     const showing = AbortSignal.any([signal, shown.signal]);
     play = player.playButton(passage);
     fill(card, question(entry, { input, answer, play, picture: excerpt(passage, detail, showing) }));
-    player.pause();
+    if (listen) player.play(passage);
     detail.then(({ silent_because }) => {
       if (showing.aborted) return;
       play.hidden = Boolean(silent_because);
       if (silent_because) card.append(el("p.caution", silent_because));
-      else if (listen) player.play(passage);
     });
   }
 
