@@ -99,8 +99,9 @@ export class Stage {
     const { clientWidth, clientHeight } = this.#canvas;
     if (!clientWidth) return;
     const context = freshContext(this.#canvas);
-    const middle_s = (this.window.start_s + this.window.end_s) / 2;
-    const main = this.#items.find((item) => middle_s < item.end_s) ?? this.whole;
+    // The svaras' names stand at the left, so they are those of the item there, unless that is a sliver.
+    const named_s = this.window.start_s + 0.1 * this.#shown_s;
+    const main = this.#items.find((item) => named_s < item.end_s) ?? this.whole;
     // The whole item sets the range, so that the lines hold still while it plays.
     const extent = {
       start_s: Math.min(main.start_s, this.window.start_s),
