@@ -1,31 +1,60 @@
-"""Raga extractors fitted without the tracks that a benchmark tests."""
+"""Raga models fitted without the tracks that a benchmark tests.
+
+Each benchmark network is tuned on first use and kept in the cache folder. All twelve, with the pretraining
+that they share, take about a quarter of an hour on one core.
+"""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from benchmarks.corpus import Track, tracks
+from benchmarks.corpus import AudioFile, Track, tracks
+from training.raga_grammar import key_of
 from vecraga.audio.windows import Span, tile
-from vecraga.raga.contour import HOP_S, voiced_s
-from vecraga.raga.extractor import DIM, WINDOW_S
-from vecraga.raga.projection import fit_whitening, unit
+from vecraga.learning.raga_naming import RagaNamer
+from vecraga.learning.raga_references import Recorded, make_model, shipped_model
+from vecraga.networks.runtime import cache_folder
+from vecraga.networks.workers import run_apart
+from vecraga.raga.catalogue import Raga, ragas
+from vecraga.raga.contour import HOP_S, evenly, voiced_s
+from vecraga.raga.extractor import DIM, WINDOW_S, Extractor, fit_surfaces, pool, window_moves
 from vecraga.raga.surfaces import surfaces
 
+FOLDS = range(10)
 MOST_WINDOWS = 14
 LEAST_PITCH_S = 8
+DOUBTFUL_TRACKS = {
+    *(f"cmr-{number:03}" for number in (1, 8, 9, 14, 65, 88, 107)),
+    *(f"saraga-{number:03}" for number in (21, 23, 26, 30)),
+    *(f"kritis-{number:03}" for number in (33, 39, 41, 114, 115, *range(139, 149))),
+}
+"""On the given tonic, their svaras hardly fit their raga. They are tested as labelled, but never learnt."""
+NETWORKS_VERSION = 1
+"""Names the cached networks: raise it when their recipe changes."""
 
 
 def tested_tracks() -> list[Track]:
     return [track for track in tracks() if track.test_fold is not None]
 
 
+def key(labelled: Track | AudioFile) -> str:
+    return key_of(labelled.raga, labelled.tradition)
+
+
 @cache
 def protocol_windows(track: Track) -> list[Span]:
     """30 s windows with 8 s or more of pitch: at most 14, evenly spaced."""
     spans = tile(Span(0, len(track.cents) * HOP_S), WINDOW_S)
-    spans = [span for span in spans if voiced_s(track.cents, span) >= LEAST_PITCH_S]
-    return [spans[round(row)] for row in np.linspace(0, len(spans) - 1, min(len(spans), MOST_WINDOWS))]
+    return evenly([span for span in spans if voiced_s(track.cents, span) >= LEAST_PITCH_S], MOST_WINDOWS)
+
+
+@cache
+def window_seconds(track: Track) -> np.ndarray:
+    return np.array([voiced_s(track.cents, span) for span in protocol_windows(track)])
 
 
 @cache
@@ -34,15 +63,96 @@ def raw_features(track: Track) -> np.ndarray:
     return surfaces(track.cents, track.tonic_hz, protocol_windows(track))
 
 
-def fit_surfaces(training: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
-    classes = np.array([f"{t.tradition}/{t.raga}" for t in training for _ in protocol_windows(t)])
-    return fit_whitening(np.concatenate([raw_features(t) for t in training]), classes, dim=DIM, shrinkage=2)
+def usable_tracks() -> list[Track]:
+    return [track for track in tracks() if track.tonic_hz and protocol_windows(track)]
+
+
+@cache
+def training_sets() -> dict[str, list[Track]]:
+    """The tracks that each network is tuned on. "untested" lacks every recording of the 19 tested ragas."""
+    usable = [track for track in usable_tracks() if track.id not in DOUBTFUL_TRACKS]
+    tested = {key(track) for track in tested_tracks()}
+    sets = {"all": usable, "untested": [t for t in usable if t.train_folds and key(t) not in tested]}
+    return sets | {f"fold-{k}": [track for track in usable if k in track.train_folds] for k in FOLDS}
+
+
+def network_path(name: str) -> Path:
+    return cache_folder() / "benchmarks" / f"raga-networks-{NETWORKS_VERSION}" / f"{name}.safetensors"
+
+
+@cache
+def _network(name: str) -> dict[str, np.ndarray]:
+    if not network_path(name).exists():
+        run_apart("training.raga_network:train_networks", [name])
+    return load_file(network_path(name))
+
+
+@cache
+def _moves(track: Track) -> np.ndarray:
+    return window_moves(track.cents, track.tonic_hz, protocol_windows(track))
+
+
+@lru_cache(maxsize=5000)
+def _windows(extractor: Extractor, track: Track) -> np.ndarray:
+    return extractor.join(_moves(track), raw_features(track))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A network, and surfaces whitened on the training tracks."""
+
+    training: Sequence[Track]
+    arrays: dict[str, np.ndarray]
+    extractor: Extractor
+
+    def windows(self, track: Track) -> np.ndarray:
+        """Unit vectors [protocol windows, DIM]."""
+        return _windows(self.extractor, track)
+
+    def whole(self, track: Track) -> np.ndarray:
+        return pool(self.windows(track), window_seconds(track))
+
+    def recorded(self) -> dict[str, Recorded]:
+        members: dict[str, list[np.ndarray]] = {}
+        for track in self.training:
+            members.setdefault(key(track), []).append(self.whole(track))
+        return {name: Recorded(np.mean(vectors, axis=0), len(vectors)) for name, vectors in members.items()}
+
+    def namer(self, known: Sequence[Raga] | None = None) -> RagaNamer:
+        """Among `known`, or the whole catalogue."""
+        model = make_model(self.extractor, known or ragas(), self.recorded(), shipped_model().calibration)
+        return RagaNamer.fit(np.zeros((0, DIM), np.float32), [], [], shipped=model)
+
+
+def fit(network: str, training: Sequence[Track]) -> Fitted:
+    features = np.concatenate([raw_features(track) for track in training])
+    classes = np.repeat([key(track) for track in training], [len(raw_features(track)) for track in training])
+    arrays = _network(network) | fit_surfaces(features, classes)
+    return Fitted(training, arrays, Extractor.from_arrays(arrays))
+
+
+@cache
+def fitted(network: str) -> Fitted:
+    return fit(network, training_sets()[network])
+
+
+def fitted_without(track: Track) -> Fitted:
+    """A fold's model that has heard neither this track's performer nor its piece."""
+    fold = min(set(FOLDS) - track.train_folds) if track.test_fold is None else track.test_fold
+    return fitted(f"fold-{fold}")
+
+
+def fitted_without_ragas(names: Collection[str]) -> Fitted:
+    """A model that has heard no recording of these tested ragas, which are values of `Track.raga`."""
+    keys = {key(track) for track in tested_tracks() if track.raga in names}
+    return fit("untested", [track for track in training_sets()["all"] if key(track) not in keys])
 
 
 def embedder_without(ragas: Collection[str]) -> Callable[[Track], np.ndarray]:
-    """Maps a track to unit vectors [protocol windows, DIM], by a model that heard none of these tested ragas.
+    """Maps a track to unit vectors [protocol windows, DIM], by `fitted_without_ragas`."""
+    return fitted_without_ragas(ragas).windows
 
-    `ragas` are values of `Track.raga`.
-    """
-    mean, matrix = fit_surfaces([t for t in tracks() if t.train_folds and t.raga not in ragas])
-    return lambda track: unit((raw_features(track) - mean) @ matrix)
+
+def embedder_for_fold(fold: int) -> Callable[[Track], np.ndarray]:
+    """As `embedder_without`, by the model fitted on this fold's training tracks."""
+    return fitted(f"fold-{fold}").windows

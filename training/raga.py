@@ -1,27 +1,29 @@
-"""Rebuild vecraga/weights/raga.safetensors."""
+"""Rebuild vecraga/weights/raga.safetensors, and the held-out networks that the benchmarks use.
+
+Networks that are already in the cache folder are kept: delete them to train afresh.
+"""
 
 import numpy as np
 from safetensors.numpy import save_file
 
-from benchmarks.corpus import tracks
-from benchmarks.raga_models import fit_surfaces, raw_features
+from benchmarks.raga_models import fitted, network_path, training_sets
+from training.raga_calibration import fit_calibration, trials
 from vecraga.networks.shipped import weights_path
+from vecraga.networks.workers import run_apart
 from vecraga.raga.fingerprint import fingerprint
-from vecraga.raga.projection import unit
 
 
 def main() -> None:
-    training = [track for track in tracks() if track.train_folds and len(raw_features(track))]
-    mean, matrix = fit_surfaces(training)
-    pooled = np.array([unit(unit((raw_features(t) - mean) @ matrix).mean(axis=0)) for t in training])
-    labels = np.array([f"{track.tradition}/{track.raga}" for track in training])
-    keys = np.unique(labels)
-    arrays = {
-        "mean": mean,
-        "fingerprints": np.concatenate([fingerprint(track.cents) for track in tracks()]),
-        "matrix": matrix.astype(np.float16),
-        "keys": np.frombuffer(" ".join(keys).encode(), np.uint8),
-        "means": unit(np.array([pooled[labels == key].mean(axis=0) for key in keys])),
+    if missing := [name for name in training_sets() if not network_path(name).exists()]:
+        run_apart("training.raga_network:train_networks", missing)
+    model = fitted("all")
+    recorded = model.recorded()
+    arrays = model.arrays | {
+        "references.keys": np.frombuffer(" ".join(recorded).encode(), np.uint8),
+        "references.means": np.array([mean for mean, _ in recorded.values()], np.float16),
+        "references.counts": np.array([count for _, count in recorded.values()], np.float32),
+        "calibration": np.array(fit_calibration(trials()), np.float32),
+        "fingerprints": np.concatenate([fingerprint(track.cents) for track in model.training]),
     }
     save_file(arrays, weights_path("raga"))
 

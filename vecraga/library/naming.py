@@ -21,13 +21,17 @@ def name_ragas(
 ) -> list[RagaAnswer]:
     """One answer per item; with `runner_up`, what it would be on the second likeliest tonic."""
     vectors = [item.runner_up_vector if runner_up else item.vector for item in items]
-    melodic = [
-        (vector, item.melody_s) for item, vector in zip(items, vectors, strict=True) if vector is not None
-    ]
+    melodic = [row for row, vector in enumerate(vectors) if vector is not None]
     answers = iter(
-        namer.name(*map(np.array, zip(*melodic, strict=True)), tradition=tradition, top=top)
-        if melodic
-        else []
+        namer.name(
+            np.array([vectors[row] for row in melodic]),
+            np.array([items[row].melody_s for row in melodic]),
+            tradition=tradition,
+            top=top,
+            tonic_probability=None
+            if runner_up
+            else np.array([items[row].tonic_probability for row in melodic]),
+        )
     )
     return [NO_MELODY if vector is None else next(answers) for vector in vectors]
 

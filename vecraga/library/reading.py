@@ -98,7 +98,6 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
         tonics=[
             (s.within(span).shifted(-span.start_s), hz) for s, hz in corrections.tonics if s.overlap_s(span)
         ],
-        tradition=corrections.tradition,
     )
 
     def placed(within_span: Span) -> Span:

@@ -23,3 +23,16 @@ def cut(cents: np.ndarray, span: Span) -> np.ndarray:
 
 def voiced_s(cents: np.ndarray, span: Span) -> float:
     return float(np.count_nonzero(cut(cents, span))) * HOP_S
+
+
+def above_tonic(cents: np.ndarray, tonic_hz: float, *, longest_rest_s: float = 1.5) -> np.ndarray:
+    """float16 cents above Sa, with NaN where there is no pitch, and long rests cut short."""
+    frames = np.arange(len(cents))
+    last_voiced = np.maximum.accumulate(np.where(cents > 0, frames, 0))
+    relative = np.where(cents > 0, cents - hz_to_cents(tonic_hz), np.nan).astype(np.float16)
+    return relative[frames - last_voiced <= longest_rest_s / HOP_S]
+
+
+def evenly(spans: list[Span], most: int) -> list[Span]:
+    """At most so many of the spans, evenly spaced."""
+    return [spans[round(row)] for row in np.linspace(0, len(spans) - 1, min(len(spans), most))]

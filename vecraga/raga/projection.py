@@ -3,11 +3,6 @@
 import numpy as np
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """float32 rows of length 1. Rows of zeros stay so."""
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)).astype(np.float32)
-
-
 def fit_whitening(
     features: np.ndarray, classes: np.ndarray, *, dim: int, shrinkage: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -17,7 +12,7 @@ def fit_whitening(
     """
     mean = features.mean(axis=0)
     centred = features - mean
-    axes = _principal_axes(centred, dim)
+    axes = principal_axes(centred, dim)
     reduced = centred @ axes
     for name in np.unique(classes):
         reduced[classes == name] -= reduced[classes == name].mean(axis=0)
@@ -26,7 +21,7 @@ def fit_whitening(
     return mean, (axes @ whitening).astype(np.float32)
 
 
-def _principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
+def principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
     """[F, dim], by subspace iteration."""
     axes = np.random.default_rng(0).standard_normal((centred.shape[1], dim + 16), np.float32)
     for _ in range(2):
