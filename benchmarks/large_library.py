@@ -15,12 +15,12 @@ from benchmarks.corpus import audio_files, corpus_folder, samples
 from vecraga import Library
 from vecraga.audio.wav import write_wav
 from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.library.contents import Contents
-from vecraga.library.label_log import Label
-from vecraga.library.operations import Change, Operation
-from vecraga.library.recipe import Recipe
-from vecraga.library.records import Recording, Windows
-from vecraga.library.saving import save_labels, window_rows
+from vecraga.library.core.contents import Contents
+from vecraga.library.core.label_log import Label
+from vecraga.library.core.operations import Change, Operation
+from vecraga.library.core.recipe import Recipe
+from vecraga.library.core.records import Recording, Windows
+from vecraga.library.core.saving import save_labels, window_rows
 from vecraga.networks.runtime import cache_folder
 from vecraga.networks.vectors import unit
 from vecraga.store.columns import vector_column

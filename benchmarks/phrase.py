@@ -16,8 +16,8 @@ from benchmarks.corpus import read_table, tracks
 from benchmarks.phrase_library import build_library
 from benchmarks.report import print_table
 from vecraga.audio.windows import Span
-from vecraga.library.contents import Contents
-from vecraga.library.phrase_search import PhraseMatch, search_phrase
+from vecraga.library.core.contents import Contents
+from vecraga.library.search.phrase_search import PhraseMatch, search_phrase
 from vecraga.raga.contour import HOP_S, cut, voiced_s
 from vecraga.raga.phrase_line import STEP_S, sung_phrase, typed_phrase
 

@@ -7,11 +7,11 @@ import numpy as np
 from benchmarks.corpus import tracks
 from vecraga.audio.scanning import FoundFile
 from vecraga.audio.windows import Span
-from vecraga.library.folder import LibraryFolder
-from vecraga.library.operations import Operation
-from vecraga.library.pitch_tracks import heard_from_contour
-from vecraga.library.records import Item, Reading, Windows
-from vecraga.library.saving import save_file, save_heard, save_reading
+from vecraga.library.core.folder import LibraryFolder
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.pitch_tracks import heard_from_contour
+from vecraga.library.core.records import Item, Reading, Windows
+from vecraga.library.core.saving import save_file, save_heard, save_reading
 from vecraga.raga.phrase_windows import phrase_windows
 from vecraga.store.commits import create_library
 

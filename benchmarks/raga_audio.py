@@ -8,10 +8,10 @@ from benchmarks.corpus import cached
 from vecraga.audio.decode import BLOCK_SAMPLES
 from vecraga.audio.windows import SAMPLE_RATE
 from vecraga.learning.raga_naming import RagaAnswer, RagaNamer
-from vecraga.library.naming import main_raga, name_ragas
-from vecraga.library.reading import Corrections, melody, timeline
-from vecraga.library.recipe import Listener, Recipe
-from vecraga.library.records import Heard
+from vecraga.library.core.reading import Corrections, melody, timeline
+from vecraga.library.core.recipe import Listener, Recipe
+from vecraga.library.core.records import Heard
+from vecraga.library.search.naming import main_raga, name_ragas
 from vecraga.raga.reading import Item
 
 

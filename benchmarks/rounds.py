@@ -16,7 +16,7 @@ from vecraga.learning.content_rounds import Frames, fit_adapter, learn_content
 from vecraga.learning.guessing import taught
 from vecraga.learning.neighbourhoods import neighbourhoods
 from vecraga.learning.rounds import Pool, learn_names
-from vecraga.library.self_labelling import ROUNDS
+from vecraga.library.rounds.self_labelling import ROUNDS
 from vecraga.voice.contents import INSTRUMENTAL, VOCAL
 from vecraga.voice.timeline import frame_contents
 

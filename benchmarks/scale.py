@@ -21,8 +21,8 @@ from benchmarks.ingest_audio import mp3_files
 from benchmarks.large_library import large_library, real_song
 from benchmarks.report import print_table
 from vecraga import Library
-from vecraga.library.similarity import MAX_QUERY_WINDOWS, Archive
-from vecraga.library.subjects import load_subject
+from vecraga.library.search.similarity import MAX_QUERY_WINDOWS, Archive
+from vecraga.library.search.subjects import load_subject
 from vecraga.store.columns import vectors_in
 
 REPEATS = 3

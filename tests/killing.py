@@ -13,7 +13,7 @@ from pathlib import Path
 from states import InlinePool, state_of
 
 from vecraga import Library
-from vecraga.library import ingesting
+from vecraga.library.ingest import ingesting
 
 
 def change_for_ever(library, clips, number, say):

@@ -13,7 +13,7 @@ from states import InlinePool, state_of
 from vecraga import Library, VecragaError
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
-from vecraga.library import ingesting, intake
+from vecraga.library.ingest import ingesting, intake
 from vecraga.store import commits, merging
 
 COMMANDS = {

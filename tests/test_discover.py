@@ -6,9 +6,9 @@ import pytest
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.discovery_lessons import PAPER
-from vecraga.library.group_candidates import Candidates
-from vecraga.library.group_samples import sample_windows
-from vecraga.library.stored_groups import last_run, run_vectors
+from vecraga.library.discovery.group_candidates import Candidates
+from vecraga.library.discovery.group_samples import sample_windows
+from vecraga.library.discovery.stored_groups import last_run, run_vectors
 
 RAGAS = ("Kalyani", "Mayamalavagaula", "Mohanam")
 

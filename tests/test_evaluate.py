@@ -9,10 +9,10 @@ import pytest
 from vecraga import VecragaError
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
-from vecraga.library.label_log import Label
-from vecraga.library.operations import Operation
-from vecraga.library.saving import save_labels
-from vecraga.library.sides import contours_of, split_groups
+from vecraga.library.core.label_log import Label
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.saving import save_labels
+from vecraga.library.evaluation.sides import contours_of, split_groups
 
 RAGAS = ["Kalyani", "Mayamalavagaula", "Mohanam"]
 
@@ -83,7 +83,9 @@ def test_a_class_inside_one_group_cannot_be_tested(labelled):
 def test_what_the_shipped_model_was_fitted_on_is_tested_only_without_it(labelled, music, monkeypatch):
     recording = labelled.query(music / "Low voice" / "Kalyani.wav").recording
     known = contours_of(labelled.contents(), [recording])[recording]
-    monkeypatch.setattr("vecraga.library.sides.was_fitted_on", lambda cents: np.array_equal(cents, known))
+    monkeypatch.setattr(
+        "vecraga.library.evaluation.sides.was_fitted_on", lambda cents: np.array_equal(cents, known)
+    )
     scores = labelled.evaluate("raga").scores["raga"]
     assert (scores.recordings, list(scores.left_out.values())) == (5, [1])
     alone = labelled.evaluate("raga", shipped=False, group_by="singer").scores["raga"]

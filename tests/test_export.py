@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.library.export_files import file_names
-from vecraga.library.label_log import Label
-from vecraga.library.operations import Operation
-from vecraga.library.relabelling import apply_labels
+from vecraga.library.core.label_log import Label
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.relabelling import apply_labels
+from vecraga.library.export.export_files import file_names
 
 SINGER = "=ம. ச. சுப்புலட்சுமி"
 

@@ -3,7 +3,7 @@ import pytest
 
 from vecraga import Library
 from vecraga.errors import UsageError
-from vecraga.library import phrase_search
+from vecraga.library.search import phrase_search
 from vecraga.raga.phrase_alignment import end_costs, on_circle
 from vecraga.raga.phrase_windows import DIM, phrase_windows
 

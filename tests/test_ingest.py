@@ -9,8 +9,9 @@ from media import encode
 from vecraga import Library
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
-from vecraga.library import intake, recipe
-from vecraga.library.listening import hear
+from vecraga.library.core import recipe
+from vecraga.library.core.listening import hear
+from vecraga.library.ingest import intake
 from vecraga.raga import drone, extractor
 
 

@@ -3,9 +3,9 @@ import unicodedata
 import pytest
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.library.path_matching import PathMatcher
-from vecraga.library.patterns import PathPattern
-from vecraga.library.singer_names import singer_key, split_singers
+from vecraga.library.core.path_matching import PathMatcher
+from vecraga.library.ingest.patterns import PathPattern
+from vecraga.library.labels.singer_names import singer_key, split_singers
 
 
 @pytest.fixture

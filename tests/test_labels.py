@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecraga.errors import UsageError
-from vecraga.library import listening
-from vecraga.library.label_log import RANKS, Label, in_force
+from vecraga.library.core import listening
+from vecraga.library.core.label_log import RANKS, Label, in_force
 
 
 def spans(library):

@@ -8,12 +8,12 @@ import pytest
 
 from vecraga.audio.scanning import FoundFile
 from vecraga.audio.windows import Span
-from vecraga.library import round_labels
-from vecraga.library.peoples_word import PeoplesWord
-from vecraga.library.operations import Operation
-from vecraga.library.records import Reading, Windows
-from vecraga.library.references import content_adapter, singer_namer
-from vecraga.library.saving import save_file, save_heard, save_reading
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.records import Reading, Windows
+from vecraga.library.core.references import content_adapter, singer_namer
+from vecraga.library.core.saving import save_file, save_heard, save_reading
+from vecraga.library.rounds import round_labels
+from vecraga.library.rounds.peoples_word import PeoplesWord
 from vecraga.networks.vectors import unit
 
 SINGERS = ("Asha", "Bala", "Chitra", "Stranger")

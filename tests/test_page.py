@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from benchmarks.browser import CHROMIUM, chromium, serving
 from vecraga import Library
 from vecraga.audio.decode import decode
-from vecraga.library.label_log import Label
-from vecraga.library.operations import Operation
-from vecraga.library.saving import save_labels
+from vecraga.library.core.label_log import Label
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.saving import save_labels
 from vecraga.web.app import MAX_UPLOAD_BYTES
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")

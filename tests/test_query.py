@@ -7,7 +7,7 @@ from media import encode
 from vecraga import Library
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
-from vecraga.library import listening
+from vecraga.library.core import listening
 
 MOHANAM = {"Mohanam", "Bhupali", "Deshkar"}
 

@@ -8,9 +8,9 @@ import openpyxl
 import pytest
 
 from vecraga.errors import VecragaError
-from vecraga.library import sheet_cells
-from vecraga.library.sheet_cells import guard_cell
-from vecraga.library.sheets import SheetRow, read_sheet
+from vecraga.library.labels import sheet_cells
+from vecraga.library.labels.sheet_cells import guard_cell
+from vecraga.library.labels.sheets import SheetRow, read_sheet
 
 PLAIN = (
     "path,raga,tradition,singer,tonic,content,start,end,Venue\n"

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from vecraga.errors import DamagedLibrary, VecragaError
-from vecraga.library.records import Windows
-from vecraga.library.saving import window_rows
+from vecraga.library.core.records import Windows
+from vecraga.library.core.saving import window_rows
 from vecraga.store import archive, merging
 from vecraga.store.columns import vectors_in
 from vecraga.store.commits import committing, create_library, leftovers

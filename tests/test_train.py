@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from vecraga import VecragaError
+from vecraga.store.columns import vectors_in
 
 
 @pytest.fixture
@@ -37,6 +38,29 @@ def test_the_cnn_lstm_takes_over_on_request_and_undo_brings_the_old_model_back(l
 
     labelled.undo()
     assert (raga_tables(labelled), labelled.query(song).raga) == (shipped, answer)
+
+
+def test_a_model_that_is_no_better_is_not_used(labelled, vecraga):
+    tables = raga_tables(labelled)
+    (report,) = vecraga("train", "raga", "--model", "contour", "--epochs", "50", "--json").json
+    assert (report["f1"], report["current_f1"], report["switched"]) == (1, 1, False)
+    assert raga_tables(labelled) == tables
+    assert labelled.history()[-1].command == "train"
+
+
+def test_a_better_contour_model_takes_over_and_the_shipped_one_can_return(labelled, song, monkeypatch):
+    shipped = raga_tables(labelled)
+    with monkeypatch.context() as patch:
+        # The current model's vectors are read as all alike, so the new one has something to beat.
+        patch.setattr(
+            "vecraga.library.core.contents.vectors_in", lambda column: vectors_in(column) * 0 + 1 / 16
+        )
+        assert labelled.train_raga(epochs=50).switched
+    assert len(raga_tables(labelled)) == 1
+    assert raga_tables(labelled) != shipped
+    assert labelled.query(song).raga.candidates[0].name == "Mohanam"
+    assert labelled.train_raga("shipped").switched
+    assert raga_tables(labelled) == shipped
 
 
 def test_one_recording_a_raga_leaves_nothing_to_hold_out(library, music):

@@ -7,7 +7,7 @@ from vecraga.commands.options import AssumedTradition, Index, Json, Method, Spac
 from vecraga.commands.output import show, show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from vecraga.library.group_records import Group, Member
+    from vecraga.library.discovery.group_records import Group, Member
 
 _LISTED_MEMBERS = 8
 
@@ -33,8 +33,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Group the items that nobody has named, by raga or by singer."""
-    from vecraga.library.discovering import discover, left_out_text
-    from vecraga.library.group_picture import draw_groups
+    from vecraga.library.discovery.discovering import discover, left_out_text
+    from vecraga.library.discovery.group_picture import draw_groups
     from vecraga.pictures import picture_path
 
     picture = plot and picture_path(plot)

@@ -9,7 +9,7 @@ from vecraga.commands.score_tables import show_classes
 
 if TYPE_CHECKING:
     from vecraga.learning.cluster_scores import ClusterScores
-    from vecraga.library.evaluation_report import Scores
+    from vecraga.library.evaluation.evaluation_report import Scores
 
 
 def run(
@@ -33,7 +33,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Measure accuracy on your own labels, with recordings held out."""
-    from vecraga.library.evaluating import QUESTIONS, evaluate
+    from vecraga.library.evaluation.evaluating import QUESTIONS, evaluate
 
     library = open_library(index)
     result = evaluate(

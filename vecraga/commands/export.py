@@ -28,8 +28,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Write the catalogue as a sheet, JSON Lines, Parquet, Audacity labels or playlists. Without TO, print it."""
-    from vecraga.library.exporting import TEXT_FORMATS, export
-    from vecraga.library.listing import list_recordings
+    from vecraga.library.browse.listing import list_recordings
+    from vecraga.library.export.exporting import TEXT_FORMATS, export
 
     library = open_library(index)
     if to is None:

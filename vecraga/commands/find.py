@@ -7,7 +7,7 @@ from vecraga.commands.options import Device, End, Index, Json, Start, open_libra
 from vecraga.commands.output import show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from vecraga.library.phrase_search import PhraseMatch
+    from vecraga.library.search.phrase_search import PhraseMatch
 
 
 def run(
@@ -29,7 +29,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Find where a phrase is sung or played, in any key."""
-    from vecraga.library.finding import find
+    from vecraga.library.search.finding import find
 
     library = open_library(index)
     matches = find(

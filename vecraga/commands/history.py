@@ -4,7 +4,7 @@ from vecraga.commands.output import show_json, show_table
 
 def run(index: Index = None, as_json: Json = False) -> None:
     """List the operations that changed the library."""
-    from vecraga.library.operations import history
+    from vecraga.library.core.operations import history
 
     entries = history(open_library(index))
     if as_json:

@@ -7,7 +7,7 @@ _NAMES_SHOWN = 12
 
 def run(index: Index = None, as_json: Json = False) -> None:
     """Show what the library holds."""
-    from vecraga.library.overview import info
+    from vecraga.library.browse.overview import info
 
     found = info(open_library(index))
     if as_json:

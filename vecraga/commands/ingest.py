@@ -45,8 +45,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Add files and folders. Only new audio is analysed."""
-    from vecraga.library.folder import LibraryFolder
-    from vecraga.library.ingesting import ingest
+    from vecraga.library.core.folder import LibraryFolder
+    from vecraga.library.ingest.ingesting import ingest
 
     library = LibraryFolder(index)
     tell(f"Library: {library.folder}")

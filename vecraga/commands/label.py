@@ -38,7 +38,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Name the raga, singer, tonic or content of files, spans or a discovered group."""
-    from vecraga.library import labelling
+    from vecraga.library.labels import labelling
 
     names: dict[str, Any] = {
         "raga": raga,

@@ -6,7 +6,7 @@ from vecraga.commands.options import Index, Json, open_library
 from vecraga.commands.output import show, show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from vecraga.library.self_labelling import KindReport, RoundReport
+    from vecraga.library.rounds.self_labelling import KindReport, RoundReport
 
 _NAMES_SHOWN = 5
 
@@ -18,7 +18,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Spread your labels to the unlabelled audio that surely shares them. `undo` takes it back."""
-    from vecraga.library.self_labelling import learn
+    from vecraga.library.rounds.self_labelling import learn
 
     library = open_library(index)
     report = learn(library, rounds=rounds, of=of, progress=lambda kind: tell(f"Learning: {kind}"))

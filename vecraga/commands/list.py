@@ -6,8 +6,8 @@ from vecraga.commands.options import Index, Json, Tradition, open_library
 from vecraga.commands.output import show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from vecraga.library.listing import Entry, ListedItem
-    from vecraga.library.predicting import Prediction
+    from vecraga.library.browse.listing import Entry, ListedItem
+    from vecraga.library.browse.predicting import Prediction
 
 _HEADER = ("Time", "Raga", "Singer", "Predicted raga", "Predicted singer", "Tonic", "Path")
 
@@ -28,7 +28,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """List every item with its labels, and its predicted raga, singer and tonic."""
-    from vecraga.library.listing import list_recordings
+    from vecraga.library.browse.listing import list_recordings
 
     entries = list_recordings(
         open_library(index), raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search

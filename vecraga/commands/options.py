@@ -9,7 +9,7 @@ from vecraga.audio.times import parse_time_s
 from vecraga.commands.output import tell
 
 if TYPE_CHECKING:
-    from vecraga.library.folder import LibraryFolder
+    from vecraga.library.core.folder import LibraryFolder
 
 Index = Annotated[
     Path | None,
@@ -47,7 +47,7 @@ Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or
 
 def open_library(index: Path | None) -> "LibraryFolder":
     """An existing library. Says which one it is."""
-    from vecraga.library.folder import LibraryFolder
+    from vecraga.library.core.folder import LibraryFolder
 
     library = LibraryFolder(index)
     tell(f"Library: {library.require()}")

@@ -10,7 +10,7 @@ from vecraga.audio.times import format_time
 from vecraga.commands.output import tell
 
 if TYPE_CHECKING:
-    from vecraga.library.ingest_report import IngestProgress
+    from vecraga.library.ingest.ingest_report import IngestProgress
 
 _LINE_EVERY_S = 30
 

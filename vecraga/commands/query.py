@@ -25,8 +25,8 @@ def run(
 ) -> None:
     """Show a file's tonic, raga, singer and timeline, and what sounds like it."""
     from vecraga.commands.query_report import show_query
-    from vecraga.library import querying
-    from vecraga.library.folder import LibraryFolder
+    from vecraga.library.core.folder import LibraryFolder
+    from vecraga.library.search import querying
 
     if plot and len(files) > 1:
         raise UsageError("--plot draws one file. Query the others by themselves.")

@@ -8,7 +8,7 @@ from vecraga.commands.output import show, show_table
 from vecraga.commands.wording import label_text, percent, span_text, tonic_text, verdict_text
 from vecraga.learning.raga_naming import RagaAnswer, RagaCandidate
 from vecraga.learning.singer_naming import SingerAnswer
-from vecraga.library.querying import ItemAnswer, QueryResult, TimelineSegment
+from vecraga.library.search.querying import ItemAnswer, QueryResult, TimelineSegment
 
 _STRIP_WIDTH = 60
 _STRIP_SIGNS = {"vocal": "█", "instrumental": "░", "speech": "s", "silence": "·"}

@@ -6,7 +6,7 @@ from vecraga.commands.options import Index, Json, open_library
 from vecraga.commands.output import show, show_json
 
 if TYPE_CHECKING:
-    from vecraga.library.reviewing import ReviewEntry
+    from vecraga.library.rounds.reviewing import ReviewEntry
 
 
 def run(
@@ -16,7 +16,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """List what to label next, and the labels that look wrong."""
-    from vecraga.library.reviewing import review
+    from vecraga.library.rounds.reviewing import review
 
     found = review(open_library(index), of=of, top=top)
     if as_json:

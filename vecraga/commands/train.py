@@ -28,7 +28,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Train a raga model on your labels, and use it if it is better."""
-    from vecraga.library.training import train_raga
+    from vecraga.library.evaluation.training import train_raga
 
     if what != "raga":
         raise UsageError(

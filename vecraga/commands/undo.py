@@ -4,7 +4,7 @@ from vecraga.commands.output import show, show_json
 
 def run(yes: Yes = False, index: Index = None, as_json: Json = False) -> None:
     """Take back the last operation. An ingest needs --yes."""
-    from vecraga.library.operations import undo
+    from vecraga.library.core.operations import undo
 
     reverted = undo(open_library(index), yes=yes)
     if as_json:

@@ -6,7 +6,7 @@ from vecraga.audio.times import format_time
 from vecraga.raga.notes import note_name
 
 if TYPE_CHECKING:
-    from vecraga.library.listing import ShownLabel
+    from vecraga.library.browse.listing import ShownLabel
 
 
 def span_text(start_s: float, end_s: float) -> str:

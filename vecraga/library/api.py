@@ -1,27 +1,16 @@
 """The Python API."""
 
-from vecraga.library import (
-    browsing,
-    checking,
-    contours,
-    discovering,
-    evaluating,
-    exporting,
-    finding,
-    group_picture,
-    groups,
-    ingesting,
-    labelling,
-    listing,
-    operations,
-    overview,
-    querying,
-    removing,
-    reviewing,
-    self_labelling,
-    training,
-)
-from vecraga.library.folder import LibraryFolder
+from vecraga.library import checking, removing
+from vecraga.library.browse import browsing, listing, overview
+from vecraga.library.core import operations
+from vecraga.library.core.folder import LibraryFolder
+from vecraga.library.discovery import discovering, group_picture, groups
+from vecraga.library.evaluation import evaluating, training
+from vecraga.library.export import exporting
+from vecraga.library.ingest import ingesting
+from vecraga.library.labels import labelling
+from vecraga.library.rounds import reviewing, self_labelling
+from vecraga.library.search import contours, finding, querying
 
 
 class Library(LibraryFolder):

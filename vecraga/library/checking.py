@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vecraga.errors import DamagedLibrary
-from vecraga.library.contents import Contents, recordings_in, where_in, without_lost
-from vecraga.library.folder import LibraryFolder
-from vecraga.library.ingesting import ingest
-from vecraga.library.operations import Change
-from vecraga.library.reading import read
-from vecraga.library.references import corrections_for
-from vecraga.library.saving import save_reading
+from vecraga.library.core.contents import Contents, recordings_in, where_in, without_lost
+from vecraga.library.core.folder import LibraryFolder
+from vecraga.library.core.operations import Change
+from vecraga.library.core.reading import read
+from vecraga.library.core.references import corrections_for
+from vecraga.library.core.saving import save_reading
+from vecraga.library.ingest.ingesting import ingest
 from vecraga.store.columns import latest_per
 from vecraga.store.commits import committing
 from vecraga.store.integrity import DAMAGED_FOLDER, find_faults, mend, rebuild_manifest

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from vecraga.errors import VecragaError
-from vecraga.library.folder import LibraryFolder, PathLike, as_paths
-from vecraga.library.operations import Operation
-from vecraga.library.targets import Targets
+from vecraga.library.core.folder import LibraryFolder, PathLike, as_paths
+from vecraga.library.core.operations import Operation
+from vecraga.library.core.targets import Targets
 
 
 @dataclass(frozen=True)

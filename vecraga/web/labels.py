@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, jsonify
 
-from vecraga.library.labelling import KINDS
+from vecraga.library.labels.labelling import KINDS
 from vecraga.web.arguments import json_options, library, recording_target, url_options
 
 _SPAN = {"start_s": float, "end_s": float}

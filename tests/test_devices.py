@@ -1,0 +1,125 @@
+"""The networks give the same answers in torch, on any device, as their ONNX exports do."""
+
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import faiss
+import numpy as np
+import pytest
+
+from vecraga import Library
+from vecraga.library.core.listening import hear
+from vecraga.library.core.reading import Corrections, read
+from vecraga.library.core.recipe import Recipe
+from vecraga.networks import nearest
+from vecraga.networks.devices import gpu_workers
+from vecraga.networks.vectors import unit
+from vecraga.networks.workers import run_apart
+
+needs_cuda = pytest.mark.skipif(not gpu_workers(), reason="no CUDA")
+
+
+# "cpu:0" is the CPU by torch's name for it, and so takes the path that CUDA takes.
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=needs_cuda)])
+def test_torch_agrees_with_the_export(song, device):
+    exported, direct = (
+        hear(song, Recipe()),
+        run_apart(f"{hear.__module__}:hear", song, Recipe(), device=device),
+    )
+    assert np.mean(np.abs(exported.arrays["cents"] - direct.arrays["cents"]) <= 5) > 0.98
+    assert np.mean(exported.arrays["content"].argmax(1) == direct.arrays["content"].argmax(1)) > 0.95
+    ours, theirs = (read(heard, Recipe(), Corrections()).windows for heard in (exported, direct))
+    for kind in ("raga", "voice"):
+        assert (ours[kind].vectors * theirs[kind].vectors).sum(axis=1).min() > 0.95
+
+
+@needs_cuda
+def test_ingest_and_query_on_cuda(library, song, tmp_path):
+    on_gpu = Library(tmp_path / "gpu")
+    assert (on_gpu.ingest(song, device="cuda").added, on_gpu.info().device) == (1, "cuda")
+    assert library.query(song, device="cuda").tonic_hz == pytest.approx(
+        on_gpu.query(song).tonic_hz, rel=0.002
+    )
+
+
+@pytest.mark.skipif(gpu_workers() > 0, reason="CUDA is present")
+def test_asking_for_cuda_without_it_is_refused(song, vecraga):
+    run = vecraga("ingest", song, "--device", "cuda")
+    assert (run.code, "CUDA is not available" in run.err) == (1, True)
+
+
+def test_only_large_searches_within_the_gpus_limit_move_to_it(monkeypatch):
+    on_gpu = SimpleNamespace(
+        get_num_gpus=lambda: 1, StandardGpuResources=object, index_cpu_to_gpu=lambda *_: "gpu"
+    )
+    monkeypatch.setattr(nearest, "faiss", on_gpu)
+    assert [nearest.placed("cpu", pairs, k) for pairs, k in [(10**10, 10), (10**6, 10), (10**10, 3000)]] == [
+        "gpu",
+        "cpu",
+        "cpu",
+    ]
+    nearest._resources.cache_clear()
+
+
+@pytest.mark.skipif(not faiss.get_num_gpus(), reason="no faiss-gpu")
+def test_faiss_on_the_gpu_agrees(monkeypatch):
+    vectors = unit(np.random.default_rng(0).normal(size=(2000, 32)))
+    expected = nearest.nearest(vectors[:50], vectors, 5)[1]
+    monkeypatch.setattr(nearest, "_GPU_FROM_PAIRS", 0)
+    assert np.array_equal(nearest.nearest(vectors[:50], vectors, 5)[1], expected)
+
+
+WATCHER = """
+import os, sys
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] in ("torch", "faiss"):
+        with open(os.environ["IMPORTS"], "a") as log:
+            print(os.getpid(), arguments[0], file=log)
+
+sys.addaudithook(watch)
+"""
+
+EVERY_COMMAND = """
+import json, sys
+from vecraga.commands.main import main
+
+for arguments in json.loads(sys.argv[1]):
+    try:
+        main(arguments)
+    except SystemExit as ended:
+        assert not ended.code, arguments
+"""
+
+
+def test_no_command_loads_torch_and_faiss_in_one_process(library, music, song, tmp_path, monkeypatch):
+    from vecraga.commands.main import VERBS
+
+    (tmp_path / "sitecustomize.py").write_text(WATCHER)  # runs in the workers too
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("IMPORTS", str(tmp_path / "imports"))
+    monkeypatch.setenv("VECRAGA_CACHE", str(tmp_path / "cache"))  # so that the networks are exported afresh
+    commands = [
+        ["ingest", song],
+        ["discover", "--k", "2", "--space", "paper"],
+        ["ingest", music, "--pattern", "{singer}/{raga}.wav"],
+        ["label", song, "--tonic", "C#3"],
+        ["query", song],
+        ["find", song, "--start", "2", "--end", "6"],
+        ["export", tmp_path / "all.csv"],
+        ["remove", song],
+        ["train", "raga", "--model", "cnn-lstm", "--epochs", "1"],
+        *(
+            [verb]
+            for verb in ("list", "info", "learn", "review", "evaluate", "undo", "history", "ragas", "check")
+        ),
+    ]
+    assert {command[0] for command in commands} >= set(VERBS) - {"demo", "serve"}  # these call the others
+    subprocess.run([sys.executable, "-c", EVERY_COMMAND, json.dumps(commands, default=str)], check=True)
+    imports = {tuple(line.split()) for line in (tmp_path / "imports").read_text().splitlines()}
+    with_torch, with_faiss = (
+        {pid for pid, name in imports if name == wanted} for wanted in ("torch", "faiss")
+    )
+    assert (len(with_torch) >= 3, len(with_faiss), with_torch & with_faiss) == (True, 1, set())

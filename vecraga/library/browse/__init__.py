@@ -1,0 +1,1 @@
+"""The catalogue: `list`, `info`, and one recording's entry."""

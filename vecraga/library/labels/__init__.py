@@ -1,0 +1,1 @@
+"""Labels from people: commands, sheets and Audacity files."""

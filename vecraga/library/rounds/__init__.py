@@ -1,0 +1,1 @@
+"""Self-labelling, and what to label next."""

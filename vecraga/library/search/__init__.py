@@ -1,0 +1,1 @@
+"""Questions about one piece of audio: `query` and `find`."""
