@@ -36,7 +36,7 @@ def test_killing_at_200_random_moments_loses_nothing(library, song, tmp_path):
 
 
 def test_two_ingests_and_a_person_lose_no_write_and_readers_see_whole_commits(library, music, song, tmp_path):
-    often = "import sys; from vecraga.library.ingest import intake; intake.COMMIT_EVERY_S = 0; import cli; cli.main(sys.argv[1:])"
+    often = "import cli, vecraga.library.ingest.intake as intake; intake.COMMIT_EVERY_S = 0; cli.main()"
     folders = [write_clips(tmp_path / "a", song, range(20)), write_clips(tmp_path / "b", song, range(10, 30))]
     ingests = [
         subprocess.Popen([sys.executable, "-c", often, "ingest", folder, "--workers", "1"], cwd=ROOT)

@@ -8,7 +8,7 @@ import typer
 from vecraga.commands.output import show
 
 _STEPS = (
-    ["ingest", "music", "--pattern", "{singer}/*"],
+    ["ingest", "music", "--pattern", "{singer}/*", "--tradition", "carnatic"],
     ["query", "song.wav", "--top", "3"],
     ["discover", "--k", "3"],
 )

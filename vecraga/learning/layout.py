@@ -55,5 +55,5 @@ def _umap(count: int, seed: int) -> Any:
     try:
         from umap import UMAP
     except ImportError as error:
-        raise VecragaError("The method umap needs an extra: pip install 'vecraga[umap]'") from error
+        raise VecragaError('The method umap needs an extra: pip install ".[umap]"') from error
     return UMAP(n_neighbors=min(15, max(3, count // 5)), min_dist=0.0, init="pca", random_state=seed)

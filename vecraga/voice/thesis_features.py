@@ -23,7 +23,7 @@ def require_thesis_extra() -> None:
     """Raise unless the packages that the thesis's recipe needs are installed."""
     for package in ("opensmile", "librosa", "xgboost"):
         if find_spec(package) is None:
-            raise VecragaError(f"The thesis's recipe needs {package}: pip install 'vecraga[thesis]'")
+            raise VecragaError(f'The thesis\'s recipe needs {package}: pip install ".[thesis]"')
 
 
 def thesis_features(vocals: np.ndarray) -> np.ndarray:

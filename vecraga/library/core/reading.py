@@ -31,19 +31,14 @@ class Corrections:
 
     tonics: tuple[tuple[Span, float], ...] = ()
     contents: tuple[Label, ...] = ()
-    tradition: str | None = None
     adapter: ContentAdapter | None = field(default=None, compare=False)
 
     @classmethod
-    def from_labels(
-        cls, labels: Iterable[Label], tradition: str | None = None, adapter: ContentAdapter | None = None
-    ) -> "Corrections":
-        """`tradition` applies unless a label gives one."""
+    def from_labels(cls, labels: Iterable[Label], adapter: ContentAdapter | None = None) -> "Corrections":
         labels = [label for label in labels if not label.is_self_label]
         return cls(
             tuple((label.span, float(label.values[0])) for label in labels if label.kind == "tonic"),
             tuple(label for label in labels if label.kind == "content"),
-            next((label.values[0] for label in labels if label.kind == "tradition"), tradition),
             adapter,
         )
 

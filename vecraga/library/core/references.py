@@ -172,9 +172,7 @@ def content_adapter(contents: Contents) -> ContentAdapter | None:
     return ContentAdapter.from_arrays(arrays) if arrays else None
 
 
-def corrections_for(
-    contents: Contents, ids: Collection[str], *, tradition: str | None = None
-) -> Callable[[str | None], Corrections]:
-    """How to read each of these recordings, or any other. `tradition` serves those with none of their own."""
+def corrections_for(contents: Contents, ids: Collection[str]) -> Callable[[str | None], Corrections]:
+    """How to read each of these recordings, or any other."""
     labels, adapter = contents.labels(ids), content_adapter(contents)
-    return lambda recording: Corrections.from_labels(labels.get(recording or "", []), tradition, adapter)
+    return lambda recording: Corrections.from_labels(labels.get(recording or "", []), adapter)

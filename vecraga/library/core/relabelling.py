@@ -9,7 +9,7 @@ from vecraga.library.core.reading import Corrections, read
 from vecraga.library.core.references import corrections_for
 from vecraga.library.core.saving import save_labels, save_reading
 
-_CORRECTING_KINDS = ("tonic", "content", "tradition")
+_CORRECTING_KINDS = ("tonic", "content")
 
 
 def apply_labels(change: Change, labels: Sequence[Label]) -> None:

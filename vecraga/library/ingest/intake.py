@@ -136,7 +136,7 @@ class Intake:
         return job
 
     def _corrections(self, contents: Contents, ids: list[str]) -> Callable[[str | None], Corrections]:
-        stored = corrections_for(contents, ids, tradition=self.tradition)
+        stored = corrections_for(contents, ids)
 
         def corrections(recording: str | None) -> Corrections:
             given = self._from_dataset.get(recording or "")

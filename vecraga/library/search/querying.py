@@ -12,10 +12,12 @@ from vecraga.learning.raga_naming import RagaAnswer
 from vecraga.learning.singer_naming import SingerAnswer
 from vecraga.learning.singer_turns import singer_segments
 from vecraga.library.browse.listing import ShownLabel, shown_labels
+from vecraga.library.core.contents import Contents
 from vecraga.library.core.folder import LibraryFolder, PathLike
 from vecraga.library.core.reading import MUSIC, melody
 from vecraga.library.core.records import Item
 from vecraga.library.core.references import WINDOW_KIND, raga_namer, singer_namer
+from vecraga.library.core.traditions import chosen_tradition
 from vecraga.library.search.contours import Contour, thinned
 from vecraga.library.search.naming import main_raga, name_ragas, name_singers, voice_of
 from vecraga.library.search.similarity import Passage, similar_passages
@@ -100,17 +102,20 @@ def query(
     check_top(top)
     tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
     contents = library.contents_or_empty()
+    heard_as = chosen_tradition(tradition, contents)
     subject = load_subject(
         contents,
         Path(path),
         start_s=start_s,
         end_s=end_s,
         tonic_hz=tonic_hz,
-        tradition=tradition,
         device=device,
     )
     items, windows = subject.reading.items, subject.reading.windows
-    ragas, singers, heard_as = raga_namer(contents), singer_namer(contents), subject.corrections.tradition
+    ragas, singers = raga_namer(contents), singer_namer(contents)
+    labels = _labels_of(contents, subject)
+    if tradition is None:
+        heard_as = next((label.value for label in labels if label.kind == "tradition"), heard_as)
     raga_answers = name_ragas(ragas, items, tradition=heard_as, top=top)
     otherwise = name_ragas(ragas, items, tradition=heard_as, top=top, runner_up=True)
     voices = [windows["voice"].vectors, *(voice_of(item, windows["voice"]) for item in items)]
@@ -145,7 +150,7 @@ def query(
         items=answers,
         tradition=heard_as,
         recording=own[0] if own else None,
-        labels=_labels_of(subject, contents.labels(own)),
+        labels=labels,
         damage=subject.heard.damage,
         library=str(library.folder) if library.exists else None,
         contour=thinned(cents, subject.span) if with_contour else None,
@@ -168,8 +173,10 @@ def check_top(top: int) -> None:
         raise UsageError(f"The number of results must be from 1 to {MAX_TOP}.")
 
 
-def _labels_of(subject: Subject, labels: dict) -> list[ShownLabel]:
-    return shown_labels(labels.get(subject.recording.id, []), subject.recording) if subject.recording else []
+def _labels_of(contents: Contents, subject: Subject) -> list[ShownLabel]:
+    if not (recording := subject.recording):
+        return []
+    return shown_labels(contents.labels([recording.id]).get(recording.id, []), recording)
 
 
 def _item_answer(

@@ -15,7 +15,6 @@ from vecraga.library.core.recipe import Recipe
 from vecraga.library.core.records import Heard, Reading, Recording
 from vecraga.library.core.references import corrections_for
 from vecraga.library.core.targets import Targets, recording_id, recording_in_file, recording_with_id
-from vecraga.library.core.traditions import chosen_tradition
 from vecraga.networks.devices import choose_device, core_count
 from vecraga.networks.runtime import prepare_networks
 from vecraga.networks.workers import run_apart
@@ -43,16 +42,14 @@ def load_subject(
     start_s: float | None = None,
     end_s: float | None = None,
     tonic_hz: float | None = None,
-    tradition: str | None = None,
     device: str = "cpu",
 ) -> Subject:
     """A file, or the path of a recording whose file is gone. Errors name the path."""
     is_whole = not start_s and end_s is None
-    recipe, heard_as = contents.recipe, chosen_tradition(tradition, contents)
+    recipe = contents.recipe
     recording, heard, span = load_heard_span(contents, path, asked_span(start_s, end_s), device=device)
     ids = [recording.id] if recording else []
-    stored = corrections_for(contents, ids, tradition=heard_as)(recording.id if recording else None)
-    corrections = replace(stored, tradition=heard_as) if tradition else stored
+    corrections = stored = corrections_for(contents, ids)(recording.id if recording else None)
     if tonic_hz:
         corrections = replace(corrections, tonics=((span, tonic_hz),))
     if recording and recipe.is_current(recording) and corrections == stored:
