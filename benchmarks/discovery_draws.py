@@ -7,12 +7,17 @@ from functools import cache, cached_property
 import numpy as np
 
 from benchmarks.corpus import Track, tracks
-from benchmarks.raga_models import LEAST_PITCH_S, embedder_without, protocol_windows, tested_tracks
+from benchmarks.raga_models import (
+    LEAST_PITCH_S,
+    embedder_without,
+    protocol_windows,
+    tested_tracks,
+    window_seconds,
+)
 from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
 from vecraga.learning.grouping import Options, find_groups
-from vecraga.networks.vectors import unit
 from vecraga.raga.contour import cut, voiced_s
-from vecraga.raga.extractor import WINDOW_S
+from vecraga.raga.extractor import WINDOW_S, pool
 
 MOST_RECORDINGS = 8
 _LABELLED_TRACKS = 40
@@ -39,7 +44,7 @@ class Draw:
 
     @cached_property
     def items(self) -> np.ndarray:
-        return unit(np.array([each.sum(axis=0) for each in self.windows]))
+        return np.array([*map(pool, self.windows, map(window_seconds, self.recordings))])
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -55,12 +60,14 @@ class Draw:
     ) -> np.ndarray:
         """Each recording's group, as `discover` finds it."""
         options = Options(self.k if known_count else None, method, space, seed=self.seed)
-        return find_groups(self.items, options, kind="raga").groups
+        return find_groups(self.items, self.sample, options, kind="raga").groups
 
     def keeping(self, recordings: Sequence[Track]) -> "Draw":
         return replace(self, recordings=recordings)
 
-    def sample(self, encoder: Encoder) -> Sample:
+    def sample(self, encoder: Encoder | None) -> Sample:
+        if encoder is None:
+            return Sample.of(np.vstack(self.windows), self.owners)
         labelled = np.vstack([self.embed(track) for track in self.labelled])
         return Sample(np.vstack(self.windows), self.owners, labelled, _views(self, encoder.transform))
 
@@ -88,15 +95,15 @@ def _views(draw: Draw, transform: str) -> np.ndarray:
 
 
 def drawn(
-    pool: Sequence[Track],
+    offered: Sequence[Track],
     ragas: Sequence[str],
     embed: Callable[[Track], np.ndarray],
     known: Sequence[Track],
     seed: int,
 ) -> Draw:
-    """Up to 8 of each raga's recordings in `pool`."""
+    """Up to 8 of each raga's recordings in `offered`."""
     rng = np.random.default_rng(seed)
-    shuffled = [pool[row] for row in rng.permutation(len(pool)) if protocol_windows(pool[row])]
+    shuffled = [offered[row] for row in rng.permutation(len(offered)) if protocol_windows(offered[row])]
     recordings = [
         track for raga in ragas for track in [t for t in shuffled if t.raga == raga][:MOST_RECORDINGS]
     ]

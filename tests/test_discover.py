@@ -6,7 +6,9 @@ import pytest
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.discovery_lessons import PAPER
+from vecraga.learning.raga_naming import RagaAnswer, RagaCandidate
 from vecraga.library.discovery.group_candidates import Candidates
+from vecraga.library.discovery.group_descriptions import nearest_name
 from vecraga.library.discovery.group_samples import sample_windows
 from vecraga.library.discovery.stored_groups import last_run, run_vectors
 
@@ -166,17 +168,29 @@ def test_items_without_melody_are_counted_and_nothing_left_is_an_answer(library,
     assert "Nothing to group (left out: 6 labelled)" in run.err
 
 
-def test_only_new_leaves_out_what_is_recognised(library):
-    named = [entry.path for entry in library.list() if entry.items[0].predicted_raga.name]
+def test_only_new_leaves_out_what_is_recognised(library, music):
+    assert library.discover(of="singer", only_new=True).left_out == {}
+    library.label(music / "Low voice" / "Kalyani.wav", raga="Kalyani")
     found = library.discover(only_new=True)
-    assert found.left_out == {"recognised": len(named)}
-    assert all(group.new for group in found.clusters)
-    assert not {member.path for group in found.clusters for member in group.recordings} & set(named)
+    assert found.left_out["recognised"] >= 1
+    assert all(group.new and "Kalyani" not in stems(group) for group in found.clusters)
+
+
+@pytest.mark.parametrize(
+    ("other", "new"), [("hindustani/bhupali", False), ("carnatic/todi", True), ("own/Mine", True)]
+)
+def test_doubt_among_ragas_of_one_scale_does_not_look_new(other, new):
+    candidates = [
+        RagaCandidate(key, key, None if key.startswith("own") else "carnatic", probability, "scale", ())
+        for key, probability in (("carnatic/mohanam", 0.3), (other, 0.25))
+    ]
+    said = nearest_name([RagaAnswer(None, None, "not sure", candidates)] * 2)
+    assert (said["nearest_key"], said["probability"], said["new"]) == ("carnatic/mohanam", 0.3, new)
 
 
 def test_the_papers_encoder_writes_an_index_of_its_own(library, music):
     library.label(music / "Low voice" / "Kalyani.wav", raga="Kalyani")
-    found = library.discover(k=3, space=replace(PAPER, steps=20))
+    found = library.discover(k=3, space=replace(PAPER, steps=20, delta=0.75))
     assert sorted(map(stems, found.clusters)) == [["Kalyani"], ["Mayamalavagaula"] * 2, ["Mohanam"] * 2]
     contents = library.contents()
     vectors = run_vectors(contents, last_run(contents))

@@ -7,6 +7,7 @@ from vecraga.errors import UsageError
 from vecraga.learning import group_tree, layout, neighbours
 from vecraga.learning.cluster_scores import agreement, cluster_scores, matched_confusion
 from vecraga.learning.discovery_lessons import IMPROVED, PAPER, Sample, draw_peers
+from vecraga.learning.group_space import steadied
 from vecraga.learning.grouping import Options, find_groups
 from vecraga.learning.pair_mining import encode, mine_lesson
 from vecraga.networks.vectors import unit
@@ -21,8 +22,13 @@ def blobs(sizes, *, noise=0.6, dimensions=96, seed=0):
     return unit(centres[truth] + noise * unit(rng.standard_normal((len(truth), dimensions)))), truth
 
 
+def grouping(vectors, **options):
+    sample = Sample.of(vectors, np.arange(len(vectors)))
+    return find_groups(vectors, lambda _: sample, Options(**options), kind="raga")
+
+
 def groups_of(vectors, **options):
-    return find_groups(vectors, Options(**options), kind="raga").groups
+    return grouping(vectors, **options).groups
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -82,11 +88,25 @@ def test_the_shortcuts_for_large_collections_find_the_same_groups(method, monkey
 
 def test_neighbours_draw_noisy_groups_together():
     vectors, truth = blobs((25,) * 6, noise=1.5)
-    spaces = (
-        find_groups(vectors, Options(6, space=each), kind="raga").vectors for each in ("plain", "neighbours")
-    )
+    spaces = (grouping(vectors, k=6, space=each).vectors for each in ("plain", "neighbours"))
     plain, default = (cluster_scores(space, truth, truth).silhouette for space in spaces)
     assert default > plain + 0.3
+
+
+def test_what_varies_within_items_is_shrunk():
+    rng = np.random.default_rng(0)
+    windows = np.column_stack([rng.standard_normal(400), np.zeros((400, 15))]).astype(np.float32)
+    probes = np.zeros((3, 16), np.float32)
+    probes[[0, 1, 2, 2], [0, 1, 0, 1]] = 1
+    varying, steady, both = steadied(probes, windows, np.arange(400) // 10)
+    assert both @ varying < both @ steady / 2
+
+
+def test_loners_take_no_group_from_two_real_ones():
+    vectors, truth = blobs((12, 12, 12, 3), noise=0.3)
+    vectors[12:24] = unit(vectors[12:24] + 2 * vectors[:12].mean(axis=0))
+    groups = groups_of(vectors, k=3)
+    assert groups.min() == 0 and agreement(truth[:36], groups[:36])[0] == 1
 
 
 def test_a_stray_among_large_groups_is_left_in_none():

@@ -25,7 +25,7 @@ class Encoder:
     consistency: float = 2.0
     """Its gamma."""
     delta: float | None = None
-    """Two windows with this cosine count as one class. By default, the median between windows of one item."""
+    """Two windows with this cosine count as one class. By default, the lower quartile within items."""
     temperature: float = 0.2
     negatives: str = "least"
     """The "least" similar windows, as in the paper, or "hard" ones: the most similar of other classes."""
@@ -58,6 +58,10 @@ class Sample:
     """[m, D], perhaps none. They serve as negatives."""
     views: np.ndarray
     """[v, 2, D]: windows, labelled or not, each with its transformed version."""
+
+    @classmethod
+    def of(cls, windows: np.ndarray, owners: np.ndarray) -> "Sample":
+        return cls(windows, owners, windows[:0], np.zeros((0, 2, windows.shape[1]), np.float32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from vecraga.learning.group_tree import Tree, means_by
 from vecraga.learning.neighbours import nearest_others
 from vecraga.networks.nearest import nearest
 
-BOUNDARIES = {"raga": 0.29, "singer": 0.3}
+BOUNDARIES = {"raga": 0.5, "singer": 0.43}
 """Two items with a higher cosine than this more likely share the raga, or the singer, than not."""
 _SAMPLED = 1000
 _NEIGHBOUR_SHARE = 1 / 12
-_REACH = 1.8
+_REACHES = {"raga": 2.6, "singer": 1.5}
 """A group reaches at most this many times as far as an item's close neighbours lie."""
 _MOST_IN_A_SPLINTER = 2
 _SPLINTERS_PER_GROUP = 3
@@ -40,4 +40,4 @@ def _boundary(vectors: np.ndarray, kind: str) -> float:
     if len(sample) == 1:
         return BOUNDARIES[kind]
     cosines, _ = nearest_others(sample, math.ceil(len(sample) * _NEIGHBOUR_SHARE))
-    return max(BOUNDARIES[kind], min(1 - _REACH * (1 - float(np.median(cosines[:, -1]))), 0.999))
+    return max(BOUNDARIES[kind], min(1 - _REACHES[kind] * (1 - float(np.median(cosines[:, -1]))), 0.999))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vecraga.learning.discovery_lessons import DIM
+from vecraga.learning.group_tree import means_by
 from vecraga.learning.neighbours import nearest_others
 from vecraga.networks.vectors import unit
 
@@ -15,6 +16,28 @@ _WEAK_LINK = 0.03
 _OWN_SHARE = 0.2
 """Kept of each vector, or two mutual neighbours would become one point."""
 _ITEMS_TO_TRUST_MEAN = 4
+_WINDOWS_TO_TRUST = 100
+_SHRINKAGE = 3
+"""Added to the covariance within items, in units of its mean eigenvalue."""
+_LONERS_NEIGHBOUR, _LONERS_SHARE, _LONERS_COSINE = 3, 0.1, 0.4
+
+
+def steadied(vectors: np.ndarray, windows: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Unit vectors, with the directions shrunk in which the `windows` of one item differ.
+
+    An item keeps its raga and its singer, so what varies within it can be neither.
+    """
+    items = np.unique(owners, return_inverse=True)[1]
+    residuals, freedom = windows - means_by(windows, items)[items], len(items) - len(set(items))
+    spreads, directions = np.linalg.eigh(residuals.T @ residuals)
+    relative = spreads.clip(0) / max(spreads.mean(), 1e-9) * freedom / (freedom + _WINDOWS_TO_TRUST)
+    return unit(vectors @ (directions / np.sqrt(relative + _SHRINKAGE)))
+
+
+def loners_in(vectors: np.ndarray) -> np.ndarray:
+    """Flags the few vectors with no close neighbours: at most a tenth. Most have a wrong tonic."""
+    cosines = nearest_others(vectors, _LONERS_NEIGHBOUR)[0][:, -1]
+    return cosines < min(np.quantile(cosines, _LONERS_SHARE), _LONERS_COSINE)
 
 
 def reduced(vectors: np.ndarray) -> np.ndarray:

@@ -9,13 +9,16 @@ from vecraga.errors import UsageError
 from vecraga.learning.clusterers import METHODS, cluster, linked_above
 from vecraga.learning.discovery_lessons import DIM, IMPROVED, PAPER, Encoder, Sample
 from vecraga.learning.group_count import estimate_count
-from vecraga.learning.group_space import reduced, smoothed
+from vecraga.learning.group_space import loners_in, reduced, smoothed, steadied
 from vecraga.learning.group_tree import Tree, means_by
 from vecraga.learning.pair_mining import encode, mine_lesson
+from vecraga.networks.nearest import nearest
 from vecraga.networks.vectors import unit
 
 ENCODERS = {"paper": PAPER, "improved": IMPROVED}
 SPACES = ("neighbours", "plain", *ENCODERS)
+_ITEMS_TO_SPARE = 5
+"""With fewer items a group than this, an item that is like no other may well be a group."""
 
 
 @dataclass(frozen=True)
@@ -58,32 +61,45 @@ class Grouping:
 
 
 def find_groups(
-    vectors: np.ndarray, options: Options, *, kind: str, sample: Callable[[Encoder], Sample] | None = None
+    vectors: np.ndarray, sample: Callable[[Encoder | None], Sample], options: Options, *, kind: str
 ) -> Grouping:
-    """Group items' unit vectors [n, D] by `kind`, raga or singer. Only an encoder asks for a `sample`."""
+    """Group items' unit vectors [n, D] by `kind`, raga or singer. `sample` gives some of their windows."""
     if not len(vectors):
         return Grouping(np.zeros(0, int), np.zeros((0, DIM), np.float32), np.zeros(0))
-    space = reduced(vectors) if options.space == "plain" else smoothed(reduced(vectors))
+    heard = sample(options.encoder)
+    if options.space == "plain":
+        before = space = reduced(vectors)
+    else:
+        before = reduced(steadied(vectors, heard.windows, heard.owners))
+        space = smoothed(before)
+    loners = np.zeros(len(vectors), bool)
+    if options.k and len(vectors) >= _ITEMS_TO_SPARE * options.k and options.method != "hdbscan":
+        loners = loners_in(before)
     if options.encoder:
-        assert sample is not None
-        first = find_groups(vectors, Options(k=options.k, seed=options.seed), kind=kind).groups
-        lesson = mine_lesson(sample(options.encoder), options.encoder, first, seed=options.seed)
-        (space,) = encode([lesson], [vectors])
-    groups = _by_size(_cut(space, vectors, options, kind))
+        first = _cut(space, vectors, loners, Options(k=options.k, seed=options.seed), kind)
+        (space,) = encode([mine_lesson(heard, options.encoder, first, seed=options.seed)], [vectors])
+    groups = _by_size(_cut(space, vectors, loners, options, kind))
     middles = unit(means_by(vectors, groups + 1))[groups + 1]
     return Grouping(groups, space, np.einsum("nd,nd->n", vectors, middles).clip(-1, 1) * (groups >= 0))
 
 
-def _cut(space: np.ndarray, vectors: np.ndarray, options: Options, kind: str) -> np.ndarray:
-    tree, groups = Tree.grow(space, seed=options.seed), np.full(len(space), -1)
+def _cut(
+    space: np.ndarray, vectors: np.ndarray, loners: np.ndarray, options: Options, kind: str
+) -> np.ndarray:
+    """Loners join a group but found none: else one of the `k` goes to them, and two real groups merge."""
+    founders, k, groups = ~loners, options.k, np.full(len(space), -1)
+    tree = Tree.grow(space[founders], seed=options.seed)
     if options.threshold is not None:
         return linked_above(space, tree, options.threshold)
-    k, strays = (
-        (options.k, np.zeros(len(space), bool)) if options.k else estimate_count(tree, vectors, kind=kind)
-    )
-    if strays.any():
-        tree = Tree.grow(space[~strays], seed=options.seed)
-    groups[~strays] = cluster(space[~strays], tree, k, method=options.method, seed=options.seed)
+    if k is None:
+        k, strays = estimate_count(tree, vectors, kind=kind)
+        if strays.any():
+            founders, tree = ~strays, Tree.grow(space[~strays], seed=options.seed)
+    groups[founders] = cluster(space[founders], tree, k, method=options.method, seed=options.seed)
+    if loners.any():
+        groups[founders] = _by_size(groups[founders])
+        middles = unit(means_by(space[founders], groups[founders]))
+        groups[loners] = nearest(space[loners], middles, 1)[1][:, 0]
     return groups
 
 

@@ -20,7 +20,7 @@ def mine_lesson(sample: Sample, encoder: Encoder, item_groups: np.ndarray, *, se
     neighbours = np.where(neighbours < 0, rows[:, None], neighbours)
     peers = draw_peers(sample.owners, rows, np.random.default_rng(seed))
     peers = np.where(peers == rows, neighbours[:, 0], peers)
-    typical = float(np.median(np.einsum("nd,nd->n", windows, windows[peers])))
+    typical = float(np.quantile(np.einsum("nd,nd->n", windows, windows[peers]), 0.25))
     delta = typical if encoder.delta is None else encoder.delta
 
     index = faiss.IndexFlatIP(windows.shape[1])

@@ -12,7 +12,7 @@ from vecraga.library.core.folder import LibraryFolder
 from vecraga.library.core.operations import Operation
 from vecraga.library.core.references import WINDOW_KIND
 from vecraga.library.discovery.group_candidates import Candidate, Candidates
-from vecraga.library.discovery.group_descriptions import describe_groups
+from vecraga.library.discovery.group_descriptions import CANDIDATES_PER_VOTER, describe_groups, nearest_name
 from vecraga.library.discovery.group_records import Discovery
 from vecraga.library.discovery.group_samples import sample_windows
 from vecraga.library.discovery.groups import as_discovery
@@ -44,7 +44,8 @@ def discover(
     source = Candidates(library.contents(), of, tradition)
     candidates, vectors, left_out = source.unlabelled()
     if only_new:
-        rows = [row for row, answer in enumerate(source.answers(candidates, top=1)) if answer.name is None]
+        answers = source.answers(candidates, top=CANDIDATES_PER_VOTER)
+        rows = [row for row, answer in enumerate(answers) if nearest_name([answer])["new"]]
         left_out += Counter(recognised=len(candidates) - len(rows))
         candidates, vectors = [candidates[row] for row in rows], vectors[rows]
     if k and k > len(candidates) > 0:
@@ -52,7 +53,7 @@ def discover(
             f"{k} groups were asked for, but there are only {len(candidates)} item(s) to group"
             f"{left_out_text(left_out)}. Ask for fewer, or leave the number out to have it estimated."
         )
-    found = find_groups(vectors, options, kind=of, sample=partial(sample_windows, source, candidates, seed))
+    found = find_groups(vectors, partial(sample_windows, source, candidates, seed), options, kind=of)
     order = np.lexsort((-found.similarities, found.groups, found.groups < 0))
     members: list[list[Candidate]] = [[] for _ in range(found.groups.max(initial=-1) + 1)]
     for row in order[: np.count_nonzero(found.groups >= 0)]:

@@ -1,13 +1,13 @@
 """What a discovered group is like: its nearest name, its svaras and its most typical passages."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from vecraga.learning.raga_naming import RagaAnswer
-from vecraga.learning.singer_naming import SingerAnswer
+from vecraga.learning.raga_naming import RagaAnswer, RagaCandidate
+from vecraga.learning.singer_naming import SingerAnswer, SingerCandidate
 from vecraga.library.core.reading import melody, timeline
 from vecraga.library.core.records import Windows
 from vecraga.library.core.references import corrections_for
@@ -18,17 +18,17 @@ from vecraga.raga.contour import cut
 from vecraga.raga.svaras import svara_names, svara_shares
 
 _VOTERS = 24
-_CANDIDATES_PER_VOTER = 5
+CANDIDATES_PER_VOTER = 5
 _TYPICAL_ITEMS = 3
-_RECOGNISED_SHARE = 1 / 3
-"""A group looks new unless this share of its items is, each on its own, named as its nearest."""
+_KNOWN_FROM = 0.4
+"""A group looks new while its members give the nearest and its kin less probability than this."""
 _LEAST_SVARA_SHARE = 0.03
 
 
 def describe_groups(source: Candidates, groups: Sequence[Sequence[Candidate]]) -> list[dict[str, Any]]:
     """A description of each group, ready to be stored as JSON. Members come most typical first."""
     voters = [members[:: -(-len(members) // _VOTERS)] for members in groups]
-    answers = iter(source.answers([each for some in voters for each in some], top=_CANDIDATES_PER_VOTER))
+    answers = iter(source.answers([each for some in voters for each in some], top=CANDIDATES_PER_VOTER))
     typical = [members[:_TYPICAL_ITEMS] for members in groups]
     heard = [each for some in typical for each in some]
     windows = iter(source.windows(heard))
@@ -49,17 +49,40 @@ def describe_groups(source: Candidates, groups: Sequence[Sequence[Candidate]]) -
 
 def nearest_name(answers: Sequence[RagaAnswer | SingerAnswer]) -> dict[str, Any]:
     """The name that the members' answers favour, and whether the group looks new all the same."""
-    totals = Counter[tuple[str, str | None]]()
-    for answer in answers:
-        totals.update(
-            {(each.name, getattr(each, "key", None)): each.probability for each in answer.candidates}
-        )
-    if not totals:
+    candidates = [each for answer in answers for each in answer.candidates]
+    if not candidates:
         return {"nearest": None, "nearest_key": None, "probability": None, "new": True}
-    (name, key), total = totals.most_common(1)[0]
-    recognised = sum(answer.name == name for answer in answers) / len(answers)
-    is_new = recognised < _RECOGNISED_SHARE
-    return {"nearest": name, "nearest_key": key, "probability": total / len(answers), "new": is_new}
+    totals: dict[str, float] = defaultdict(float)
+    for each in candidates:
+        totals[_identity(each)] += each.probability
+    best = max(candidates, key=lambda each: totals[_identity(each)])
+    support = sum(each.probability for each in candidates if _are_kin(each, best))
+    return {
+        "nearest": best.name,
+        "nearest_key": best.key if isinstance(best, RagaCandidate) else None,
+        "probability": totals[_identity(best)] / len(answers),
+        "new": support / len(answers) < _KNOWN_FROM,
+    }
+
+
+def _identity(candidate: RagaCandidate | SingerCandidate) -> str:
+    return candidate.key if isinstance(candidate, RagaCandidate) else candidate.name
+
+
+def _are_kin(one: RagaCandidate | SingerCandidate, other: RagaCandidate | SingerCandidate) -> bool:
+    """Doubt between a raga and its counterpart, or another of its scale, is no sign of a new raga."""
+    if not (
+        isinstance(one, RagaCandidate)
+        and isinstance(other, RagaCandidate)
+        and one.tradition
+        and other.tradition
+    ):
+        return _identity(one) == _identity(other)
+    first, second = by_key(one.key), by_key(other.key)
+    return first.counterpart == second.key or all(
+        {step % 12 for step in ours} == {step % 12 for step in theirs}
+        for ours, theirs in ((first.ascent, second.ascent), (first.descent, second.descent))
+    )
 
 
 def _best_passage(candidate: Candidate, windows: Windows, middle: np.ndarray) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The windows that the discovery encoder learns from: a sample, so its cost does not grow with the library."""
+"""The windows that discovery learns from: a sample, so its cost does not grow with the library."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,9 +19,10 @@ _VIEWS = 96
 
 
 def sample_windows(
-    source: Candidates, candidates: Sequence[Candidate], seed: int, encoder: Encoder
+    source: Candidates, candidates: Sequence[Candidate], seed: int, encoder: Encoder | None
 ) -> Sample:
-    if encoder.transform == "rotate" and source.kind != "raga":
+    """Labelled and transformed windows are read only for an encoder."""
+    if encoder and encoder.transform == "rotate" and source.kind != "raga":
         raise UsageError("Only a raga's windows can be rotated.")
     rng, contents = np.random.default_rng(seed), source.contents
     rows = np.sort(rng.permutation(len(candidates))[:_ITEMS])
@@ -29,6 +30,8 @@ def sample_windows(
     own = [windows.at_most(_WINDOWS_PER_ITEM) for windows in source.windows(chosen)]
     owners = np.repeat(rows, [len(windows.spans) for windows in own])
     spans, vectors = (np.vstack(parts) for parts in zip(*own, strict=True))
+    if encoder is None:
+        return Sample.of(vectors, owners)
 
     labels = [label for label in all_labels(contents, source.kind) if not label.is_self_label]
     labelled = np.vstack(

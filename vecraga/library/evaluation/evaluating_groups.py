@@ -36,10 +36,12 @@ def score_grouping(
         return None
     candidates, truth, vectors = map(list, zip(*kept, strict=True))
     sample = partial(_without_labels, source, candidates, options.seed)
-    found = find_groups(np.array(vectors), replace(options, k=count), kind=kind, sample=sample)
+    found = find_groups(np.array(vectors), sample, replace(options, k=count), kind=kind)
     return cluster_scores(found.vectors, np.array(truth), found.groups)
 
 
-def _without_labels(source: Candidates, candidates: list[Candidate], seed: int, encoder: Encoder) -> Sample:
+def _without_labels(
+    source: Candidates, candidates: list[Candidate], seed: int, encoder: Encoder | None
+) -> Sample:
     sample = sample_windows(source, candidates, seed, encoder)
     return replace(sample, labelled=sample.labelled[:0])
