@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.corpus import AudioFile, audio_files, cached, corpus_folder, samples
+from benchmarks.corpus import AudioFile, audio_files, cached, samples
 from benchmarks.raga_audio import answer, hear
 from benchmarks.raga_baselines import by_nearest_surface, ranking, tdms, top_shares
 from benchmarks.raga_models import key, training_sets
 from benchmarks.report import print_table
+from vecraga.audio.windows import SAMPLE_RATE
 from vecraga.learning.raga_naming import RagaAnswer, RagaNamer
 from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.extractor import DIM
@@ -20,7 +21,7 @@ SETS = ("alapana", "hindustani", "flute")
 def essentia_analysis(file: AudioFile) -> dict[str, np.ndarray]:
     import essentia.standard as es
 
-    sound = es.MonoLoader(filename=str(corpus_folder() / file.path))()
+    sound = es.Resample(inputSampleRate=SAMPLE_RATE, outputSampleRate=44100, quality=2)(samples(file))
     hz = es.PredominantPitchMelodia()(es.EqualLoudness()(sound))[0]
     hz = hz[np.arange(0, len(hz), HOP_S * 44100 / 128).astype(int)]
     cents = np.where(hz > 0, hz_to_cents(np.maximum(hz, 1)), 0).astype(np.int16)

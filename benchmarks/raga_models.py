@@ -118,10 +118,15 @@ class Fitted:
             members.setdefault(key(track), []).append(self.whole(track))
         return {name: Recorded(np.mean(vectors, axis=0), len(vectors)) for name, vectors in members.items()}
 
-    def namer(self, known: Sequence[Raga] | None = None) -> RagaNamer:
-        """Among `known`, or the whole catalogue."""
+    def namer(
+        self, known: Sequence[Raga] | None = None, labels: Sequence[tuple[Track, str]] = ()
+    ) -> RagaNamer:
+        """Among `known`, or the whole catalogue, in a library with these tracks labelled with these keys."""
         model = make_model(self.extractor, known or ragas(), self.recorded(), shipped_model().calibration)
-        return RagaNamer.fit(np.zeros((0, DIM), np.float32), [], [], shipped=model)
+        vectors = np.array([self.whole(track) for track, _ in labels]).reshape(-1, DIM)
+        return RagaNamer.fit(
+            vectors, [name for _, name in labels], [track.id for track, _ in labels], shipped=model
+        )
 
 
 def fit(network: str, training: Sequence[Track]) -> Fitted:

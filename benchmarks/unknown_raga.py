@@ -1,16 +1,14 @@
 """Telling recordings of 5 held-out ragas from those of the other 14; and teaching a raga from one recording."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.corpus import Track
-from benchmarks.raga_models import FOLDS, Fitted, fitted_without_ragas, key, tested_tracks, window_seconds
+from benchmarks.raga_models import FOLDS, Fitted, fitted, key, tested_tracks, window_seconds
 from benchmarks.report import print_table
 from vecraga.learning.raga_naming import RagaAnswer, RagaNamer
-from vecraga.learning.raga_references import make_model, shipped_model
 from vecraga.raga.catalogue import by_key, ragas
 
 DRAWS = 10
@@ -22,9 +20,7 @@ def answers(namer: RagaNamer, model: Fitted, tested: list[Track]) -> list[RagaAn
     return namer.name(np.array([model.whole(track) for track in tested]), seconds)
 
 
-def draw(held_out: set[str]) -> dict[str, float]:
-    # The network has heard none of the 19. Fitting the surfaces without them keeps the known tracks untouched.
-    base = fitted_without_ragas({track.raga for track in tested_tracks()})
+def draw(base: Fitted, held_out: set[str]) -> dict[str, float]:
     known = {key(track) for track in tested_tracks()} - held_out
     catalogues = {
         "vecraga, knowing the other 14": [by_key(name) for name in sorted(known)],
@@ -34,29 +30,26 @@ def draw(held_out: set[str]) -> dict[str, float]:
     for fold in FOLDS:
         tested = [track for track in tested_tracks() if track.test_fold == fold]
         labelled = [track for track in tested_tracks() if fold in track.train_folds and key(track) in known]
-        model = replace(base, training=[*base.training, *labelled])
+        labels = [(track, key(track)) for track in labelled]
         for method, catalogue in catalogues.items():
             scores[method] += [
-                -answer.unknown_probability for answer in answers(model.namer(catalogue), model, tested)
+                -answer.unknown_probability for answer in answers(base.namer(catalogue, labels), base, tested)
             ]
-        references = np.array([model.whole(track) for track in labelled])
-        scores["the highest cosine"] += [(references @ model.whole(track)).max() for track in tested]
+        references = np.array([base.whole(track) for track in labelled])
+        scores["the highest cosine"] += [(references @ base.whole(track)).max() for track in tested]
         is_known += [key(track) in known for track in tested]
     return {method: roc_auc_score(is_known, values) for method, values in scores.items()}
 
 
-def teach(rng: np.random.Generator, *, in_catalogue: bool) -> list[float]:
+def teach(base: Fitted, rng: np.random.Generator, *, in_catalogue: bool) -> list[float]:
     """Each raga in turn gets one recording labelled with a new name. Others of that raga should follow."""
-    base = fitted_without_ragas({track.raga for track in tested_tracks()})
     shares = []
     for name in sorted({key(track) for track in tested_tracks()}):
         members = [track for track in tested_tracks() if key(track) == name]
         taught = members[rng.integers(len(members))]
         others = [track for track in tested_tracks() if track.test_fold in taught.train_folds]
         catalogue = [raga for raga in ragas() if in_catalogue or raga.key != name]
-        model = make_model(base.extractor, catalogue, base.recorded(), shipped_model().calibration)
-        windows = base.windows(taught)
-        namer = RagaNamer.fit(windows, ["own/New"] * len(windows), [taught.id] * len(windows), shipped=model)
+        namer = base.namer(catalogue, [(taught, "own/New")])
         won = np.array([answer.candidates[0].key == "own/New" for answer in answers(namer, base, others)])
         if (same := np.array([key(track) == name for track in others])).any():
             shares.append([won[same].mean(), won[~same].mean()])
@@ -64,9 +57,10 @@ def teach(rng: np.random.Generator, *, in_catalogue: bool) -> list[float]:
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
+    # This model has heard none of the 19 ragas: the known ones are labelled in a library.
+    base, rng = fitted("untested"), np.random.default_rng(0)
     tested = sorted({key(track) for track in tested_tracks()})
-    results = [draw(set(rng.choice(tested, HELD_OUT, replace=False))) for _ in range(DRAWS)]
+    results = [draw(base, set(rng.choice(tested, HELD_OUT, replace=False))) for _ in range(DRAWS)]
     print_table(
         f"unknown raga, {DRAWS} draws",
         ["Method", "AUROC", "Lowest"],
@@ -79,8 +73,8 @@ def main() -> None:
         "a new name, taught from one recording",
         ["The raga's usual name", "Its other recordings that get the new name", "Other ragas' that do"],
         [
-            ["is not in the catalogue", *teach(rng, in_catalogue=False)],
-            ["is", *teach(rng, in_catalogue=True)],
+            ["is not in the catalogue", *teach(base, rng, in_catalogue=False)],
+            ["is", *teach(base, rng, in_catalogue=True)],
         ],
     )
 

@@ -23,6 +23,8 @@ from vecraga.raga.names import OWN_PREFIX, display_name
 
 SURE = 0.7
 """The probability from which a raga is named."""
+_UNKNOWN_FROM = 2 * UNKNOWN_PRIOR
+_ENOUGH_MELODY_S = 10
 _SHORTLIST = 128
 _MOST_OF_SAME_SCALE = 4
 
@@ -104,14 +106,11 @@ class RagaNamer:
 
         names, recorded = keys.tolist(), set(known.keys[known.is_recorded].tolist())
         best = np.argsort(-log_odds[:, :-1], axis=1)[:, : max(top, 5)]
-        return [
-            _answer(
-                [_candidate(names[i], float(row[i]), names[i] in recorded) for i in order],
-                float(row[-1]),
-                top,
-            )
-            for row, order in zip(chances, best.tolist(), strict=True)
-        ]
+        answers = []
+        for row, order, heard_s in zip(chances, best.tolist(), melody_s, strict=True):
+            candidates = [_candidate(names[i], float(row[i]), names[i] in recorded) for i in order]
+            answers.append(_answer(candidates, float(row[-1]), heard_s, top))
+        return answers
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return asdict(self.references)
@@ -121,7 +120,7 @@ class RagaNamer:
         return cls(References(**arrays))
 
 
-def _answer(candidates: list[RagaCandidate], unknown: float, top: int) -> RagaAnswer:
+def _answer(candidates: list[RagaCandidate], unknown: float, melody_s: float, top: int) -> RagaAnswer:
     best, listed = candidates[0], candidates[:top]
     if best.probability >= SURE:
         return RagaAnswer(best.name, best.key, "named", listed, unknown)
@@ -131,9 +130,8 @@ def _answer(candidates: list[RagaCandidate], unknown: float, top: int) -> RagaAn
             return RagaAnswer(
                 " / ".join(dict.fromkeys([best.name, other.name])), best.key, "named", listed, unknown
             )
-    return RagaAnswer(
-        None, None, "unknown" if unknown > max(0.4, best.probability) else "not sure", listed, unknown
-    )
+    is_unknown = melody_s >= _ENOUGH_MELODY_S and unknown > max(_UNKNOWN_FROM, best.probability)
+    return RagaAnswer(None, None, "unknown" if is_unknown else "not sure", listed, unknown)
 
 
 def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate:

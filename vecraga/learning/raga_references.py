@@ -19,7 +19,7 @@ from vecraga.raga.extractor import DIM, SCALE_DIM, Extractor, shipped_extractor
 from vecraga.raga.scale_vectors import scale_of
 
 UNKNOWN_PRIOR = 0.03
-LABELLED_PRIOR = 0.04
+LABELLED_PRIOR = 0.02
 """What a raga's prior gains by being labelled in the library."""
 OTHER_MANNER = 0.3
 """The odds that a raga is sung unlike its recordings or its tradition, as in a film song."""
@@ -34,6 +34,8 @@ class Calibration(NamedTuple):
     recording_gain: float
     tightness_cost: float
     recording_cost: float
+    tuning_cost: float
+    """Offsets the network's leaning to the ragas that it was tuned on."""
     half_trust_count: float
     half_certainty_s: float
     unknown_score: float
@@ -136,9 +138,15 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
         ),
     ]
     owners = np.array([*range(len(keys)), *owners, *(place[key] for key in labelled for _ in labelled[key])])
+    table = np.vstack(rows).astype(np.float32)
+    # A new raga's scale is taken from its recordings, so it leans to real singing just as much.
+    is_tuned_on = np.array([key in model.recorded or key not in model.scales for key in keys])
+    table[: len(keys) + len(bare), -2] -= (
+        model.calibration.tuning_cost * is_tuned_on[np.r_[: len(keys), lenders]]
+    )
     return References(
         np.array(keys, str)[owners],
-        np.vstack(rows).astype(np.float32),
+        table,
         counts[owners] > 0,
         np.array(model.calibration.unknown_score),
         np.array(model.calibration.half_certainty_s),

@@ -14,6 +14,7 @@ _LEVELS = 48
 _PROBE_STEPS = 80
 _PROBES = 4
 _LEAST_STEPS = 20
+_FULL_STEPS = 60
 SAME_PERFORMANCE = 0.75
 
 
@@ -48,7 +49,9 @@ class Fingerprints:
         energy = float(np.sum(np.abs(moves) ** 2))
         if energy < _LEAST_STEPS / 2:
             return 0.0
-        return float(np.fft.ifft(self._classes * np.fft.fft(moves, self._size).conj()).real.max() / energy)
+        best = np.fft.ifft(self._classes * np.fft.fft(moves, self._size).conj()).real.max()
+        # Among 50 hours, a short probe finds some close match by chance.
+        return float(best / energy * min(1, np.count_nonzero(probe) / _FULL_STEPS) ** 0.25)
 
 
 def was_fitted_on(cents: np.ndarray) -> bool:
