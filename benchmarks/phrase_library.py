@@ -31,7 +31,7 @@ def build_library(folder: Path) -> LibraryFolder:
             for track in tracks()[first : first + _TRACKS_PER_COMMIT]:
                 heard, path = heard_from_contour(track.cents), folder / f"{track.id}.pitch"
                 tonic_hz = _TONICS_HZ.get(track.id, track.tonic_hz) or None
-                item = Item(Span(0, heard.duration_s), tonic_hz, 1.0, None, 0.0, 0.0, None, None)
+                item = Item(Span(0, heard.duration_s), tonic_hz, 1.0, None, 0.0, None, None, 0.0)
                 windows = {"raga": nothing, "voice": nothing, "phrase": Windows(*phrase_windows(track.cents))}
                 save_reading(
                     change, save_heard(change, track.id, heard, recipe), Reading([item], windows), recipe

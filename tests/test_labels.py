@@ -35,7 +35,9 @@ def test_labels_in_force_agree_with_painting_second_by_second(events):
     for value, start, length, source in events:
         for second in range(start, start + length):
             if not value:
-                painted.pop(second, None)
+                # A round may withdraw only what a round gave.
+                if source != "round" or painted.get(second, (0,))[0] == 0:
+                    painted.pop(second, None)
             elif RANKS[source] >= painted.get(second, (0,))[0]:
                 painted[second] = (RANKS[source], value)
     log = [

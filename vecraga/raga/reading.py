@@ -11,6 +11,7 @@ from vecraga.raga.choosing import SAME_TONIC_CENTS, cents_apart, choose_tonic, t
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.cutting import raga_sections
 from vecraga.raga.extractor import DIM, WINDOW_S, Extractor, pool, shipped_extractor
+from vecraga.raga.item import ItemMelody
 from vecraga.raga.melodic import has_melody, melodic_stretches, melody_s
 from vecraga.raga.tonic import TonicCandidate
 
@@ -19,17 +20,9 @@ _SLIVER_S = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
-    """A span with one tonic and one raga. Without melody it has no vector and no windows."""
+class Item(ItemMelody):
+    """With its windows, of which it has none without melody."""
 
-    span: Span
-    tonic_hz: float | None
-    tonic_probability: float
-    runner_up_hz: float | None
-    """Another likely tonic, where the first is uncertain."""
-    melody_s: float
-    vector: np.ndarray | None
-    runner_up_vector: np.ndarray | None
     windows: list[Span]
     window_vectors: np.ndarray
 

@@ -108,9 +108,9 @@ def read(heard: Heard, recipe: Recipe, corrections: Corrections, span: Span | No
             item.tonic_probability,
             item.runner_up_hz,
             item.melody_s,
-            sum(part.span.overlap_s(placed(item.span)) for part in parts if part.content == "vocal"),
             item.vector,
             item.runner_up_vector,
+            sum(part.span.overlap_s(placed(item.span)) for part in parts if part.content == "vocal"),
         )
         for item in found
     ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vecraga.audio.windows import Span
+from vecraga.raga.item import ItemMelody
 
 PITCH_TRACK = "pitch-track"
 """Stands for the listeners' versions where a recording came as a pitch track, with no audio."""
@@ -28,17 +29,10 @@ class Heard:
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
-    """A span with one tonic and one raga. Without melody it has neither tonic nor vector."""
+class Item(ItemMelody):
+    """An item as a library stores it."""
 
-    span: Span
-    tonic_hz: float | None
-    tonic_probability: float
-    runner_up_hz: float | None
-    melody_s: float
     vocal_s: float
-    vector: np.ndarray | None
-    runner_up_vector: np.ndarray | None
 
 
 class Windows(NamedTuple):

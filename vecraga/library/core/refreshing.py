@@ -4,16 +4,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecraga.library.core.contents import Contents, recordings_in
-from vecraga.library.core.folder import LibraryFolder
-from vecraga.library.core.operations import Change, Operation
+from vecraga.library.core.operations import Change
 from vecraga.library.core.reading import read
 from vecraga.library.core.recipe import Recipe
 from vecraga.library.core.records import PITCH_TRACK, Recording
 from vecraga.library.core.references import corrections_for
 from vecraga.library.core.saving import save_reading
-from vecraga.library.ingest.ingest_report import IngestReport
-
-_PER_COMMIT = 50
 
 
 def outdated(contents: Contents) -> dict[str, Recording]:
@@ -31,17 +27,6 @@ def heard_enough(contents: Contents, recipe: Recipe, *, refresh: bool) -> set[st
     if refresh:
         analysed = analysed.filter(pc.is_in(analysed["heard_by"], pa.array([recipe.heard_by, PITCH_TRACK])))
     return set(analysed["recording"].to_pylist())
-
-
-def read_again(library: LibraryFolder, operation: Operation, report: IngestReport) -> None:
-    """Redo the outdated recordings whose stored analysis is enough."""
-    contents = library.contents()
-    recipe = contents.recipe
-    ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by in recipe.readable]
-    for start in range(0, len(ids), _PER_COMMIT):
-        with operation.change() as change:
-            report.refreshed += save_new_readings(change, ids[start : start + _PER_COMMIT], recipe)
-            change.summary = report.summary()
 
 
 def save_new_readings(change: Change, ids: list[str], recipe: Recipe) -> int:

@@ -9,7 +9,7 @@ from vecraga.library.core.contents import Contents, is_unchanged
 from vecraga.library.core.folder import LibraryFolder, PathLike, as_paths
 from vecraga.library.core.operations import Operation
 from vecraga.library.core.recipe import Recipe
-from vecraga.library.core.refreshing import heard_enough, outdated, read_again
+from vecraga.library.core.refreshing import heard_enough, outdated, save_new_readings
 from vecraga.library.core.traditions import chosen_tradition
 from vecraga.library.ingest.datasets import choose_files
 from vecraga.library.ingest.ingest_labels import label_ingested
@@ -22,6 +22,8 @@ from vecraga.networks.cluster import ClusterPool
 from vecraga.networks.devices import choose_device, core_count, gpu_workers
 from vecraga.networks.jobs import LocalPool, Pool
 from vecraga.store.commits import create_library
+
+_READINGS_PER_COMMIT = 50
 
 
 def ingest(
@@ -75,7 +77,7 @@ def ingest(
         )
         intake.take_in(files, pool, on_progress)
     if refresh:
-        read_again(library, operation, report)
+        _read_again(library, operation, report)
     with operation.change() as change:
         label_ingested(change, found, report, sheet, path_pattern, singer_from_tags, tradition, pieces)
         change.summary = report.summary()
@@ -112,3 +114,14 @@ def _not_yet_known(
         elif file.should_be_audio:
             report.skipped_before.append(FileMessage(str(file.seen_as), row["skipped_because"]))
     return to_open
+
+
+def _read_again(library: LibraryFolder, operation: Operation, report: IngestReport) -> None:
+    """Redo the outdated recordings whose stored analysis is enough."""
+    contents = library.contents()
+    recipe = contents.recipe
+    ids = [id_ for id_, recording in outdated(contents).items() if recording.heard_by in recipe.readable]
+    for start in range(0, len(ids), _READINGS_PER_COMMIT):
+        with operation.change() as change:
+            report.refreshed += save_new_readings(change, ids[start : start + _READINGS_PER_COMMIT], recipe)
+            change.summary = report.summary()
