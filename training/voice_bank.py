@@ -1,4 +1,4 @@
-"""All training sound in one tensor on the device, read at any speed."""
+"""All training sound in one tensor, read at any speed."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _MELODY_SHIFTS_CENTS = {
 }
 
 
-def synthetic_sources(rows: int, device: str) -> Iterator[Source]:
+def synthetic_sources(rows: int) -> Iterator[Source]:
     """Instruments and a vowel voice along real contours, `rows` of each; drones, drums and applause."""
     random = np.random.default_rng(0)
     contours = [track.cents for track in tracks()]
@@ -37,7 +37,7 @@ def synthetic_sources(rows: int, device: str) -> Iterator[Source]:
             [row[random.integers(len(row) - _SOURCE_FRAMES) :][:_SOURCE_FRAMES] for row in chosen]
         )
         cents = np.where(cents > 0, cents + random.uniform(*shifts_cents, (rows, 1)), 0)
-        played = synthesis.play(torch.tensor(cents, device=device), family).half().cpu().numpy()
+        played = synthesis.play(torch.tensor(cents), family).half().numpy()
         for audio, contour in zip(played, cents, strict=True):
             if np.mean(contour > 0) < 0.3:
                 continue
@@ -45,7 +45,7 @@ def synthetic_sources(rows: int, device: str) -> Iterator[Source]:
                 yield Source("synthetic voice", "synthetic", "", audio, ON * (contour > 0))
             else:
                 yield voiceless("synthetic melody", "synthetic", audio)
-    for seed in range(rows // 40 + 1):
+    for seed in range(rows // 12):
         voice = Voice(random.uniform(120, 250), random.uniform(0.95, 1.25))
         audio = perform(ragas()[random.integers(len(ragas()))], voice, _SOURCE_FRAMES * HOP_S, seed=seed)
         yield Source("demo", "synthetic", "", audio, np.full(_SOURCE_FRAMES, ON))
@@ -56,16 +56,16 @@ def synthetic_sources(rows: int, device: str) -> Iterator[Source]:
         ("chords", synthesis_backing.chords),
         ("applause", synthesis_backing.applause),
     ]:
-        tonics_cents = torch.empty(rows // 2, device=device).uniform_(2400, 3900)
-        for audio in render(tonics_cents, _SOURCE_FRAMES).half().cpu().numpy():
+        tonics_cents = torch.empty(rows // 2).uniform_(2400, 3900)
+        for audio in render(tonics_cents, _SOURCE_FRAMES).half().numpy():
             yield voiceless(pool, "synthetic", audio)
 
 
 class Bank:
-    def __init__(self, sources: Iterable[Source], device: str) -> None:
+    def __init__(self, sources: Iterable[Source]) -> None:
         audios, activities, described = [], [], []
         for source in sources:
-            audio, activity = _levelled_and_repeated(source, device)
+            audio, activity = _levelled_and_repeated(source)
             audios.append(audio)
             activities.append(activity)
             described.append((source.pool, source.origin, source.singer))
@@ -90,18 +90,13 @@ class Bank:
     def opening(self, sources: np.ndarray) -> Tensor:
         """The start of each source, as it is."""
         frames = self.starts[sources, None] + np.arange(SCENE_FRAMES)
-        return self.audio.view(-1, HOP)[torch.as_tensor(frames, device=self.audio.device)].flatten(1)
+        return self.audio.view(-1, HOP)[torch.from_numpy(frames)].flatten(1)
 
     def read(self, sources: np.ndarray, speeds: Tensor) -> tuple[Tensor, Tensor]:
         """Sound and activity from a random place in each source, at `speeds [rows, SCENE_FRAMES]`."""
-        device = speeds.device
         steps = synthesis.to_samples(speeds.clamp_max(FASTEST)).double().cumsum(1)
-        first, frames = (
-            torch.as_tensor(column[sources], device=device) for column in (self.starts, self.frames)
-        )
-        start = (
-            first * HOP + torch.rand(len(sources), device=device) * (frames * HOP - steps[:, -1] - 4).double()
-        )
+        first, frames = (torch.as_tensor(column[sources]) for column in (self.starts, self.frames))
+        start = first * HOP + torch.rand(len(sources)) * (frames * HOP - steps[:, -1] - 4).double()
         places = start.floor()[:, None] + 1 + steps
         index = places.long()
         part = (places - index).float()
@@ -111,11 +106,11 @@ class Bank:
         return audio, self.activity[index[:, HOP // 2 :: HOP] // HOP]
 
 
-def _levelled_and_repeated(source: Source, device: str) -> tuple[Tensor, Tensor]:
+def _levelled_and_repeated(source: Source) -> tuple[Tensor, Tensor]:
     """At unit level while its voice sounds, and long enough for a scene at any speed."""
     frames = min(len(source.audio) // HOP, len(source.activity))
-    audio = torch.tensor(source.audio[: frames * HOP], device=device).float().reshape(frames, HOP)
-    activity = torch.tensor(source.activity[:frames], device=device, dtype=torch.uint8)
+    audio = torch.tensor(source.audio[: frames * HOP]).float().reshape(frames, HOP)
+    activity = torch.tensor(source.activity[:frames], dtype=torch.uint8)
     sounding = audio[activity != OFF] if source.activity[:frames].any() else audio
     audio = audio / sounding.square().mean().sqrt().clamp_min(1e-6)
     times = -(-_SOURCE_FRAMES // frames)

@@ -14,7 +14,6 @@ from training.augmentation import chance, gain, sometimes, uniform, wander
 from training.synthesis import smooth, to_samples
 from training.voice_bank import SCENE_FRAMES, Bank
 from training.voice_sources import OFF, ON
-from vecraga.voice import spectrogram
 from vecraga.voice.contents import FRAMES_PER_CHUNK, INSTRUMENTAL, SILENCE, SPEECH, VOCAL
 
 BUILDS = 5
@@ -31,31 +30,31 @@ class Lead(NamedTuple):
 
 
 LEADS = {
-    "karaoke voice": Lead(0.23, VOCAL, 0.9),
+    "karaoke voice": Lead(0.19, VOCAL, 0.9),
     "classical voice": Lead(0.10, VOCAL, 0.75),
-    "separated voice": Lead(0.14, VOCAL, 0.95),
+    "separated voice": Lead(0.115, VOCAL, 0.95),
     "synthetic voice": Lead(0.012, VOCAL, 0.8),
-    "demo": Lead(0.005, VOCAL, 0.2, is_mix=True),
-    "song": Lead(0.12, VOCAL, 0.1, is_mix=True),
+    "demo": Lead(0.008, VOCAL, 0.2, is_mix=True),
+    "song": Lead(0.10, VOCAL, 0.1, is_mix=True),
     "concert": Lead(0.035, VOCAL, 0.2, is_mix=True),
-    "speech": Lead(0.085, SPEECH, 0.4),
-    "instrument": Lead(0.06, INSTRUMENTAL, 0.5),
-    "synthetic melody": Lead(0.07, INSTRUMENTAL, 0.8),
-    "western": Lead(0.06, INSTRUMENTAL, 0.5),
-    "karaoke-backing": Lead(0.025, INSTRUMENTAL, 0.3),
-    "interlude": Lead(0.025, INSTRUMENTAL, 0.3),
-    "drone": Lead(0.005, INSTRUMENTAL, 0.1),
-    "drums": Lead(0.005, INSTRUMENTAL, 0.3),
-    "applause": Lead(0.025, SILENCE, 0),
+    "speech": Lead(0.10, SPEECH, 0.4),
+    "instrument": Lead(0.09, INSTRUMENTAL, 0.5),
+    "synthetic melody": Lead(0.095, INSTRUMENTAL, 0.8),
+    "western": Lead(0.07, INSTRUMENTAL, 0.5),
+    "karaoke-backing": Lead(0.02, INSTRUMENTAL, 0.3),
+    "interlude": Lead(0.02, INSTRUMENTAL, 0.3),
+    "drone": Lead(0.01, INSTRUMENTAL, 0.1),
+    "drums": Lead(0.008, INSTRUMENTAL, 0.3),
+    "applause": Lead(0.027, SILENCE, 0),
 }
 BACKINGS = {
-    "karaoke-backing": 0.3,
-    "interlude": 0.2,
-    "western": 0.2,
-    "instrument": 0.12,
-    "synthetic melody": 0.06,
-    "drone": 0.07,
-    "drums": 0.03,
+    "karaoke-backing": 0.25,
+    "interlude": 0.17,
+    "western": 0.19,
+    "instrument": 0.14,
+    "synthetic melody": 0.07,
+    "drone": 0.12,
+    "drums": 0.04,
     "chords": 0.02,
 }
 ORNAMENTS = {"drone": 0.35, "drums": 0.3, "synthetic melody": 0.35}
@@ -79,16 +78,6 @@ class Scenes:
     """`[rows, 2]`: of the lead, and of the backing if there is one."""
 
 
-def mel_chunks(audio: Tensor) -> Tensor:
-    """`spectrogram.mel_chunks` for a batch on the device: `[rows, samples]` to `[rows * chunks, 500, 80]`."""
-    window, filters = (
-        torch.as_tensor(a, device=audio.device) for a in (spectrogram.WINDOW, spectrogram.mel_filters())
-    )
-    spectrum = torch.stft(audio, spectrogram.FFT, spectrogram.HOP, window=window, return_complex=True)
-    power = spectrum[..., :-1].abs().square().mT @ filters
-    return power.reshape(-1, spectrogram.CHUNK_FRAMES, spectrogram.MELS)
-
-
 class Stage:
     def __init__(self, bank: Bank, *, seed: int = 0) -> None:
         self.bank, self.random = bank, np.random.default_rng(seed)
@@ -107,16 +96,14 @@ class Stage:
             builds,
             self.bank.singers[leads],
         ]
-        table = torch.as_tensor(np.array(columns), device=self.bank.audio.device)[..., None]
+        table = torch.as_tensor(np.array(columns))[..., None]
         content, is_mix, has_backing, build, singer = table[0], table[1] > 0, table[2] > 0, table[3], table[4]
 
         lead, activity = self._lead(leads, build, content, is_mix)
         backing = self._backing(backings, ornaments, like=lead)
         # Talk with music well behind it is speech; talk inside the music is rap or recitation.
-        is_rap = (content == SPEECH) & has_backing & chance(lead, 0.25)
-        is_rap &= torch.as_tensor(np.isin(self.bank.pools[backings], ["karaoke-backing", "interlude"])).to(
-            is_rap
-        )[:, None]
+        in_song = torch.from_numpy(np.isin(self.bank.pools[backings], ["karaoke-backing", "interlude"]))
+        is_rap = (content == SPEECH) & has_backing & in_song[:, None] & chance(lead, 0.25)
         lead_db = uniform(lead, -8, 8) + uniform(lead, 0, 14) * chance(lead, 0.35) + 14 * is_mix
         lead_db = torch.where(
             content == SPEECH, torch.where(is_rap, uniform(lead, -4, 4), uniform(lead, 9, 28)), lead_db
@@ -145,8 +132,11 @@ class Stage:
         """The build moves pitch and formants together; the key moves the pitch alone."""
         is_instrument = content == INSTRUMENTAL
         key_cents = uniform(build, -300, 400) * chance(build, 0.4) * ~is_mix
+        key_cents = key_cents - uniform(build, 0, 500) * chance(build, 0.5) * (
+            content == SPEECH
+        )  # slow talkers
         # Slides and vibrato on real instruments, so that neither passes for a voice.
-        time_s = torch.arange(SCENE_FRAMES, device=build.device) / 50
+        time_s = torch.arange(SCENE_FRAMES) / 50
         vibrato = torch.sin(2 * torch.pi * uniform(build, 4, 7) * time_s) * uniform(build, 0, 50)
         slides = wander(build, 50, SCENE_FRAMES) * uniform(build, 0, 120) * is_instrument
         bends_cents = (vibrato + slides) * torch.where(
@@ -174,7 +164,7 @@ def _move_formants(audio: Tensor, ratios: Tensor) -> Tensor:
         bins = spectrum.shape[1]
         peaks = max_pool1d(spectrum.abs().mT, 13, 1, 6)
         envelope = avg_pool1d((peaks + 1e-3).log(), 9, 1, 4, count_include_pad=False)
-        origin = (torch.arange(bins, device=audio.device) / ratios).round().long().clamp_max(bins - 1)
+        origin = (torch.arange(bins) / ratios).round().long().clamp_max(bins - 1)
         moved = envelope.gather(2, origin[:, None].expand_as(envelope))
         return spectrum * (moved - envelope).clamp(-2.5, 2.5).exp().mT
 

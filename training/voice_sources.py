@@ -37,9 +37,9 @@ class Source:
     """`OFF`, `MAYBE` or `ON` per 20 ms: whether the voice sounds."""
 
 
-def recorded_sources(*, every: int = 1) -> Iterator[Source]:
-    """The corpus except `flute`, whose spectrograms show a singer. `every` thins it, for a trial."""
-    for file in [file for file in audio_files() if file.set != "flute"][::every]:
+def recorded_sources() -> Iterator[Source]:
+    """The corpus except `flute`, whose spectrograms show a singer."""
+    for file in (file for file in audio_files() if file.set != "flute"):
         audio, name = samples(file), PurePosixPath(file.path).stem
         if file.set == "karaoke-voice":
             yield Source("karaoke voice", file.set, file.singer, audio, ON * sung(file, hop_s=HOP_S))

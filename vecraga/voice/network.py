@@ -12,10 +12,11 @@ from vecraga.voice.contents import CONTENTS, FEATURES, FRAMES_PER_CHUNK
 from vecraga.voice.spectrogram import CHUNK_FRAMES, MELS
 
 STEPS = CHUNK_FRAMES // 4  # of 40 ms
-WIDTH = 256
-SUMMARY = 96
-EMBEDDING = 128
-_WHISPER_CHANNELS = (whisper.BLOCKS + 1) * whisper.WIDTH
+WIDTH = 160
+SUMMARY = 64
+INPUTS = whisper.CHANNELS + 4 * MELS
+LEAST_WEIGHT = 0.02
+"""Keeps a chunk's statistics usable when a person says that it is sung and the network did not."""
 
 
 def log_mel(power: Tensor) -> Tensor:
@@ -30,12 +31,9 @@ def head_input(log_mels: Tensor, whisper_frames: Tensor) -> Tensor:
     return torch.cat([scaled, 3 * log_mels.reshape(-1, STEPS, 4 * MELS)], dim=2)
 
 
-def moments(frames: Tensor, weights: Tensor) -> Tensor:
-    """Weighted mean and standard deviation over time: `[chunks, time, C]` to `[chunks, 2 C]`."""
-    share = (weights / weights.sum(1, keepdim=True))[:, None]
-    mean = (share @ frames)[:, 0]
-    variance = (share @ (frames * frames))[:, 0] - mean * mean
-    return torch.cat([mean, variance.clamp_min(1e-5).sqrt()], dim=1)
+def weighted_mean(frames: Tensor, weights: Tensor) -> Tensor:
+    """Over time: `[chunks, time, C]` and `[chunks, time]` to `[chunks, C]`."""
+    return ((weights / weights.sum(1, keepdim=True))[:, None] @ frames)[:, 0]
 
 
 def twice(steps: Tensor) -> Tensor:
@@ -66,13 +64,6 @@ class Heard(NamedTuple):
     """`[chunks, 125]`: whether anyone sings or speaks."""
     summaries: Tensor
     """`[chunks, 10, SUMMARY]`, one per half second."""
-    embedding: Tensor
-    """`[chunks, EMBEDDING]`: who it is."""
-
-
-def pooling_weights(voice_logits: Tensor) -> Tensor:
-    # The floor keeps a chunk usable when a person says that it is sung and the network did not.
-    return voice_logits.sigmoid() + 0.02
 
 
 class ChunkHead(nn.Module):
@@ -81,22 +72,19 @@ class ChunkHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            nn.Linear(_WHISPER_CHANNELS + 4 * MELS, WIDTH),
-            *(_Mixer(WIDTH, 3, dilation) for dilation in (1, 2, 4, 1)),
+            nn.Linear(INPUTS, WIDTH),
+            *(_Mixer(WIDTH, 3, dilation) for dilation in (1, 2, 4)),
             nn.LayerNorm(WIDTH),
         )
         self.voice = nn.Linear(WIDTH, 1)
         self.summary = nn.Linear(WIDTH, SUMMARY)
-        self.timbre = nn.Linear(WIDTH, 384)
-        self.embedding = nn.Linear(2 * 384, EMBEDDING)
 
     def forward(self, inputs: Tensor) -> Heard:
         steps = self.body(inputs)
         voice_logits = self.voice(steps)[..., 0]
         summaries = twice(gelu(self.summary(steps)))
         summaries = summaries.reshape(-1, FRAMES_PER_CHUNK, 2 * STEPS // FRAMES_PER_CHUNK, SUMMARY).mean(2)
-        timbre = moments(gelu(self.timbre(steps)), pooling_weights(voice_logits).detach())
-        return Heard(steps, voice_logits, summaries, self.embedding(timbre))
+        return Heard(steps, voice_logits, summaries)
 
 
 class ContextHead(nn.Module):
@@ -122,14 +110,8 @@ class Heads(nn.Module):
         self.context = ContextHead()
 
 
-def raw_statistics(whisper_frames: Tensor, heard: Heard) -> Tensor:
-    """Per chunk: the moments of Whisper's layers while the voice sounds, then our own embedding."""
-    pooled = moments(whisper_frames, twice(pooling_weights(heard.voice_logits)))
-    return torch.cat([pooled, heard.embedding], dim=1)
-
-
 class ChunkNetwork(nn.Module):
-    """Mel power `[chunks, 500, 80]` to summaries, and to the raw voice statistics of each chunk."""
+    """Mel power `[chunks, 500, 80]` to summaries, and to Whisper's mean while the voice sounds."""
 
     def __init__(self, head: ChunkHead) -> None:
         super().__init__()
@@ -138,9 +120,9 @@ class ChunkNetwork(nn.Module):
 
     def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:
         log_mels = log_mel(power)
-        frames = torch.cat(self.whisper(log_mels), dim=2)
+        frames = self.whisper(log_mels)
         heard = self.head(head_input(log_mels, frames))
-        return heard.summaries, raw_statistics(frames, heard)
+        return heard.summaries, weighted_mean(frames, twice(heard.voice_logits.sigmoid() + LEAST_WEIGHT))
 
 
 def load_heads(path: str) -> Heads:

@@ -16,6 +16,7 @@ HUB_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 FOLDER_VARIABLE = "VECRAGA_WHISPER"
 WIDTH = 384
 BLOCKS = 2
+CHANNELS = (BLOCKS + 1) * WIDTH
 _HEADS = 6
 _FILE = "model.safetensors"
 _ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds {_FILE} from https://huggingface.co/{HUB_REPOSITORY}"
@@ -50,7 +51,7 @@ def _with_neighbours(frames: Tensor, stride: int) -> Tensor:
 
 
 class WhisperStart(nn.Module):
-    """Log-mel `[chunks, 500, 80]` to what the convolutions and each block give, `[chunks, 250, 384]`."""
+    """Log-mel `[chunks, 500, 80]` to what the convolutions and each block give, `[chunks, 250, 1152]`."""
 
     positions: Tensor
 
@@ -61,13 +62,13 @@ class WhisperStart(nn.Module):
         self.register_buffer("positions", torch.zeros(CHUNK_FRAMES // 2, WIDTH))
         self.layers = nn.ModuleList(_Block() for _ in range(BLOCKS))
 
-    def forward(self, log_mel: Tensor) -> list[Tensor]:
+    def forward(self, log_mel: Tensor) -> Tensor:
         convolved = gelu(self.conv2(_with_neighbours(gelu(self.conv1(_with_neighbours(log_mel, 1))), 2)))
         outputs, frames = [convolved], convolved + self.positions
         for layer in self.layers:
             frames = layer(frames)
             outputs.append(frames)
-        return outputs
+        return torch.cat(outputs, dim=2)
 
 
 def load_whisper() -> WhisperStart:
