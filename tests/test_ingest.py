@@ -77,6 +77,13 @@ def test_a_moved_and_retagged_file_keeps_its_labels_and_is_not_heard_again(libra
     assert labels(library) == {"नया.mp3": ("Asha", None)}
 
 
+def test_a_tag_that_is_not_utf8_does_not_stop_its_file(library, clip, tmp_path):
+    path = encode(tmp_path / "a.wav", clip, codec="pcm_s16le", tags={"artist": "Ren#e"})
+    path.write_bytes(path.read_bytes().replace(b"Ren#e", b"Ren\xe9e", 1))
+    assert library.ingest(path).added == 1
+    assert [entry.tags["artist"] for entry in library.list() if entry.path == str(path)] == ["Ren\ufffde"]
+
+
 def test_the_artist_tag_names_the_singer_on_request(library, clip, tmp_path):
     path = encode(tmp_path / "a.flac", clip, codec="flac", tags={"artist": "Asha"})
     library.ingest(path, singer_from_tags=True)

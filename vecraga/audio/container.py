@@ -33,9 +33,7 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
             raise AudioError("the file is empty")
         try:
             # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
-            container = av.open(
-                file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="replace"
-            )
+            container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
         except av.FFmpegError as error:
             raise AudioError(f"not audio that FFmpeg can read ({error.strerror})") from error
         with container:
@@ -67,5 +65,10 @@ def identify(path: Path) -> Identity:
             raise AudioError("the audio track is empty")
         duration_s = float(ticks * (stream.time_base or 0))
         found = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
-    tags = {name: found[name].strip()[:MAX_TAG_LENGTH] for name in KEPT_TAGS if found.get(name, "").strip()}
+    tags = {name: text for name in KEPT_TAGS if (text := _storable(found.get(name, "")))}
     return Identity(digest.hexdigest()[:24], tags, duration_s)
+
+
+def _storable(tag: str) -> str:
+    """PyAV gives bytes that are not UTF-8 as lone surrogates, which Parquet refuses."""
+    return tag.encode(errors="surrogateescape").decode(errors="replace").strip()[:MAX_TAG_LENGTH]
