@@ -10,7 +10,7 @@ from benchmarks.raga_models import fitted, tested_tracks
 from benchmarks.report import print_table
 from vecraga.audio.windows import BLOCK_S, Span, tile
 from vecraga.raga.choosing import cents_apart
-from vecraga.raga.contour import HOP_S, hz_to_cents
+from vecraga.raga.contour import HOP_S, hz_to_cents, voiced_s
 from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.reading import Item, read_melody
 from vecraga.raga.surfaces import surfaces
@@ -50,6 +50,7 @@ def novelty_changes_s(cents: np.ndarray) -> list[float]:
         surfaces(cents, ONE_TONIC_HZ, [Span(t + a, t + a + 60) for t in times_s]) for a in (-60, 0)
     )
     likeness, found = (before * after).sum(axis=1), []
+    likeness[[min(voiced_s(cents, Span(t + a, t + a + 60)) for a in (-60, 0)) < 15 for t in times_s]] = np.inf
     for _ in range(ITEMS - 1):
         found.append(float(times_s[likeness.argmin()]))
         likeness[np.abs(times_s - found[-1]) <= 60] = np.inf

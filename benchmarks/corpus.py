@@ -69,6 +69,7 @@ def tracks() -> list[Track]:
         fold = folds.get(row["id"], {"test_fold": "", "train_folds": ""})
         found.append(
             Track(
+                tonic_hz=row.pop("tonic_hz") or 0.0,
                 **{name: value or "" for name, value in row.items()},
                 cents=cents.values.to_numpy(),
                 test_fold=int(fold["test_fold"]) if fold["test_fold"] else None,

@@ -13,15 +13,17 @@ import numpy as np
 
 from benchmarks import discovery_paper
 from benchmarks.discovery_draws import Draw, part_of, unseen_draw
-from benchmarks.raga_models import raw_features
+from benchmarks.raga_models import key, raw_features
 from benchmarks.report import print_table
 from benchmarks.singer_trials import sung_songs
 from vecraga.learning.cluster_scores import agreement
 from vecraga.learning.discovery_lessons import Sample
 from vecraga.learning.grouping import Options, find_groups
 from vecraga.learning.raga_naming import RagaNamer
+from vecraga.learning.raga_references import make_model, shipped_model
 from vecraga.library.discovery.group_descriptions import nearest_name
 from vecraga.networks.vectors import unit
+from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import HOP_S
 
 DRAWS = 20
@@ -68,8 +70,8 @@ def print_accuracy(draws: dict[int, list[Draw]], methods: list[str]) -> None:
 
 def _with_the_truth(draw: Draw) -> np.ndarray:
     """No clustering, but a measure of the extractor: each recording joins the nearest mean of the others."""
-    ragas = np.unique([track.raga for track in draw.recordings], return_inverse=True)[1]
-    members, centred = np.eye(draw.k)[ragas], unit(draw.items - draw.items.mean(axis=0))
+    truth = np.unique([track.raga for track in draw.recordings], return_inverse=True)[1]
+    members, centred = np.eye(draw.k)[truth], unit(draw.items - draw.items.mean(axis=0))
     means = unit(members.T @ centred - members[:, :, None] * centred[:, None])
     return np.einsum("nkd,nd->nk", means, centred).argmax(axis=1)[draw.owners]
 
@@ -90,8 +92,8 @@ def _count_row(name: str, draws: list[Draw], tolerance: int) -> list[object]:
 
 def print_counts(draws: dict[int, list[Draw]]) -> None:
     rows = [_count_row(f"{k}, up to 8 each", draws[k], TOLERANCES[k]) for k in draws] + [
-        _count_row(f"{ragas}, {each} each", [part_of(draw, ragas, each) for draw in draws[5]], 1)
-        for ragas, each in SMALL
+        _count_row(f"{count}, {each} each", [part_of(draw, count, each) for draw in draws[5]], 1)
+        for count, each in SMALL
     ]
     print_table(
         "The number of ragas", ["Ragas, recordings", "Estimate", "Tolerance", "Within it", "Accuracy"], rows
@@ -99,20 +101,25 @@ def print_counts(draws: dict[int, list[Draw]]) -> None:
 
 
 def _verdicts(draw: Draw) -> Iterator[tuple[bool, bool]]:
-    """Labels two recordings each of half the ragas, and groups the rest.
+    """Labels two recordings each of half the ragas, takes the others out of the catalogue, and groups the rest.
 
     Yields whether each group is mostly of a labelled raga, and whether it is described rightly.
     """
     given = part_of(draw, draw.k // 2, 2)
     rest = draw.keeping([track for track in draw.recordings if track not in given.recordings])
-    keys = [f"own/{raga}" for raga in given.truth]
-    namer = RagaNamer.fit(np.vstack(given.windows), keys, given.owners.astype(str).tolist(), shipped=False)
+    keys = [key(given.recordings[owner]) for owner in given.owners]
+    hidden = {key(track) for track in rest.recordings} - set(keys)
+    known = [raga for raga in ragas() if raga.key in keys or hidden.isdisjoint({raga.key, raga.counterpart})]
+    model = make_model(draw.model.extractor, known, draw.model.recorded(), shipped_model().calibration)
+    namer = RagaNamer.fit(np.vstack(given.windows), keys, given.owners.astype(str).tolist(), shipped=model)
     melody_s = np.array([np.count_nonzero(track.cents) * HOP_S for track in rest.recordings])
     answers, groups = namer.name(rest.items, melody_s), rest.groups()
     for rows in (np.flatnonzero(groups == group).tolist() for group in np.unique(groups)):
-        key = f"own/{mode(rest.recordings[row].raga for row in rows)}"
-        said = nearest_name([answers[row] for row in rows])
-        yield key in keys, (said["nearest_key"] == key and not said["new"]) if key in keys else said["new"]
+        true, said = (
+            mode(key(rest.recordings[row]) for row in rows),
+            nearest_name([answers[row] for row in rows]),
+        )
+        yield true in keys, (said["nearest_key"] == true and not said["new"]) if true in keys else said["new"]
 
 
 def print_novelty(draws: list[Draw]) -> None:

@@ -1,23 +1,23 @@
 """The discovery benchmark's draws: a few ragas that the extractor never heard, and their recordings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
-from benchmarks.corpus import Track, tracks
+from benchmarks.corpus import Track
 from benchmarks.raga_models import (
     LEAST_PITCH_S,
-    embedder_without,
+    Fitted,
+    fitted_without_ragas,
     protocol_windows,
     tested_tracks,
-    window_seconds,
 )
 from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
 from vecraga.learning.grouping import Options, find_groups
 from vecraga.raga.contour import cut, voiced_s
-from vecraga.raga.extractor import WINDOW_S, pool
+from vecraga.raga.extractor import WINDOW_S
 
 MOST_RECORDINGS = 8
 _LABELLED_TRACKS = 40
@@ -28,14 +28,14 @@ _VIEWS_PER_TRACK = 3
 @dataclass(frozen=True, eq=False)
 class Draw:
     recordings: Sequence[Track]
-    embed: Callable[[Track], np.ndarray]
+    model: Fitted
     labelled: Sequence[Track]
     """Some of those that the extractor was trained on."""
     seed: int
 
     @cached_property
     def windows(self) -> list[np.ndarray]:
-        return [self.embed(track) for track in self.recordings]
+        return [self.model.windows(track) for track in self.recordings]
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -44,7 +44,7 @@ class Draw:
 
     @cached_property
     def items(self) -> np.ndarray:
-        return np.array([*map(pool, self.windows, map(window_seconds, self.recordings))])
+        return np.array([self.model.whole(track) for track in self.recordings])
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -68,7 +68,7 @@ class Draw:
     def sample(self, encoder: Encoder | None) -> Sample:
         if encoder is None:
             return Sample.of(np.vstack(self.windows), self.owners)
-        labelled = np.vstack([self.embed(track) for track in self.labelled])
+        labelled = np.vstack([self.model.windows(track) for track in self.labelled])
         return Sample(np.vstack(self.windows), self.owners, labelled, _views(self, encoder.transform))
 
 
@@ -90,15 +90,14 @@ def _views(draw: Draw, transform: str) -> np.ndarray:
                 replace(track, id=f"{track.id}-start", cents=before),
                 replace(track, id=f"{track.id}-{transform}-{semitones}", cents=after, tonic_hz=tonic_hz),
             )
-            views.append(np.stack([draw.embed(side) for side in sides], axis=1))
+            views.append(np.stack([draw.model.windows(side) for side in sides], axis=1))
     return np.vstack(views)
 
 
 def drawn(
     offered: Sequence[Track],
     ragas: Sequence[str],
-    embed: Callable[[Track], np.ndarray],
-    known: Sequence[Track],
+    model: Fitted,
     seed: int,
 ) -> Draw:
     """Up to 8 of each raga's recordings in `offered`."""
@@ -107,16 +106,15 @@ def drawn(
     recordings = [
         track for raga in ragas for track in [t for t in shuffled if t.raga == raga][:MOST_RECORDINGS]
     ]
-    labelled = [known[row] for row in rng.permutation(len(known))[:_LABELLED_TRACKS]]
-    return Draw(recordings, embed, [track for track in labelled if protocol_windows(track)], seed)
+    labelled = [model.training[row] for row in rng.permutation(len(model.training))[:_LABELLED_TRACKS]]
+    return Draw(recordings, model, labelled, seed)
 
 
 @cache
 def unseen_draw(k: int, seed: int) -> Draw:
     names = sorted({track.raga for track in tested_tracks()})
     ragas = np.random.default_rng([k, seed]).choice(names, k, replace=False).tolist()
-    known = [track for track in tracks() if track.train_folds and track.raga not in ragas]
-    return drawn(tested_tracks(), ragas, embedder_without(ragas), known, seed)
+    return drawn(tested_tracks(), ragas, fitted_without_ragas(ragas), seed)
 
 
 def part_of(draw: Draw, ragas: int, each: int) -> Draw:

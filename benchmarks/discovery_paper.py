@@ -7,9 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.corpus import tracks
 from benchmarks.discovery_draws import Draw, drawn
-from benchmarks.raga_models import FOLDS, embedder_for_fold, raw_features, tested_tracks
+from benchmarks.raga_models import FOLDS, fitted, raw_features, tested_tracks
 from benchmarks.report import print_table
 from vecraga.learning.cluster_scores import agreement, cluster_scores, matched_confusion
 from vecraga.learning.clusterers import cluster
@@ -49,7 +48,7 @@ def labelled_draw(fold: int) -> Draw:
     """Test recordings of the ragas that the extractor was trained on."""
     pool = [track for track in tested_tracks() if track.test_fold == fold]
     ragas = [raga for raga, _ in Counter(track.raga for track in pool).most_common(LABELLED_RAGAS)]
-    return drawn(pool, ragas, embedder_for_fold(fold), [t for t in tracks() if fold in t.train_folds], fold)
+    return drawn(pool, ragas, fitted(f"fold-{fold}"), fold)
 
 
 def train_encoders(wanted: list[tuple[Draw, Encoder]]) -> Spaces:

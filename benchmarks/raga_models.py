@@ -4,7 +4,7 @@ Each benchmark network is tuned on first use and kept in the cache folder. All t
 that they share, take about a quarter of an hour on one core.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -151,13 +151,3 @@ def fitted_without_ragas(names: Collection[str]) -> Fitted:
     """A model that has heard no recording of these tested ragas, which are values of `Track.raga`."""
     keys = {key(track) for track in tested_tracks() if track.raga in names}
     return fit("untested", [track for track in training_sets()["all"] if key(track) not in keys])
-
-
-def embedder_without(ragas: Collection[str]) -> Callable[[Track], np.ndarray]:
-    """Maps a track to unit vectors [protocol windows, DIM], by `fitted_without_ragas`."""
-    return fitted_without_ragas(ragas).windows
-
-
-def embedder_for_fold(fold: int) -> Callable[[Track], np.ndarray]:
-    """As `embedder_without`, by the model fitted on this fold's training tracks."""
-    return fitted(f"fold-{fold}").windows

@@ -1,17 +1,18 @@
 """The recordings and seeded draws of the rounds and review benchmarks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.raga_models import embedder_without, tested_tracks
+from benchmarks.raga_models import fitted_without_ragas, key, tested_tracks, window_seconds
 from benchmarks.singer import calibration_for
 from benchmarks.singer_trials import sung_songs
 from vecraga.learning.guessing import Fit, Guess, fit_ragas, fit_singers
 from vecraga.learning.passages import Given, Passages
-from vecraga.raga.names import OWN_PREFIX
+from vecraga.learning.raga_references import make_model, shipped_model
+from vecraga.raga.catalogue import ragas
 
 SETS = ("karaoke", "pop", "raga")
 DRAWS = 20
@@ -44,15 +45,20 @@ class Draw:
     """One of each labelled class. They are not in the library."""
 
 
+@cache
 def recordings(name: str) -> Recordings:
     """By models that never heard these singers or ragas."""
     if name == "raga":
         tracks = tested_tracks()
-        embed = embedder_without({track.raga for track in tracks})
-        names = np.array([OWN_PREFIX + track.raga for track in tracks])
-        return Recordings(
-            Passages.of([*map(embed, tracks)], window_s=30), names, partial(fit_ragas, shipped=False)
+        fitted = fitted_without_ragas({track.raga for track in tracks})
+        # As in a library, the whole catalogue competes, and a label adds to what its scale says.
+        model = make_model(fitted.extractor, ragas(), fitted.recorded(), shipped_model().calibration)
+        passages = replace(
+            Passages.of([*map(fitted.windows, tracks)], window_s=30),
+            seconds=np.array([window_seconds(track).sum() for track in tracks]),
+            traditions=np.array([track.tradition for track in tracks]),
         )
+        return Recordings(passages, np.array([*map(key, tracks)]), partial(fit_ragas, shipped=model))
     songs = [sung for sung in sung_songs(name) if sung.spans]
     return Recordings(
         Passages.of([sung.vectors for sung in songs], window_s=15),

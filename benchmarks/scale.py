@@ -67,7 +67,7 @@ def time_whole_library_commands(folder: Path) -> dict[str, str]:
     """What has to look at every item."""
     index, figures = ("--index", folder), {}
     with TemporaryDirectory() as scratch:
-        for name, arguments in {
+        commands: dict[str, list[object]] = {
             "learn --rounds 1": ["learn", "--rounds", 1],
             "undo": ["undo"],
             "list, after a change": ["list"],
@@ -76,7 +76,8 @@ def time_whole_library_commands(folder: Path) -> dict[str, str]:
             "review": ["review"],
             "check": ["check"],
             "discover --k 20": ["discover", "--k", 20],
-        }.items():
+        }
+        for name, arguments in commands.items():
             figures[name] = shown(measured(*VECRAGA, *arguments, *index))
     del figures["undo"]
     return figures

@@ -89,6 +89,6 @@ def learning_from_duets(calibration: np.ndarray) -> list[float]:
     for solo_fold, tested_fold in ((3, 4), (4, 3)):
         solos = {(s.song.singer,): s.vectors for s in songs if s.song.fold == solo_fold}
         tested = [s for s in songs if s.song.fold == tested_fold]
-        libraries = [[*solos.items()], [*solos.items(), *duet_windows], [*duet_windows]]
+        libraries: list[list] = [[*solos.items()], [*solos.items(), *duet_windows], [*duet_windows]]
         results.append([accuracy(library, tested) for library in libraries])
     return np.mean(results, axis=0).tolist()

@@ -26,7 +26,8 @@ def draw(base: Fitted, held_out: set[str]) -> dict[str, float]:
         "vecraga, knowing the other 14": [by_key(name) for name in sorted(known)],
         "vecraga, knowing the rest of the catalogue": [raga for raga in ragas() if raga.key not in held_out],
     }
-    scores, is_known = defaultdict(list), []
+    scores: dict[str, list[float]] = defaultdict(list)
+    is_known = []
     for fold in FOLDS:
         tested = [track for track in tested_tracks() if track.test_fold == fold]
         labelled = [track for track in tested_tracks() if fold in track.train_folds and key(track) in known]

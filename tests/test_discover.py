@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vecraga.audio.decode import decode
+from vecraga.audio.wav import write_wav
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.discovery_lessons import PAPER
 from vecraga.learning.raga_naming import RagaAnswer, RagaCandidate
@@ -221,3 +223,17 @@ def test_evaluate_scores_the_grouping_of_labelled_items(library, music, vecraga)
     scores = library.evaluate("raga").scores["raga"].clustering
     assert (scores.items, scores.groups, scores.hungarian_accuracy, scores.ari) == (6, 3, 1, 1)
     assert "Davies-Bouldin" in vecraga("evaluate", "--of", "raga").out
+
+
+def test_the_pieces_of_a_concert_fall_into_different_groups(library, music, tmp_path):
+    pieces = [decode(music / "Low voice" / f"{raga}.wav") for raga in ("Mohanam", "Mayamalavagaula")]
+    write_wav(concert := tmp_path / "concert.wav", np.concatenate(pieces))
+    library.ingest(concert)
+    library.label(concert, tonic=138.6, end_s=32)
+    library.label(concert, tonic=139.0, start_s=32)
+    found = library.discover(k=3)
+    group = group_of(found, "Mohanam")
+    assert "concert" in stems(group) and "concert" in stems(group_of(found, "Mayamalavagaula"))
+    library.label(f"group:{group.id}", raga="Mohanam")
+    (named,) = (label for label in labels_by_file(library)[str(concert.resolve())] if label.kind == "raga")
+    assert (named.start_s, round(named.end_s)) == (0, 32)

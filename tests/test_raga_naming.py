@@ -30,8 +30,8 @@ def shipped():
 
 
 def test_a_raga_is_named_from_recordings_or_from_its_scale_alone(shipped):
-    best = ask(shipped, KALYANI, tradition="carnatic").candidates[0]
-    assert (best.name, best.basis) == ("Kalyani", "recordings")
+    best = ask(shipped, MOHANAM, tradition="carnatic").candidates[0]
+    assert (best.name, best.basis) == ("Mohanam", "recordings")
     best = ask(shipped, (0, 2, 4, 5, 7, 8, 10), tradition="carnatic").candidates[0]
     assert (best.name, best.basis) == ("Charukesi", "scale")
 

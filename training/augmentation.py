@@ -137,13 +137,14 @@ def set_level(audio: Tensor, *, level_db: tuple[float, float] = (-45, -12)) -> T
 
 def degrade(audio: Tensor, *, strength: float = 1) -> Tensor:
     """A whole recording chain. `strength` scales how often each stage is in it."""
-    for effect, probability in [
+    stages: list[tuple[Callable[[Tensor], Tensor], float]] = [
         (reverberate, 0.3),
         (equalise, 0.7),
         (saturate, 0.15),
         (limit_band, 0.3),
         (add_noise, 0.35),
         (compress_lossily, 0.25),
-    ]:
+    ]
+    for effect, probability in stages:
         audio = sometimes(effect, audio, min(1, probability * strength))
     return set_level(audio)

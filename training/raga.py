@@ -18,7 +18,8 @@ def main() -> None:
         run_apart("training.raga_network:train_networks", missing)
     model = fitted("all")
     recorded = model.recorded()
-    arrays = model.arrays | {
+    arrays: dict[str, np.ndarray] = {
+        **model.arrays,
         "references.keys": np.frombuffer(" ".join(recorded).encode(), np.uint8),
         "references.means": np.array([mean for mean, _ in recorded.values()], np.float16),
         "references.counts": np.array([count for _, count in recorded.values()], np.float32),

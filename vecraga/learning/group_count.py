@@ -8,7 +8,7 @@ from vecraga.learning.group_tree import Tree, means_by
 from vecraga.learning.neighbours import nearest_others
 from vecraga.networks.nearest import nearest
 
-BOUNDARIES = {"raga": 0.5, "singer": 0.43}
+BOUNDARIES = {"raga": 0.5, "singer": 0.42}
 """Two items with a higher cosine than this more likely share the raga, or the singer, than not."""
 _SAMPLED = 1000
 _NEIGHBOUR_SHARE = 1 / 12

@@ -71,9 +71,11 @@ def find_groups(
         before = space = reduced(vectors)
     else:
         before = reduced(steadied(vectors, heard.windows, heard.owners))
-        space = smoothed(before)
+        # A voice's neighbours are too often other singers for averaging with them to pay.
+        space = smoothed(before) if kind == "raga" else before
     loners = np.zeros(len(vectors), bool)
-    if options.k and len(vectors) >= _ITEMS_TO_SPARE * options.k and options.method != "hdbscan":
+    can_spare = options.k and len(vectors) >= _ITEMS_TO_SPARE * options.k
+    if can_spare and kind == "raga" and options.method != "hdbscan":
         loners = loners_in(before)
     if options.encoder:
         first = _cut(space, vectors, loners, Options(k=options.k, seed=options.seed), kind)

@@ -8,6 +8,7 @@ import numpy as np
 
 from vecraga.learning.passages import Given, Passages
 from vecraga.learning.raga_naming import RagaNamer
+from vecraga.learning.raga_references import RagaModel
 from vecraga.learning.singer_naming import SingerNamer
 from vecraga.learning.teaching import MAX_LABELS_PER_CLASS, restrained
 
@@ -53,7 +54,7 @@ def taught(
 
 
 def fit_ragas(
-    vectors: np.ndarray, names: list[tuple[str, ...]], recordings: list[str], *, shipped: bool
+    vectors: np.ndarray, names: list[tuple[str, ...]], recordings: list[str], *, shipped: bool | RagaModel
 ) -> Guess:
     namer = RagaNamer.fit(vectors, [key for (key,) in names], recordings, shipped=shipped)
 
@@ -65,7 +66,7 @@ def fit_ragas(
                 passages.vectors[rows], passages.seconds[rows], tradition=tradition or None, top=_TOP
             )
             for row, answer, trust in zip(rows, answers, passages.tonic_probability[rows], strict=True):
-                ranked[row] = [(each.key, each.probability * trust) for each in answer.candidates]
+                ranked[int(row)] = [(each.key, each.probability * trust) for each in answer.candidates]
         return _as_guesses([ranked[row] for row in range(len(passages))])
 
     return guess

@@ -121,11 +121,10 @@ def _close_to_a_class(
     least = min(_MOST, _LEAST_CLOSENESS + _SLOPE * np.mean(closeness[pool.is_open, 0] < _FAR))
     is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _LEAST_MARGIN)
     is_close[[row for rows in own.values() for row in rows]] = False
-    rows = np.flatnonzero(is_close)
-    rows = rows[np.argsort(-closeness[rows, 0], kind="stable")]
-    names = np.array(owners)[found_points[rows, 0]]
-    is_kept = 1 - _nearness_to_refused(pool, rows, names) > _REFUSED_WITHIN * (1 - closeness[rows, 0])
-    return rows[is_kept], names[is_kept]
+    close = np.flatnonzero(is_close)[np.argsort(-closeness[is_close, 0], kind="stable")]
+    names = np.array(owners)[found_points[close, 0]]
+    is_kept = 1 - _nearness_to_refused(pool, close, names) > _REFUSED_WITHIN * (1 - closeness[close, 0])
+    return close[is_kept], names[is_kept]
 
 
 def _nearness_to_refused(pool: Pool, rows: np.ndarray, names: np.ndarray) -> np.ndarray:

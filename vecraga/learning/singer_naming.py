@@ -82,8 +82,12 @@ class SingerNamer:
             np.take_along_axis(table, order, axis=1).tolist() for table in (singers, np.exp(logs), scores)
         ]
         return [
-            self._answer(*row, stranger, top) if count else SingerAnswer(None, "unknown", [])
-            for *row, stranger, count in zip(*ranked, np.exp(logs[:, -1]), windows, strict=True)
+            self._answer(best, chances, cosines, stranger, top)
+            if count
+            else SingerAnswer(None, "unknown", [])
+            for best, chances, cosines, stranger, count in zip(
+                *ranked, np.exp(logs[:, -1]), windows, strict=True
+            )
         ]
 
     def _answer(

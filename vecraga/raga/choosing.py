@@ -9,8 +9,8 @@ from vecraga.raga.contour import HOP_S, cut, evenly, hz_to_cents, voiced_s
 from vecraga.raga.extractor import WINDOW_S, Extractor
 from vecraga.raga.tonic import TonicCandidate, tonic_candidates
 
-RAGA_WEIGHT = 1.0
-CANDIDATE_WEIGHT = 0.7
+RAGA_WEIGHT = 0.3
+"""Small, because the candidates have heard the same melody."""
 SAME_TONIC_CENTS = 40
 _LEAST_CHANCE = 0.01
 _TRIED_WINDOWS = 16
@@ -34,7 +34,7 @@ def choose_tonic(
         fits = np.array(
             [np.average(extractor.tonic_fit(cents, c.hz, windows), weights=weights) for c in candidates]
         )
-        odds = chances**CANDIDATE_WEIGHT * np.exp(RAGA_WEIGHT * (fits - fits.max()))
+        odds = chances * np.exp(RAGA_WEIGHT * (fits - fits.max()))
         chances = odds / odds.sum() * chances.sum()
     return [TonicCandidate(candidates[row].hz, float(chances[row])) for row in np.argsort(-chances)]
 

@@ -8,19 +8,23 @@ from vecraga.raga.contour import HOP_S, cut
 LONG_REST_S = 60
 LEAST_MELODY_S = 1.0
 _PIECE_S = 10
-_STEADY_BINS = 9
-_LEAST_MOVING_SHARE = 0.15
 
 
 def melody_s(cents: np.ndarray, span: Span) -> float:
-    """Seconds of pitch, or less where nearly all of it lies on two notes."""
+    """Seconds of pitch, or less where nearly all of it lies on two notes, or dead on a tanpura's three."""
     part = cut(cents, span)
     counts = np.bincount(part[part > 0] // 10 % 120, minlength=120)
+    beyond_two, beyond_three = _beyond(counts, notes=2, width=9), _beyond(counts, notes=3, width=5)
+    return float(min(counts.sum(), beyond_two / 0.15, beyond_three / 0.05)) * HOP_S
+
+
+def _beyond(counts: np.ndarray, *, notes: int, width: int) -> int:
+    """What is left of a pitch-class histogram without its commonest notes, each `width` bins wide."""
     others = counts.copy()
-    for _ in range(2):
-        last_bin = np.convolve(np.tile(others, 2), np.ones(_STEADY_BINS))[120:240].argmax()
-        others[last_bin - np.arange(_STEADY_BINS)] = 0
-    return float(min(counts.sum(), others.sum() / _LEAST_MOVING_SHARE)) * HOP_S
+    for _ in range(notes):
+        last_bin = np.convolve(np.tile(others, 2), np.ones(width))[120:240].argmax()
+        others[last_bin - np.arange(width)] = 0
+    return int(others.sum())
 
 
 def has_melody(cents: np.ndarray, span: Span) -> bool:

@@ -32,7 +32,8 @@ class Voice:
 def perform(raga: Raga, voice: Voice, duration_s: float, *, seed: int = 0) -> np.ndarray:
     """Mono float32 at 16 kHz."""
     random, count = np.random.default_rng(seed), round(duration_s * SAMPLE_RATE)
-    melody = _sing(*_improvise(raga, duration_s, random), voice, count, random)
+    cents, loudness, vowels = _improvise(raga, duration_s, random)
+    melody = _sing(cents, loudness, vowels, voice, count, random)
     mix = (
         _levelled(melody)
         + 0.2 * _levelled(_drone(voice.tonic_hz, count))

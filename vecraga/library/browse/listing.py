@@ -103,7 +103,9 @@ def entries(contents: Contents, ids: Collection[str] | None = None) -> list[Entr
                 _shown(over, recording) if (over := label_over(own, kind, span)) else None
                 for kind in predicted
             )
-            guesses = {f"predicted_{kind}": by_row.get(row, OUTDATED) for kind, by_row in predicted.items()}
+            guesses: dict[str, Any] = {
+                f"predicted_{kind}": by_row.get(row, OUTDATED) for kind, by_row in predicted.items()
+            }
             items.append(ListedItem(raga=raga, singer=singer, **guesses, **stored[row]))
         overall = {
             kind: shown_values(over)

@@ -1,6 +1,7 @@
 """Drawing the map of the last `discover` run."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,11 @@ def draw_groups(library: LibraryFolder, path: PathLike) -> Path:
         np.array([(each.x, each.y) for each in points]),
         np.array([each.group or 0 for each in points]),
     )
-    dots = {"s": float(np.clip(4000 / len(points), 1, 60)), "linewidths": 0, "rasterized": len(points) > 5000}
+    dots: dict[str, Any] = {
+        "s": float(np.clip(4000 / len(points), 1, 60)),
+        "linewidths": 0,
+        "rasterized": len(points) > 5000,
+    }
     figure = Figure(figsize=(8, 8))
     axes = figure.subplots()
     axes.scatter(
@@ -39,7 +44,11 @@ def draw_groups(library: LibraryFolder, path: PathLike) -> Path:
         axes.scatter(*own.T, color=f"C{position % 10}", marker=marker, alpha=0.8, label=caption, **dots)
         if caption:
             axes.annotate(
-                str(group.id), np.median(own, axis=0), (6, 6), textcoords="offset points", weight="bold"
+                str(group.id),
+                tuple(np.median(own, axis=0)),
+                (6, 6),
+                textcoords="offset points",
+                weight="bold",
             )
     axes.set(xticks=[], yticks=[], xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), title=f"Items by {found.of}")
     legend = axes.legend(

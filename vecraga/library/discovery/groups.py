@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from vecraga.errors import VecragaError
 from vecraga.learning.layout import lay_out
@@ -63,7 +64,10 @@ def as_discovery(contents: Contents, run: Run) -> Discovery:
                 if item.recording == passage["recording"]
                 and item.start_s <= (passage["start_s"] + passage["end_s"]) / 2 <= item.end_s
             ]
-            shown = {"svaras": [Svara(*svara) for svara in description["svaras"]], "typical": typical}
+            shown: dict[str, Any] = {
+                "svaras": [Svara(*svara) for svara in description["svaras"]],
+                "typical": typical,
+            }
             duration_s = sum(item.end_s - item.start_s for item in items)
             groups.append(
                 Group(id_, **description | shown, size=len(items), duration_s=duration_s, recordings=items)

@@ -141,7 +141,7 @@ class Intake:
         def corrections(recording: str | None) -> Corrections:
             given = self._from_dataset.get(recording or "")
             if given and not contents.labels([given[0].recording]):
-                return Corrections.from_labels(given, self.tradition, stored(None).adapter)
+                return Corrections.from_labels(given, stored(None).adapter)
             return stored(recording)
 
         return corrections
