@@ -1,6 +1,6 @@
 """Raga models fitted without the tracks that a benchmark tests.
 
-Each benchmark network is tuned on first use and kept in the cache folder. All twelve, with the pretraining
+The networks are tuned on first use and kept in the cache folder. All twelve, with the pretraining
 that they share, take about a quarter of an hour on one core.
 """
 
@@ -82,8 +82,9 @@ def network_path(name: str) -> Path:
 
 @cache
 def _network(name: str) -> dict[str, np.ndarray]:
-    if not network_path(name).exists():
-        run_apart("training.raga_network:train_networks", [name])
+    # All at once, since inventing the ragas that they share takes longer than tuning one.
+    if missing := [each for each in training_sets() if not network_path(each).exists()]:
+        run_apart("training.raga_network:train_networks", missing)
     return load_file(network_path(name))
 
 

@@ -6,16 +6,13 @@ Networks that are already in the cache folder are kept: delete them to train afr
 import numpy as np
 from safetensors.numpy import save_file
 
-from benchmarks.raga_models import fitted, network_path, training_sets
+from benchmarks.raga_models import fitted
 from training.raga_calibration import fit_calibration, trials
 from vecraga.networks.shipped import weights_path
-from vecraga.networks.workers import run_apart
 from vecraga.raga.fingerprint import fingerprint
 
 
 def main() -> None:
-    if missing := [name for name in training_sets() if not network_path(name).exists()]:
-        run_apart("training.raga_network:train_networks", missing)
     model = fitted("all")
     recorded = model.recorded()
     arrays: dict[str, np.ndarray] = {
