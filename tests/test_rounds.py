@@ -154,7 +154,7 @@ def test_only_long_and_sure_stretches_of_content_are_labelled():
 
 
 def test_a_persons_correction_spreads_and_outweighs_self_labels_against_it():
-    flute = heard(VOCAL, 40, sound=100, sure=200)
+    flute = heard(VOCAL, 40, sound=100, sure=170)
     given = {name: (*flute, np.full(40, INSTRUMENTAL)) for name in "abcd"}
     outcome = learn_content(given, [{"flute": flute, "song": heard(VOCAL, 40, sound=-100)}], given)
     assert [(each.recording, each.content) for each in outcome.rounds[0].added] == [

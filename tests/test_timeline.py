@@ -5,7 +5,7 @@ import pytest
 
 from vecraga.audio.windows import Span
 from vecraga.learning.content_adapting import ContentAdapter
-from vecraga.voice.contents import CONTENTS, FEATURES, INSTRUMENTAL, SILENCE, VOCAL
+from vecraga.voice.contents import CONTENTS, FEATURES, INSTRUMENTAL, SILENCE, SPEECH, VOCAL
 from vecraga.voice.smoothing import best_path
 from vecraga.voice.timeline import Segment, segments
 from vecraga.voice.vectors import voice_windows
@@ -16,6 +16,7 @@ ROWS = {
     "s": [5, 0, 250, 0],
     "_": [0, 0, 0, 255],
     "?": [60, 5, 190, 0],
+    "f": [220, 35, 0, 0],
     "~": [140, 115, 0, 0],
 }
 
@@ -94,11 +95,18 @@ def sound(seed, frames=60):
 
 def test_labels_correct_the_same_sound_elsewhere_and_no_other():
     flute, singer = 1, 2
-    adapter = ContentAdapter.fit(content("v" * 60), sound(flute), np.full(60, INSTRUMENTAL))
+    adapter = ContentAdapter.fit(content("f" * 60), sound(flute), np.full(60, INSTRUMENTAL))
     adapter = ContentAdapter.from_arrays(adapter.to_arrays())
-    heard = content("v" * 39 + "_")
+    heard = content("f" * 39 + "_")
     assert adapter.apply(heard, sound(flute, 40)).argmax(axis=1).tolist() == [INSTRUMENTAL] * 39 + [SILENCE]
-    assert adapter.apply(heard, sound(singer, 40))[:39, VOCAL].min() > 240
+    assert adapter.apply(heard, sound(singer, 40))[:39, VOCAL].min() > 200
+
+
+@pytest.mark.parametrize("label", [SPEECH, INSTRUMENTAL])
+@pytest.mark.parametrize("frames", [4, 60])
+def test_a_span_that_runs_into_the_singing_leaves_other_singing_sung(label, frames):
+    adapter = ContentAdapter.fit(content("v" * frames), sound(1, frames), np.full(frames, label))
+    assert set(adapter.apply(content("v" * 40), sound(1, 40)).argmax(axis=1)) == {VOCAL}
 
 
 @pytest.mark.parametrize("frames", [0, 30])

@@ -13,6 +13,9 @@ _REACH = 0.35
 """The root-mean-square distance between features, each from -1 to 1, over which a correction fades."""
 _RIDGE = 0.1
 _STEPS = 200
+_MOST_SHIFT = 3.0
+"""In log odds. Labelled spans take in a little of their neighbours, which must not overturn all sure singing."""
+_ANCHORS_FOR_MOST = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class ContentAdapter:
         if len(self.anchors) == 0:
             return content
         shifts = _nearness(content_features, self.anchors) @ self.shifts
+        most = _MOST_SHIFT * min(1, len(self.anchors) / _ANCHORS_FOR_MOST)
+        shifts *= most / np.maximum(np.ptp(shifts, axis=1, keepdims=True), most)
         corrected = stored_content(np.log(content_probabilities(content)) + shifts)
         return np.where(content[:, [SILENCE]] == 255, content, corrected)
 
