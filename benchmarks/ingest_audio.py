@@ -61,7 +61,7 @@ def _programme() -> Path:
             frame = av.AudioFrame.from_ndarray(stereo, format="fltp", layout="stereo")
             frame.sample_rate = SAMPLE_RATE
             container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
+        # Not flushed: at this bit rate the last second overflows the encoder's buffer.
     return unfinished.replace(path)
 
 

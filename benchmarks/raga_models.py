@@ -33,7 +33,7 @@ DOUBTFUL_TRACKS = {
     *(f"kritis-{number:03}" for number in (33, 39, 41, 114, 115, *range(139, 149))),
 }
 """On the given tonic, their svaras hardly fit their raga. They are tested as labelled, but never learnt."""
-NETWORKS_VERSION = 1
+NETWORKS_VERSION = 2
 """Names the cached networks: raise it when their recipe changes."""
 
 

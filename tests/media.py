@@ -25,6 +25,10 @@ def encode(
         if video:
             pictures = container.add_stream("mpeg4", rate=1, width=64, height=48)
         audio = container.add_stream(codec, rate=rate, layout=layout)
+        if codec == "libmp3lame":
+            audio.codec_context.bit_rate = (
+                96_000  # at higher rates the encoder's last frames overflow FFmpeg's buffer
+            )
         if video:
             picture = av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")
             container.mux(pictures.encode(picture) + pictures.encode(None))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
+from media import encode
 
 from vecraga import VecragaError
 from vecraga.audio.decode import decode
@@ -92,20 +92,12 @@ def test_what_the_shipped_model_was_fitted_on_is_tested_only_without_it(labelled
     assert (alone.recordings, alone.reports["recording"].accuracy) == (6, 1)
 
 
-def write_mp3(path, samples):
-    with av.open(path, "w") as container:
-        stream = container.add_stream("mp3", 44_100, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-        frame.sample_rate = 16_000
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-
-
 def test_encodings_and_excerpts_of_one_performance_stay_together(library, music, song, tmp_path):
     folder, original = tmp_path / "copies", decode(music / "Low voice" / "Kalyani.wav")
     write_wav(folder / "excerpt.wav", original[50_000:])
-    write_mp3(folder / "whole.mp3", original)
+    encode(folder / "whole.mp3", original, codec="libmp3lame")
     write_wav(folder / "clip.wav", decode(song)[:96_000])
-    write_mp3(folder / "clip.mp3", decode(song)[:96_000])
+    encode(folder / "clip.mp3", decode(song)[:96_000], codec="libmp3lame")
     library.ingest(folder)
     contents = library.contents()
     locations, together = contents.locations(), {}

@@ -67,9 +67,9 @@ def test_level_does_not_matter(singing):
     assert voice(singing) @ voice(singing / 100) > 0.98
 
 
-def test_a_voice_is_nearer_itself_in_another_raga_than_another_voice(singing):
+def test_in_another_piece_a_voice_is_nearer_itself_than_another_voice(singing):
     again = perform(by_key("carnatic/mohanam"), Voice(150), 10, seed=1)
-    other = perform(by_key("carnatic/kalyani"), Voice(150, 1.2), 10)
+    other = perform(by_key("carnatic/mohanam"), Voice(150, 1.2), 10, seed=1)
     assert voice(singing) @ voice(again) > voice(singing) @ voice(other)
 
 

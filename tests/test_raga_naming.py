@@ -29,11 +29,18 @@ def shipped():
     return RagaNamer.fit(np.zeros((0, DIM), np.float32), [], [])
 
 
-def test_a_raga_is_named_from_recordings_or_from_its_scale_alone(shipped):
-    best = ask(shipped, MOHANAM, tradition="carnatic").candidates[0]
-    assert (best.name, best.basis) == ("Mohanam", "recordings")
-    best = ask(shipped, (0, 2, 4, 5, 7, 8, 10), tradition="carnatic").candidates[0]
-    assert (best.name, best.basis) == ("Charukesi", "scale")
+@pytest.mark.parametrize(
+    ("svaras", "name", "basis"),
+    [
+        (MOHANAM, "Mohanam", "recordings"),
+        (KALYANI, "Kalyani", "recordings"),
+        (MAYAMALAVAGAULA, "Mayamalavagaula", "recordings"),
+        ((0, 2, 4, 5, 7, 8, 10), "Charukeshi", "scale"),
+    ],
+)
+def test_a_plain_tune_is_named_whether_its_raga_has_recordings_or_not(shipped, svaras, name, basis):
+    best = ask(shipped, svaras, tradition="carnatic").candidates[0]
+    assert (best.name, best.basis) == (name, basis)
 
 
 def test_the_tradition_picks_among_ragas_of_one_scale(shipped):

@@ -33,6 +33,7 @@ class Trial:
     """What one model knows of each catalogue raga, then one row per held-out excerpt."""
 
     scales: np.ndarray
+    plain_scales: np.ndarray
     means: np.ndarray
     counts: np.ndarray
     is_tuned_on: np.ndarray
@@ -48,8 +49,9 @@ def trial(model: Fitted, labelled: list[Track], held_out: list[Track], rng: np.r
     means, counts = zip(
         *(recorded.get(name, Recorded(np.zeros(DIM, np.float32), 0)) for name in keys), strict=True
     )
-    scales = np.pad(
-        model.extractor.embed_scales([scale_of(raga) for raga in ragas()]), ((0, 0), (0, DIM - SCALE_DIM))
+    written, padding = [scale_of(raga) for raga in ragas()], ((0, 0), (0, DIM - SCALE_DIM))
+    scales, plain_scales = (
+        np.pad(model.extractor.embed_scales(written, in_concert=flag), padding) for flag in (True, False)
     )
     tracks_of, excerpts = Counter(map(key, training_sets()["all"])), []
     for track in held_out:
@@ -64,7 +66,12 @@ def trial(model: Fitted, labelled: list[Track], held_out: list[Track], rng: np.r
             excerpts.append((vector, melody_s(track.cents, clip), *label))
     is_tuned_on = np.isin(keys, [key(track) for track in model.training])
     return Trial(
-        scales, np.array(means), np.array(counts), is_tuned_on, *map(np.array, zip(*excerpts, strict=True))
+        scales,
+        plain_scales,
+        np.array(means),
+        np.array(counts),
+        is_tuned_on,
+        *map(np.array, zip(*excerpts, strict=True)),
     )
 
 
@@ -91,8 +98,12 @@ def log_odds(case: Trial, calibration: Calibration) -> np.ndarray:
     vectors, offsets = blend(case.scales, case.means, case.counts, calibration)
     certainty = (case.seconds / (case.seconds + calibration.half_certainty_s))[:, None]
     scores = certainty * (case.vectors @ vectors.T.astype(np.float32) + offsets)
-    bare = certainty * calibration.scale_gain * (case.vectors @ case.scales.T) + np.log(OTHER_MANNER)
-    known = np.maximum(scores, bare) - certainty * calibration.tuning_cost * case.is_tuned_on
+    bare, plain = (
+        certainty * calibration.scale_gain * (case.vectors @ scales.T) + np.log(OTHER_MANNER)
+        for scales in (case.scales, case.plain_scales)
+    )
+    in_concert = np.maximum(scores, bare) - certainty * calibration.tuning_cost * case.is_tuned_on
+    known = np.maximum(in_concert, plain)
     unknown = certainty * calibration.unknown_score
     return np.hstack([known, unknown]) + np.log([*(raga.prior for raga in ragas()), UNKNOWN_PRIOR])
 

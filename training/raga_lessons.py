@@ -24,7 +24,7 @@ Warp = tuple[float, ...]
 
 
 def invented_lessons(scales: list[Scale], contours: np.ndarray, device: str) -> Lessons:
-    return Lessons.of(list(contours), scale_features(scales), device=device)
+    return Lessons.of(list(contours), scale_features(scales, in_concert=False), device=device)
 
 
 def recorded_lessons(training: Sequence[Track], device: str, *, warped_share: float) -> Lessons:
@@ -32,14 +32,14 @@ def recorded_lessons(training: Sequence[Track], device: str, *, warped_share: fl
     for track in training:
         by_raga[key_of(track.raga, track.tradition)].append(_contour(track))
     scales = [scale_of(by_key(key)) for key in by_raga]
-    real = Lessons.of(list(by_raga.values()), scale_features(scales), device=device)
+    real = Lessons.of(list(by_raga.values()), scale_features(scales, in_concert=True), device=device)
     # There are few Hindustani tracks, but half of what the network will hear is Hindustani.
     chance = real.chance * torch.tensor([1 + (s.tradition == "hindustani") for s in scales], device=device)
     real = replace(real, chance=chance / chance.sum())
 
     warps = [(row, warp) for row, scale in enumerate(scales) for warp in _warps(scale)]
     rows = torch.tensor([row for row, _ in warps], device=device)
-    features = scale_features([_warped(scales[row], warp) for row, warp in warps])
+    features = scale_features([_warped(scales[row], warp) for row, warp in warps], in_concert=True)
     warped = replace(
         real,
         first=real.first[rows],

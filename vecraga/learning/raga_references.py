@@ -52,6 +52,8 @@ class RagaModel:
     """What is known before any label: scales, and recordings of some."""
 
     scales: Mapping[str, np.ndarray]
+    """As sung in concert."""
+    plain_scales: Mapping[str, np.ndarray]
     ragas: Mapping[str, Raga]
     recorded: Mapping[str, Recorded]
     calibration: Calibration
@@ -71,10 +73,13 @@ class References:
 def make_model(
     extractor: Extractor, known: Sequence[Raga], recorded: Mapping[str, Recorded], calibration: Calibration
 ) -> RagaModel:
-    vectors = extractor.embed_scales([scale_of(raga) for raga in known])
-    scales = {raga.key: vector for raga, vector in zip(known, vectors, strict=True)}
-    kept = {key: value for key, value in recorded.items() if key in scales}
-    return RagaModel(scales, {raga.key: raga for raga in known}, kept, calibration)
+    by_key, written = {raga.key: raga for raga in known}, [scale_of(raga) for raga in known]
+    scales, plain_scales = (
+        dict(zip(by_key, extractor.embed_scales(written, in_concert=flag), strict=True))
+        for flag in (True, False)
+    )
+    kept = {key: value for key, value in recorded.items() if key in by_key}
+    return RagaModel(scales, plain_scales, by_key, kept, calibration)
 
 
 @cache
@@ -103,7 +108,8 @@ def by_recording(
 def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> References:
     """One row per raga, and further rows for other ways to be that raga.
 
-    Those are its bare scale, its counterpart's in the other tradition, and each labelled recording.
+    Those are its bare scale, its counterpart's in the other tradition, its scale sung plainly, and each
+    labelled recording.
     """
     keys = list(dict.fromkeys([*model.scales, *labelled]))
     scales, sums = np.zeros((2, len(keys), DIM), np.float32)
@@ -128,7 +134,9 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
         if r.counterpart in model.ragas
     ]
     owners, lenders = np.array(bare, int).reshape(-1, 2).T
-    bare_vectors = model.calibration.scale_gain * scales[lenders]
+    plain = np.pad(np.array(list(model.plain_scales.values())), ((0, 0), (0, DIM - SCALE_DIM)))
+    owners = np.r_[owners, : len(plain)]
+    bare_vectors = model.calibration.scale_gain * np.vstack([scales[lenders], plain])
     rows = [
         np.column_stack([vectors, offsets, log_priors]),
         np.column_stack([bare_vectors, 0 * owners, log_priors[owners] + np.log(OTHER_MANNER)]),

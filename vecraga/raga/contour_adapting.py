@@ -44,7 +44,11 @@ def adapt(
 
     device = best_device() if device == "auto" else device
     torch.manual_seed(0)
-    listed = {raga.key: scale_features([scale_of(raga)])[0] for raga in ragas() if raga.key in by_raga}
+    listed = {
+        raga.key: scale_features([scale_of(raga)], in_concert=True)[0]
+        for raga in ragas()
+        if raga.key in by_raga
+    }
     scales = np.array([listed.get(key, np.zeros(SCALE_FEATURES, np.float32)) for key in by_raga])
 
     network = from_arrays(load_weights("raga")).to(device)

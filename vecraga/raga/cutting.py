@@ -12,8 +12,8 @@ from vecraga.raga.melodic import melody_s
 
 PIECE_S = 10
 LEAST_ITEM_MELODY_S = 25
-CUT_COST_S = 8.0
-SAME_RAGA = 0.72
+CUT_COST_S = 12.0
+SAME_RAGA = 0.76
 NOISE_S = 28.0
 _LOOK_BACK = 360
 

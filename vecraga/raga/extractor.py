@@ -61,9 +61,9 @@ class Extractor:
         """Per span, the log odds that this is some raga on its own tonic, rather than on another note."""
         return self._hear(window_moves(cents, tonic_hz, spans))[:, -1]
 
-    def embed_scales(self, scales: Sequence[Scale]) -> np.ndarray:
+    def embed_scales(self, scales: Sequence[Scale], *, in_concert: bool) -> np.ndarray:
         """Unit float32 [scales, SCALE_DIM], comparable with the first part of a raga vector."""
-        return unit(self._perceptron("scales", scale_features(scales), layers=2))
+        return unit(self._perceptron("scales", scale_features(scales, in_concert=in_concert), layers=2))
 
     def _hear(self, moves: np.ndarray) -> np.ndarray:
         mean, variance = (self.arrays[f"standardise.running_{name}"] for name in ("mean", "var"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from vecraga.raga.catalogue import Raga
 
-SCALE_FEATURES = 3 * 12 + 2 * 12 * 12 + 1
+SCALE_FEATURES = 3 * 12 + 2 * 12 * 12 + 2
 SVARA_COLUMNS = slice(24, 36)
 """The features that say which svaras a scale has, as 1 or -1."""
 
@@ -27,8 +27,12 @@ def scale_of(raga: Raga) -> Scale:
     return Scale(raga.ascent, raga.descent, raga.tradition)
 
 
-def scale_features(scales: Sequence[Scale]) -> np.ndarray:
-    """float32 [scales, SCALE_FEATURES]: the svaras, the steps of the ascent and descent, the tradition."""
+def scale_features(scales: Sequence[Scale], *, in_concert: bool) -> np.ndarray:
+    """float32 [scales, SCALE_FEATURES]: the svaras, the steps of the ascent and descent, the tradition.
+
+    `in_concert` asks for the scale as real recordings sing it, and otherwise it is as synthesis does, often
+    plainly. With one vector for both, a raga with many recordings goes unrecognised on a keyboard.
+    """
     svaras = np.full((len(scales), 3, 12), -1, np.float32)
     steps = np.zeros((len(scales), 2, 12, 12), np.float32)
     for row, scale in enumerate(scales):
@@ -38,4 +42,5 @@ def scale_features(scales: Sequence[Scale]) -> np.ndarray:
                 svaras[row, side, [before % 12, after % 12]] = 1
                 steps[row, side, before % 12, after % 12] = 0.5
     traditions = np.array([1 if scale.tradition == "carnatic" else -1 for scale in scales], np.float32)
-    return np.column_stack([svaras.reshape(-1, 36), steps.reshape(-1, 288), traditions])
+    manners = np.full_like(traditions, 3 * in_concert)
+    return np.column_stack([svaras.reshape(-1, 36), steps.reshape(-1, 288), traditions, manners])
