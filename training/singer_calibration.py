@@ -16,8 +16,12 @@ from vecraga.learning.singer_scores import SCORES
 from vecraga.networks.shipped import weights_path
 
 _LIBRARIES_PER_SET = 80
-_STRANGER_SHARE = 0.3
 _RIDGE = 1e-5
+
+
+def stranger_share(singers_known: int) -> float:
+    """The share of songs presumed to be by nobody who is labelled: most of them, while few singers are."""
+    return 0.3 + 0.35 / singers_known
 
 
 def _random_library(songs: list[Sung], random: np.random.Generator) -> tuple[list[Sung], list[Sung]]:
@@ -45,9 +49,8 @@ def _trials(name: str, score: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.
         scores, singers = namer.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
         is_right = np.array(namer.names)[singers] == np.array([[sung.song.singer] for sung in tested] * 2)
         is_known = is_right.any(axis=1)
-        weights = np.where(
-            is_known, (1 - _STRANGER_SHARE) / is_known.sum(), _STRANGER_SHARE / (~is_known).sum()
-        )
+        share = stranger_share(len(namer.names))
+        weights = np.where(is_known, (1 - share) / is_known.sum(), share / (~is_known).sum())
         truth = np.where(is_known, is_right.argmax(axis=1), singers.shape[1])
         yield evidence(namer.space, scores, singers, windows), truth, weights
 

@@ -9,7 +9,6 @@ _NEIGHBOURS = 3
 _SEARCHED = 40
 """Enough to see past the other items of a concert."""
 _COMPANY_WEIGHT = 2.0
-_CENTRE = 1.0
 _MUTUAL_POWER = 2
 
 
@@ -18,7 +17,7 @@ def neighbourhoods(vectors: np.ndarray, performances: np.ndarray) -> np.ndarray:
 
     Those come from other performances, one from each: the items of a concert prove nothing about each other.
     """
-    alone = unit(vectors - _CENTRE * vectors.sum(axis=0) / (len(vectors) + 2))
+    alone = unit(vectors - vectors.sum(axis=0) / (len(vectors) + 2))
     cosines, rows = _nearest_of_other_performances(alone, performances)
     # A neighbour counts as far as the nearness is mutual, or a lone stranger would join the nearest crowd.
     mutuality = np.minimum(cosines / np.maximum(cosines.mean(axis=1)[rows], 1e-6), 1) ** _MUTUAL_POWER

@@ -14,17 +14,15 @@ from vecraga.learning.splits import group_folds, testable_labels
 from vecraga.networks.nearest import nearest
 from vecraga.networks.vectors import unit
 
-_LEAST_CLOSENESS = 0.55
+_LEAST_CLOSENESS = (0.55, 0.85)
+"""Where no passage is far from every name, and where three in four are: those are strangers."""
+_FAR_BELOW = 0.6
 _LEAST_MARGIN = 0.1
-_SLOPE = 0.4
-_FAR = 0.6
-_MOST = 0.85
 _REFUSED_WITHIN = 0.5
 _LEAST_PROBABILITY = 0.5
 _LEAST_AGREEMENT = 0.5
 _GROWTH = 2
 _EXAMPLES = 3
-_EXAMPLE_GAIN = 1.0
 _SHORTLISTED_PER_PLACE = 3
 
 
@@ -106,19 +104,18 @@ def _close_to_a_class(
     pool: Pool, given: Mapping[str, list[int]], own: Mapping[str, list[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Open rows, closest first, and the name of the class whose neighbourhood each shares."""
-
     points, owners = [], []
     for name, rows in given.items():
         weight = min(1, len(rows) / max(1, len(own[name])))
         centre = pool.around[rows].sum(axis=0) + weight * pool.around[own[name]].sum(axis=0)
         # Its newest examples stand beside the centre, as a singer may have an early and a late voice.
-        found = [unit(centre), *(_EXAMPLE_GAIN * pool.around[rows[-_EXAMPLES:]])]
+        found = [unit(centre), *pool.around[rows[-_EXAMPLES:]]]
         points += found
         owners += [name] * len(found)
     closeness, found_points = nearest(pool.around, np.array(points), min(len(points), _EXAMPLES + 2))
     classes = np.unique(owners, return_inverse=True)[1][found_points]
     margins = closeness[:, 0] - np.where(classes != classes[:, :1], closeness, 0).max(axis=1)
-    least = min(_MOST, _LEAST_CLOSENESS + _SLOPE * np.mean(closeness[pool.is_open, 0] < _FAR))
+    least = np.interp(np.mean(closeness[pool.is_open, 0] < _FAR_BELOW), (0, 0.75), _LEAST_CLOSENESS)
     is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _LEAST_MARGIN)
     is_close[[row for rows in own.values() for row in rows]] = False
     close = np.flatnonzero(is_close)[np.argsort(-closeness[is_close, 0], kind="stable")]

@@ -8,7 +8,6 @@ import numpy as np
 from vecraga.networks.vectors import unit
 
 MAX_LABELS_PER_CLASS = 40
-RATIO = 1
 
 
 def restrained(
@@ -34,10 +33,10 @@ def restrained(
     )
     for name, by_recording in own.items():
         members = list(by_recording.values())
-        bundles = min(len(members), RATIO * len({recordings[row] for row in given[name]}))
+        bundles = min(len(members), len({recordings[row] for row in given[name]}))
         for bundle in range(bundles):
             joined = np.concatenate(members[bundle::bundles])
-            parts = np.array_split(joined, min(len(joined), RATIO * len(given[name]) // bundles))
+            parts = np.array_split(joined, min(len(joined), len(given[name]) // bundles))
             kept.append(unit(np.array([vectors[part].sum(axis=0) for part in parts])))
             kept_names += [name] * len(parts)
             kept_recordings += [f"self-labels {bundle} of {name}"] * len(parts)
