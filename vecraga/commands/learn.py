@@ -51,7 +51,7 @@ def _accuracy(share: float | None) -> str:
 
 def _names(done: "RoundReport") -> str:
     if not done.kept:
-        return "not kept: accuracy fell"
+        return "not kept: it did not help"
     counts = [f"{name} {count}" for name, count in done.by_name.items()]
     more = f", and {len(counts) - _NAMES_SHOWN} more" if len(counts) > _NAMES_SHOWN else ""
     return ", ".join(counts[:_NAMES_SHOWN]) + more

@@ -16,6 +16,8 @@ from vecraga.voice.timeline import frame_contents
 _LEAST_PROBABILITY = 0.85
 _LEAST_FRAMES = round(3 / FRAME_S)
 _STRETCHES_PER_CONTENT = 3
+_LEAST_GAIN = 0.005
+"""These self-labels serve only the adapter, and one that merely ties on held-out songs often loses on new ones."""
 _MOST_TESTED_FRAMES = round(600 / FRAME_S)
 
 Frames = tuple[np.ndarray, ...]
@@ -48,7 +50,7 @@ def learn_content(
     tested = list(truth) if len(given) > 1 else []
     trials = [_trial(given, batches, tested[fold::FOLDS]) for fold in range(min(FOLDS, len(tested)))]
     rounds = islice(self_labelling(list(given.values()), batches), 1, None)
-    return gated((added for added, _ in rounds), trials, len(batches))
+    return gated((added for added, _ in rounds), trials, len(batches), least_gain=_LEAST_GAIN)
 
 
 def _trial(

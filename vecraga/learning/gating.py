@@ -29,8 +29,10 @@ class Outcome(Generic[T]):
     """Only the last can be one that is not kept."""
 
 
-def gated(additions: Iterator[T], trials: Sequence[Iterator[list[float]]], rounds: int) -> Outcome[T]:
-    """Take up to `rounds` of `additions`, stopping at the first that lowers held-out accuracy.
+def gated(
+    additions: Iterator[T], trials: Sequence[Iterator[list[float]]], rounds: int, *, least_gain: float = 0
+) -> Outcome[T]:
+    """Take up to `rounds` of `additions`, stopping at the first that adds under `least_gain` to held-out accuracy.
 
     A trial repeats the rounds without one fold's labels, so that these cannot choose its self-labels. From
     round 0 on it yields the accuracy on each recording of that fold. One that ends early stays as it was.
@@ -46,7 +48,7 @@ def gated(additions: Iterator[T], trials: Sequence[Iterator[list[float]]], round
     for number, added in enumerate(islice(additions, rounds), start=1):
         scores = [next(trial, old) for trial, old in zip(trials, scores, strict=True)]
         now = accuracy()
-        done.append(Round(number, added, now, kept=now is None or last is None or now >= last))
+        done.append(Round(number, added, now, kept=now is None or last is None or now >= last + least_gain))
         if not done[-1].kept:
             break
         last = now
