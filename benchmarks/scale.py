@@ -1,8 +1,8 @@
 """Every command on small and large libraries: time, memory, disk and the search's recall.
 
-    python -m benchmarks.scale [--hours 10 1000 10000] [--parts commands whole python search]
+    python -m benchmarks.scale [--hours 10 100 1000 10000] [--parts commands whole python search]
 
-Run it on an idle machine. The libraries are cached; the largest takes some minutes and 4 GB to make.
+Run it on an idle machine. The libraries are cached; the largest takes five minutes and 7 GB to make.
 """
 
 import argparse
@@ -149,7 +149,7 @@ def print_references() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--hours", nargs="+", type=float, default=[10, 1000, 10000])
+    parser.add_argument("--hours", nargs="+", type=float, default=[10, 100, 1000, 10000])
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     folders = [large_library(hours) for hours in options.hours]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-_ROW_GROUP_BYTES = 1 << 19
+_ROW_GROUP_BYTES = 1 << 17
 """Reading one row costs its whole group."""
 
 

@@ -38,7 +38,7 @@ def _pairs_of_like_length(contours: list[np.ndarray]) -> set[tuple[int, int]]:
 
 def _pairs_that_sound_alike(contents: Contents, ids: list[str]) -> set[tuple[int, int]]:
     """Each recording with the few others that hold its nearest windows."""
-    import faiss
+    from vecraga.networks.nearest import nearest
 
     recordings, pairs = contents.recordings(ids).values(), set()
     for kind in ("raga", "voice"):
@@ -52,8 +52,7 @@ def _pairs_that_sound_alike(contents: Contents, ids: list[str]) -> set[tuple[int
             continue
         joined = np.vstack(list(vectors.values()))
         owners = np.repeat(list(vectors), [len(own) for own in vectors.values()])
-        nearest = min(len(joined), _WINDOWS_SEARCHED + _SHORTLIST)
-        cosines, rows = faiss.knn(joined, joined, nearest, faiss.METRIC_INNER_PRODUCT)
+        cosines, rows = nearest(joined, joined, min(len(joined), _WINDOWS_SEARCHED + _SHORTLIST))
         for index in vectors:
             hits = owners[rows[owners == index]].ravel()[np.argsort(-cosines[owners == index], axis=None)]
             others = list(dict.fromkeys(hits[hits != index].tolist()))[:_SHORTLIST]

@@ -32,7 +32,7 @@ def name_rounds(contents: Contents, word: PeoplesWord, rounds: int) -> Outcome[l
         return Label(place.recording, word.kind, values, *((None, None) if place.is_whole else place.span))
 
     direct = [row for row, label in given.items() if label.is_direct]
-    held_out = list(dict.fromkeys(places[row].recording for row in direct))[:_MOST_HELD_OUT]
+    held_out = sorted({places[row].recording for row in direct})[:_MOST_HELD_OUT]
     # Two encodings of one performance must not vouch for each other.
     copies = split_groups(contents, contours_of(contents, held_out), {})
     performances = [

@@ -49,8 +49,11 @@ def fit_of(contents: Contents, kind: str) -> Fit:
 def stored_passages(
     contents: Contents, kind: str, ids: Collection[str] | None = None
 ) -> StoredPassages | None:
-    """Of these recordings or all, in the order of their ids. None if no melody, or no singing, is stored."""
-    recordings = [recording for _, recording in sorted(contents.recordings(ids).items())]
+    """Of these recordings or all, in the order stored. None if no melody, or no singing, is stored."""
+    # In any other order, each batch would read a little of every row group.
+    recordings = sorted(
+        contents.recordings(ids).values(), key=lambda each: each.placements["items"].rows.start
+    )
     labels, traditions = contents.labels(ids, kind), contents.labels(ids, "tradition")
     items = sum(len(recording.placements["items"].rows) for recording in recordings)
     most = int(np.clip(_WINDOWS_IN_MEMORY // max(1, items), *_WINDOWS_PER_PASSAGE))
