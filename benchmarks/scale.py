@@ -27,6 +27,7 @@ from vecraga.store.columns import vectors_in
 
 REPEATS = 3
 NEAREST = 10
+RECALL_SONGS = 8
 
 
 def new_song() -> Path:
@@ -111,18 +112,20 @@ def least_s(call: Callable) -> float:
 
 
 def compare_search(folder: Path) -> dict[str, str]:
-    """The archive against an exact float32 index that is already in memory, for one new song's windows."""
+    """The archive against an exact float32 index that is already in memory. The time is for one song."""
     contents = Library(folder).contents()
-    windows, figures = load_subject(contents, new_song()).reading.windows, {}
+    songs = [new_song(), *sorted(one_hour().iterdir())[: RECALL_SONGS - 1]]
+    heard, figures = [load_subject(contents, song).reading.windows for song in songs], {}
     for kind in ("raga", "voice"):
-        table, queries = contents.recipe.tables[kind], windows[kind].at_most(MAX_QUERY_WINDOWS).vectors
+        by_song = [windows[kind].at_most(MAX_QUERY_WINDOWS).vectors for windows in heard]
+        table, queries = contents.recipe.tables[kind], np.vstack(by_song)
         archive, exact = Archive(contents, kind, table), faiss.IndexFlatIP(queries.shape[1])
         rows = np.flatnonzero(archive.allowed)
         for some in np.array_split(rows, 50):
             exact.add(vectors_in(contents.snapshot.take(table, some, ["vector"])["vector"]))
         found, true = archive.search(queries, NEAREST)[1], rows[exact.search(queries, NEAREST)[1]]
         recall = np.mean([len(set(a) & set(b)) / NEAREST for a, b in zip(found, true, strict=True)])
-        ours_s, exact_s = (least_s(partial(index.search, queries, NEAREST)) for index in (archive, exact))
+        ours_s, exact_s = (least_s(partial(index.search, by_song[0], NEAREST)) for index in (archive, exact))
         figures[kind] = f"{1000 * ours_s:.1f} ms, {exact_s / ours_s:.1f}x exact, recall {recall:.3f}"
     return figures
 
