@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 COMPRESSED_FROM_ROWS = 40_000
-_PROBED_LISTS = 16
+_PROBED_LISTS = 24
 _RERANKED_PER_HIT = 2
 _TRAINING_ROWS_PER_LIST = 48
 
