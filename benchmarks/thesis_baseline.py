@@ -9,7 +9,6 @@ import numpy as np
 
 from benchmarks.corpus import cached
 from vecraga.audio.decode import BLOCK_SAMPLES
-from vecraga.audio.windows import SAMPLE_RATE
 from vecraga.voice import separation, thesis_features
 
 Load = Callable[[], np.ndarray]
@@ -33,11 +32,3 @@ def features(name: str, load: Load) -> np.ndarray:
         f"{thesis_features.VERSION}/{name}",
         lambda: {"features": thesis_features.thesis_features(vocals(name, load))},
     )["features"]
-
-
-def vocal_share_db(name: str, load: Load) -> np.ndarray:
-    """The level of Spleeter's vocals against the mix, per half second: 0 when they are all of it."""
-    mix = load()
-    starts = np.arange(0, len(mix), SAMPLE_RATE // 2)
-    vocal_energy, mix_energy = (np.add.reduceat(x**2, starts) for x in (vocals(name, load), mix))
-    return 10 * np.log10((vocal_energy + 1e-12) / (mix_energy + 1e-6))
