@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(VENV)/bin/vecraga demo
 
 test: $(DEV_INSTALLED)
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(DEV_INSTALLED)
 	$(VENV)/bin/ruff check .

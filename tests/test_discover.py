@@ -237,3 +237,11 @@ def test_the_pieces_of_a_concert_fall_into_different_groups(library, music, tmp_
     library.label(f"group:{group.id}", raga="Mohanam")
     (named,) = (label for label in labels_by_file(library)[str(concert.resolve())] if label.kind == "raga")
     assert (named.start_s, round(named.end_s)) == (0, 32)
+
+
+def test_clearing_a_group_leaves_direct_labels(library):
+    group = library.discover(k=3).clusters[0]
+    library.label(f"group:{group.id}", raga="Bilahari")
+    library.label(group.recordings[0].path, raga="Kalyani", singer="Asha")
+    library.clear_labels(f"group:{group.id}")
+    assert [(entry.raga, entry.singer) for entry in library.list(labelled=True)] == [("Kalyani", "Asha")]

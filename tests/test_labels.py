@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -31,15 +32,18 @@ def path(music):
     )
 )
 def test_labels_in_force_agree_with_painting_second_by_second(events):
-    painted = {}
+    coats = {second: [] for second in range(10)}
     for value, start, length, source in events:
         for second in range(start, start + length):
-            if not value:
-                # A round may withdraw only what a round gave.
-                if source != "round" or painted.get(second, (0,))[0] == 0:
-                    painted.pop(second, None)
-            elif RANKS[source] >= painted.get(second, (0,))[0]:
-                painted[second] = (RANKS[source], value)
+            if value:
+                coats[second].append((source, value))
+            elif RANKS[source] == RANKS["label"]:
+                coats[second] = []
+            else:
+                coats[second] = [coat for coat in coats[second] if coat[0] not in (source, "round")]
+    painted = {
+        second: max(own[::-1], key=lambda coat: RANKS[coat[0]]) for second, own in coats.items() if own
+    }
     log = [
         Label("r", "raga", (value,) if value else (), start, start + length, source)
         for value, start, length, source in events
@@ -183,3 +187,36 @@ def test_an_unknown_target_is_reported_and_the_rest_is_labelled(library, path, s
 def test_names_cannot_steer_the_terminal(library, path, vecraga):
     library.label(path, singer="[bold]A\x1b[2J")
     assert "[bold]A\\x1b[2J" in vecraga("list").out
+
+
+def test_a_sheet_says_what_it_replaces_and_which_columns_are_no_labels(library, music, tmp_path):
+    library.label(music / "Low voice/Kalyani.wav", singer="Asha")
+    (sheet := tmp_path / "s.csv").write_text(
+        "path,Raaga,singer,From\nLow voice/Kalyani.wav,Kalyani,Bala,0:10\n"
+    )
+    columns, replaced = library.label_from(sheet).notes
+    assert "not as labels: From." in columns
+    assert replaced.endswith("singer Asha is replaced by Bala.")
+    assert [entry.raga for entry in library.list(labelled=True)] == ["Kalyani"]
+
+
+def test_unknown_is_nobodys_name(library, music, vecraga, tmp_path):
+    assert vecraga("label", music, "--singer", "Unknown").code == 2
+    shutil.copytree(music / "Low voice", tmp_path / "more/Unknown")
+    assert library.ingest(tmp_path / "more", pattern="{singer}/{raga}.wav").ok
+    assert (library.info().singers, len(library.info().ragas)) == ({}, 3)
+
+
+def test_a_label_on_part_of_an_item_is_shown_with_its_span(library, music, vecraga):
+    run = vecraga("label", music / "Low voice/Kalyani.wav", "--raga", "Saveri", "--start", "2", "--end", "9")
+    assert "from 0:02 to 0:09" in run.out
+    assert "Saveri [0:02-0:09]" in vecraga("list").out
+
+
+def test_removing_a_copy_leaves_the_original(library, music, tmp_path):
+    original, copy = music / "Low voice/Kalyani.wav", tmp_path.resolve() / "copy.wav"
+    library.ingest(shutil.copy(original, copy))
+    assert library.remove(copy).removed == [str(copy)]
+    assert [str(original)] in [entry.paths for entry in library.list()]
+    library.remove(original)
+    assert len(library.list()) == 5

@@ -6,7 +6,7 @@ from vecraga.commands.options import Index, Json, Tradition, open_library
 from vecraga.commands.output import show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from vecraga.library.browse.listing import Entry, ListedItem
+    from vecraga.library.browse.listing import Entry, ListedItem, ShownLabel
     from vecraga.library.browse.predicting import Prediction
 
 _HEADER = ("Time", "Raga", "Singer", "Predicted raga", "Predicted singer", "Tonic", "Path")
@@ -39,6 +39,10 @@ def run(
     elif entries:
         show_table([_row(entry, item) for entry in entries for item in entry.items], header=_HEADER)
     tell(f"{len(entries)} recording(s)")
+    if not entries and (raga or singer):
+        tell(
+            "A name must be given whole. `vecraga info` lists those labelled, and `vecraga ragas` the catalogue."
+        )
 
 
 def _row(entry: "Entry", item: "ListedItem") -> tuple[str, ...]:
@@ -46,7 +50,11 @@ def _row(entry: "Entry", item: "ListedItem") -> tuple[str, ...]:
 
     def labels(kind: str) -> str:
         inside = (each for each in entry.labels if each.start_s < item.end_s and each.end_s > item.start_s)
-        return ", ".join(dict.fromkeys(label_text(label) for label in inside if label.kind == kind))
+        return ", ".join(dict.fromkeys(placed(label) for label in inside if label.kind == kind))
+
+    def placed(label: "ShownLabel") -> str:
+        covers = label.start_s <= item.start_s + 0.5 and label.end_s >= item.end_s - 0.5
+        return label_text(label) + ("" if covers else f" [{span_text(label.start_s, label.end_s)}]")
 
     def predicted(prediction: "Prediction") -> str:
         if prediction.verdict not in ("named", "not sure") or prediction.probability is None:

@@ -119,7 +119,11 @@ def _readable(folder: Path, series: Series, start: int, stop: int) -> Part | Non
         with suppress(OSError, pa.ArrowException):
             content = path.read_bytes()
             if (
-                len(pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read())
+                len(
+                    pq.ParquetFile(
+                        pa.BufferReader(content), pre_buffer=False, page_checksum_verification=True
+                    ).read(use_threads=False)
+                )
                 == stop - start
             ):
                 return Part.holding(start, stop, content)

@@ -29,7 +29,8 @@ def parquet_bytes(table: pa.Table, *, read_whole: bool) -> memoryview:
 def read_part(path: Path, rows: np.ndarray | None, columns: Sequence[str] | None) -> pa.Table:
     """The given rows (ascending, counted within the part), or all."""
     with path.open("rb") as file:
-        part = pq.ParquetFile(file, page_checksum_verification=True)
+        # Buffering hands the Python file to other threads, and one that lets it go during exit aborts the process.
+        part = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
         if rows is None:
             return part.read(columns, use_threads=False)
         group_rows = part.metadata.row_group(0).num_rows

@@ -72,8 +72,12 @@ def in_force(log: Iterable[Label]) -> dict[str, list[Label]]:
         if label.values:
             history.append(label)
         else:
-            # A round withdraws only self-labels.
-            spared = [old for old in history if label.is_self_label and not old.is_self_label]
+            # A round or a group withdraws only its own labels, and self-labels.
+            spared = (
+                []
+                if label.is_direct
+                else [old for old in history if old.source not in (label.source, "round")]
+            )
             history[:] = spared + _outside([old for old in history if old not in spared], label.span)
     found: dict[str, list[Label]] = defaultdict(list)
     for (recording, _), history in histories.items():

@@ -18,7 +18,7 @@ from vecraga.library.ingest.datasets import SOURCE
 from vecraga.library.ingest.ingest_report import IngestReport
 from vecraga.library.ingest.patterns import PathPattern
 from vecraga.library.labels.label_requests import Request, check_requests, sheet_requests
-from vecraga.library.labels.sheets import Sheet
+from vecraga.library.labels.sheets import Sheet, is_no_value
 
 
 def label_ingested(
@@ -50,6 +50,7 @@ def label_ingested(
         from_sheet, problems = sheet_requests(contents, *sheet)
         requests += from_sheet
         report.label_problems += problems
+        report.notes += sheet[0].notes
     checked = check_requests(contents, requests, tradition)
     report.label_problems += checked.problems
     report.notes += checked.notes
@@ -60,7 +61,7 @@ def label_ingested(
 
 def _tag_requests(ingested: list[tuple[FoundFile, dict]]) -> Iterator[Request]:
     for file, row in ingested:
-        if artist := json.loads(row["tags"]).get("artist"):
+        if not is_no_value(artist := json.loads(row["tags"]).get("artist", "")):
             yield Request(row["recording"], "tag", str(file.seen_as), singers=[artist])
 
 
@@ -82,6 +83,7 @@ def _pattern_requests(
         if named is None:
             report.note(file.seen_as, "does not fit the pattern, so it has no label from it")
             continue
+        named = {field: text for field, text in named.items() if not is_no_value(text)}
         singers = [named["singer"]] if "singer" in named else []
         others = (
             named.get("raga"),

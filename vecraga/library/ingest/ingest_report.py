@@ -67,7 +67,7 @@ class IngestReport:
 
     def summary(self) -> str:
         others = {
-            "moved, copied or retagged": self.recognised,
+            "moved, copied, retagged or restored": self.recognised,
             "already there": self.unchanged,
             "refreshed": self.refreshed,
             "labelled": self.labelled,

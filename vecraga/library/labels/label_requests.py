@@ -12,7 +12,7 @@ from vecraga.library.core.label_log import METADATA, Label
 from vecraga.library.core.path_matching import PathMatcher
 from vecraga.library.core.targets import path_matcher
 from vecraga.library.labels.sheets import Sheet, SheetRow, parse_content
-from vecraga.library.labels.spelling import Speller, tradition_of_company
+from vecraga.library.labels.spelling import Speller, shown_values, tradition_of_company
 from vecraga.raga.names import AmbiguousRaga, parse_tradition
 from vecraga.raga.notes import parse_tonic_hz
 
@@ -85,6 +85,21 @@ def without_repeats(contents: Contents, labels: list[Label]) -> list[Label]:
     known = {said(label) for own in held.values() for label in own if label.is_direct}
     changed = {(label.recording, label.kind) for label in labels if said(label) not in known}
     return [label for label in labels if (label.recording, label.kind) in changed]
+
+
+def replacements(contents: Contents, labels: list[Label]) -> list[str]:
+    """A message for each person's label that `labels` cover with another name, as an old sheet may."""
+    held = contents.labels({label.recording for label in labels})
+    locations = contents.locations(held)
+    return [
+        f"{locations[old.recording].paths[0]}: {old.kind} {shown_values(old)} is replaced by {shown_values(new)}."
+        for new in labels
+        for old in held.get(new.recording, [])
+        if old.is_direct
+        and old.kind == new.kind
+        and old.values != new.values
+        and old.span.overlap_s(new.span)
+    ]
 
 
 def check_requests(contents: Contents, requests: list[Request], tradition: str | None) -> Checked:

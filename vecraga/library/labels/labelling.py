@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vecraga.audio.times import format_time
 from vecraga.errors import UsageError, VecragaError
 from vecraga.library.core.folder import LibraryFolder, PathLike, as_paths
 from vecraga.library.core.label_log import Label, in_force
@@ -17,10 +18,11 @@ from vecraga.library.labels.label_requests import (
     Checker,
     Request,
     check_requests,
+    replacements,
     sheet_requests,
     without_repeats,
 )
-from vecraga.library.labels.sheets import read_sheet
+from vecraga.library.labels.sheets import is_no_value, read_sheet
 from vecraga.library.labels.singer_names import singer_key
 from vecraga.library.labels.spelling import Speller, names_raga, shown_values, tidy_name
 from vecraga.raga.names import OWN_PREFIX
@@ -58,11 +60,15 @@ def label(
     asked = Request("", "label", "", raga, tradition, singers, tonic, content, start_s, end_s)
     if not singers and {raga, tradition, tonic, content} == {None}:
         raise UsageError("Give a label: a raga, singer, tonic, content or tradition.")
+    if blank := next(filter(is_no_value, [*singers, *([raga] if raga else [])]), None):
+        raise UsageError(f"{blank!r} is not a name. Leave the recording unlabelled, or use --clear.")
     with Operation(library, "label").change() as change:
         requests, problems = _requests(change, as_paths(targets), asked)
         checker = Checker(change.before, requests, chosen_tradition(None, change.before))
         labels = [label for request in requests for label in checker.labels_of(request)]
         what = ", ".join(dict.fromkeys(f"{label.kind} {shown_values(label)}" for label in labels))
+        if start_s or end_s:
+            what += f" from {format_time(start_s or 0)} to {format_time(end_s) if end_s else 'the end'}"
         return _applied(change, labels, what or "nothing", problems, list(checker.speller.notes))
 
 
@@ -74,7 +80,7 @@ def clear_labels(
     start_s: float | None = None,
     end_s: float | None = None,
 ) -> LabelReport:
-    """Take away the labels of these kinds, whoever gave them. `undo` brings them back."""
+    """Take away the labels of these kinds, whoever gave them; on a group, not direct ones. `undo` restores them."""
     if unknown := set(kinds) - set(KINDS):
         raise UsageError(f"{unknown.pop()!r} is not a kind of label. Use {', '.join(KINDS)}.")
     with Operation(library, "label").change() as change:
@@ -82,7 +88,7 @@ def clear_labels(
         requests, problems = _requests(change, as_paths(targets), asked)
         checker = Checker(change.before, requests, None)
         labels = [
-            Label(each.recording, kind, (), *checker.checked_span(each))
+            Label(each.recording, kind, (), *checker.checked_span(each), each.source)
             for each in requests
             for kind in kinds
         ]
@@ -104,7 +110,8 @@ def label_from(library: LibraryFolder, sheet: PathLike, *, tradition: str | None
             checked.labels = without_repeats(change.before, checked.labels)
             checked.notes.append(_EXPORT_NOTE)
         what = f"labels from {Path(sheet).name}"
-        return _applied(change, checked.labels, what, problems + checked.problems, checked.notes)
+        notes = rows.notes + checked.notes + replacements(change.before, checked.labels)
+        return _applied(change, checked.labels, what, problems + checked.problems, notes)
 
 
 def rename(library: LibraryFolder, old: str, new: str, *, tradition: str | None = None) -> LabelReport:

@@ -23,7 +23,7 @@ _TIME_UNITS = ("", "s", "sec", "seconds", "time", "times", "mss", "mmss", "hmmss
 # Headings without case, spaces and punctuation. An earlier one wins; the others are then metadata.
 _HEADINGS = {
     "path": ("path", "filepath", "file", "filename"),
-    "raga": ("raga", "raag", "ragam", "rag", "raganame"),
+    "raga": ("raga", "raag", "raaga", "ragam", "raagam", "rag", "raganame"),
     "tradition": ("tradition",),
     "singer": ("singer", "singers", "singername"),
     "tonic": ("tonic", "tonichz"),
@@ -31,6 +31,7 @@ _HEADINGS = {
     "start": tuple("start" + unit for unit in _TIME_UNITS),
     "end": tuple("end" + unit for unit in _TIME_UNITS),
 }
+_LABEL_COLUMNS = ", ".join(list(_HEADINGS)[1:])
 EXPORTED_COLUMNS = (
     *("predicted_raga", "raga_probability", "raga_verdict"),
     *("predicted_singer", "singer_probability", "singer_verdict"),
@@ -40,6 +41,7 @@ EXPORTED_COLUMNS = (
 )
 """What `export` adds to a sheet. No person said it, so it is never read back, not even as metadata."""
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+_NO_VALUE |= {"unknown artist", "various artists"}  # what taggers fill in
 # What pasting leaves behind: colour codes, control characters, zero-width spaces and byte-order marks.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _RECORDING_ID = re.compile(r"recording:(\w+)")
@@ -76,6 +78,16 @@ class Sheet:
     problems: list[str]
     is_export: bool = False
 
+    @property
+    def notes(self) -> list[str]:
+        """A column that was meant as a label must not pass unnoticed."""
+        others = dict.fromkeys(column for row in self.rows for column in row.metadata)
+        if not others or self.is_export:
+            return []
+        return [
+            f"Kept as metadata, not as labels: {', '.join(others)}. The label columns are {_LABEL_COLUMNS}."
+        ]
+
 
 class _Header(NamedTuple):
     table: Table
@@ -93,7 +105,7 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
     if not headers:
         raise VecragaError(
             f"The sheet {path} has no 'path' column in its first {HEADER_WITHIN_ROWS} rows. "
-            f"It needs a header row with path and any of {', '.join(list(_HEADINGS)[1:])}."
+            f"It needs a header row with path and any of {_LABEL_COLUMNS}."
         )
     header = max(headers, key=lambda found: (len(found.columns), len(found.cells)))
     for column in header.columns.values():
@@ -112,6 +124,11 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
         except UsageError as error:
             problems.append(f"line {line.number}: {error}")
     return Sheet(rows, problems, header.is_export)
+
+
+def is_no_value(text: str) -> bool:
+    """Whether this is how people write that they do not know."""
+    return text.strip().casefold() in _NO_VALUE
 
 
 def parse_content(text: str) -> str:
@@ -175,7 +192,7 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         text = " ".join(cells[header.columns[label]].split()) if label in header.columns else ""
         if _FORMULA_ERROR.fullmatch(text):
             raise UsageError(f"The {label} is the spreadsheet error {text}. Repair the formula.")
-        return None if text.casefold() in _NO_VALUE else parse(text)
+        return None if is_no_value(text) else parse(text)
 
     start_s, end_s = read("start", parse_time_s), read("end", parse_time_s)
     if end_s is not None and end_s <= (start_s or 0):
