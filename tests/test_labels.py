@@ -200,6 +200,12 @@ def test_a_sheet_says_what_it_replaces_and_which_columns_are_no_labels(library, 
     assert [entry.raga for entry in library.list(labelled=True)] == ["Kalyani"]
 
 
+def test_importing_a_sheet_again_replaces_nothing(library, tmp_path):
+    rows = "path,singer,start,end\nLow voice/Kalyani.wav,Asha,,\nLow voice/Kalyani.wav,Bala,5,10\n"
+    (sheet := tmp_path / "s.csv").write_text(rows)
+    assert [library.label_from(sheet).notes for _ in range(2)] == [[], []]
+
+
 def test_unknown_is_nobodys_name(library, music, vecraga, tmp_path):
     assert vecraga("label", music, "--singer", "Unknown").code == 2
     shutil.copytree(music / "Low voice", tmp_path / "more/Unknown")

@@ -8,7 +8,7 @@ from pathlib import Path
 from vecraga.audio.times import format_time
 from vecraga.errors import UsageError, VecragaError
 from vecraga.library.core.contents import Contents
-from vecraga.library.core.label_log import METADATA, Label
+from vecraga.library.core.label_log import METADATA, Label, in_force
 from vecraga.library.core.path_matching import PathMatcher
 from vecraga.library.core.targets import path_matcher
 from vecraga.library.labels.sheets import Sheet, SheetRow, parse_content
@@ -91,10 +91,12 @@ def replacements(contents: Contents, labels: list[Label]) -> list[str]:
     """A message for each person's label that `labels` cover with another name, as an old sheet may."""
     held = contents.labels({label.recording for label in labels})
     locations = contents.locations(held)
+    after = in_force([*(label for own in held.values() for label in own), *labels])
     return [
         f"{locations[old.recording].paths[0]}: {old.kind} {shown_values(old)} is replaced by {shown_values(new)}."
-        for new in labels
-        for old in held.get(new.recording, [])
+        for recording, own in held.items()
+        for old in own
+        for new in after[recording]
         if old.is_direct
         and old.kind == new.kind
         and old.values != new.values
