@@ -20,7 +20,6 @@ from vecraga.learning.cluster_scores import agreement
 from vecraga.learning.discovery_lessons import Sample
 from vecraga.learning.grouping import Options, find_groups
 from vecraga.learning.raga_naming import RagaNamer
-from vecraga.learning.raga_references import make_model, shipped_model
 from vecraga.library.discovery.group_descriptions import nearest_name
 from vecraga.networks.vectors import unit
 from vecraga.raga.catalogue import ragas
@@ -110,7 +109,7 @@ def _verdicts(draw: Draw) -> Iterator[tuple[bool, bool]]:
     keys = [key(given.recordings[owner]) for owner in given.owners]
     hidden = {key(track) for track in rest.recordings} - set(keys)
     known = [raga for raga in ragas() if raga.key in keys or hidden.isdisjoint({raga.key, raga.counterpart})]
-    model = make_model(draw.model.extractor, known, draw.model.recorded(), shipped_model().calibration)
+    model = draw.model.knowing(known)
     namer = RagaNamer.fit(np.vstack(given.windows), keys, given.owners.astype(str).tolist(), shipped=model)
     melody_s = np.array([np.count_nonzero(track.cents) * HOP_S for track in rest.recordings])
     answers, groups = namer.name(rest.items, melody_s), rest.groups()

@@ -16,7 +16,7 @@ from benchmarks.corpus import AudioFile, Track, tracks
 from training.raga_grammar import key_of
 from vecraga.audio.windows import Span, tile
 from vecraga.learning.raga_naming import RagaNamer
-from vecraga.learning.raga_references import Recorded, make_model, shipped_model
+from vecraga.learning.raga_references import RagaModel, Recorded, make_model, shipped_model
 from vecraga.networks.runtime import cache_folder
 from vecraga.networks.workers import run_apart
 from vecraga.raga.catalogue import Raga, ragas
@@ -119,11 +119,14 @@ class Fitted:
             members.setdefault(key(track), []).append(self.whole(track))
         return {name: Recorded(np.mean(vectors, axis=0), len(vectors)) for name, vectors in members.items()}
 
+    def knowing(self, known: Sequence[Raga]) -> RagaModel:
+        return make_model(self.extractor, known, self.recorded(), shipped_model().calibration)
+
     def namer(
         self, known: Sequence[Raga] | None = None, labels: Sequence[tuple[Track, str]] = ()
     ) -> RagaNamer:
         """Among `known`, or the whole catalogue, in a library with these tracks labelled with these keys."""
-        model = make_model(self.extractor, known or ragas(), self.recorded(), shipped_model().calibration)
+        model = self.knowing(known or ragas())
         vectors = np.array([self.whole(track) for track, _ in labels]).reshape(-1, DIM)
         return RagaNamer.fit(
             vectors, [name for _, name in labels], [track.id for track, _ in labels], shipped=model

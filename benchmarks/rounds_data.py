@@ -11,7 +11,6 @@ from benchmarks.singer import calibration_for
 from benchmarks.singer_trials import sung_songs
 from vecraga.learning.guessing import Fit, Guess, fit_ragas, fit_singers
 from vecraga.learning.passages import Given, Passages
-from vecraga.learning.raga_references import make_model, shipped_model
 from vecraga.raga.catalogue import ragas
 
 SETS = ("karaoke", "pop", "raga")
@@ -52,7 +51,7 @@ def recordings(name: str) -> Recordings:
         tracks = tested_tracks()
         fitted = fitted_without_ragas({track.raga for track in tracks})
         # As in a library, the whole catalogue competes, and a label adds to what its scale says.
-        model = make_model(fitted.extractor, ragas(), fitted.recorded(), shipped_model().calibration)
+        model = fitted.knowing(ragas())
         passages = replace(
             Passages.of([*map(fitted.windows, tracks)], window_s=30),
             seconds=np.array([window_seconds(track).sum() for track in tracks]),

@@ -15,7 +15,7 @@ from benchmarks import singer_duets, thesis_baseline
 from benchmarks.report import print_table
 from benchmarks.singer_data import FOLDS, SINGER_SETS
 from benchmarks.singer_trials import Sung, first_choice, fit_namer, name_songs, sung_songs
-from training.singer_calibration import fit_calibration, stranger_share
+from training.singer_calibration import fit_calibration, song_weights
 from vecraga.learning.singer_naming import DEFAULT_SCORE
 from vecraga.learning.singer_scores import SCORES, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
@@ -116,9 +116,7 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
                 if a.candidates
             ]
     is_known, is_named, is_right, probability = (np.array(column) for column in zip(*rows, strict=True))
-    # Weighed as the calibration presumes.
-    share = stranger_share(len(libraries[0]))
-    weights = np.where(is_known, (1 - share) / is_known.sum(), share / (~is_known).sum())
+    weights = song_weights(is_known, len(libraries[0]))
     gaps = np.bincount((probability * 4.999).astype(int), weights * (probability - is_right))
     shares = [(is_named & is_right)[is_known], (is_named & ~is_right)[is_known], is_named[~is_known]]
     return [

@@ -53,8 +53,15 @@ def test_a_change_of_tonic_is_followed():
 
 @pytest.mark.parametrize(
     "cents",
-    [rest(0), rest(0.02), rest(100), rest(40) + 2900, np.tile(np.repeat([2900, 3600, 4486, 0], 40), 20)],
-    ids=["nothing", "one frame", "silence", "one tone", "a tanpura"],
+    [
+        rest(0),
+        rest(0.02),
+        rest(100),
+        rest(40) + 2900,
+        np.tile(np.repeat([2900, 3600, 4100, 0], 40), 20),
+        np.tile(np.repeat([2900, 3600, 4486, 0], 40), 20),
+    ],
+    ids=["nothing", "one frame", "silence", "one tone", "Sa and Pa", "a tanpura"],
 )
 def test_no_melody_gets_no_tonic_or_vector(cents):
     (item,) = read(cents.astype(np.int16))

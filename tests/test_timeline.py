@@ -99,7 +99,7 @@ def test_labels_correct_the_same_sound_elsewhere_and_no_other():
     adapter = ContentAdapter.from_arrays(adapter.to_arrays())
     heard = content("f" * 39 + "_")
     assert adapter.apply(heard, sound(flute, 40)).argmax(axis=1).tolist() == [INSTRUMENTAL] * 39 + [SILENCE]
-    assert adapter.apply(heard, sound(singer, 40))[:39, VOCAL].min() > 200
+    assert adapter.apply(content("v" * 39 + "_"), sound(singer, 40))[:39, VOCAL].min() > 240
 
 
 @pytest.mark.parametrize("label", [SPEECH, INSTRUMENTAL])

@@ -19,9 +19,10 @@ _LIBRARIES_PER_SET = 80
 _RIDGE = 1e-5
 
 
-def stranger_share(singers_known: int) -> float:
-    """The share of songs presumed to be by nobody who is labelled: most of them, while few singers are."""
-    return 0.3 + 0.35 / singers_known
+def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
+    """Gives strangers' songs the share that they are presumed to have: most, while few singers are labelled."""
+    share = 0.3 + 0.35 / singers_known
+    return np.where(is_known, (1 - share) / is_known.sum(), share / (~is_known).sum())
 
 
 def _random_library(songs: list[Sung], random: np.random.Generator) -> tuple[list[Sung], list[Sung]]:
@@ -49,8 +50,7 @@ def _trials(name: str, score: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.
         scores, singers = namer.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
         is_right = np.array(namer.names)[singers] == np.array([[sung.song.singer] for sung in tested] * 2)
         is_known = is_right.any(axis=1)
-        share = stranger_share(len(namer.names))
-        weights = np.where(is_known, (1 - share) / is_known.sum(), share / (~is_known).sum())
+        weights = song_weights(is_known, len(namer.names))
         truth = np.where(is_known, is_right.argmax(axis=1), singers.shape[1])
         yield evidence(namer.space, scores, singers, windows), truth, weights
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from vecraga.store.commits import locked, rewritten_bytes
 from vecraga.store.durable import sync_folder, write_durably
@@ -23,6 +22,7 @@ from vecraga.store.manifest import (
     write_manifest,
 )
 from vecraga.store.merging import replace_parts
+from vecraga.store.parquet import read_part
 from vecraga.store.schemas import is_indexed
 from vecraga.store.snapshot import Snapshot
 
@@ -118,14 +118,7 @@ def _readable(folder: Path, series: Series, start: int, stop: int) -> Part | Non
     for path in series.paths(folder, Part.hole(start, stop)):
         with suppress(OSError, pa.ArrowException):
             content = path.read_bytes()
-            if (
-                len(
-                    pq.ParquetFile(
-                        pa.BufferReader(content), pre_buffer=False, page_checksum_verification=True
-                    ).read(use_threads=False)
-                )
-                == stop - start
-            ):
+            if len(read_part(path, None, None)) == stop - start:
                 return Part.holding(start, stop, content)
     return None
 
