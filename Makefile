@@ -1,7 +1,12 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV := .venv
+# Named for the version, so that an environment of another Python is replaced.
+CREATED := $(VENV)/.python-$(VERSION)
 INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
+# Without --no-compile, pip spends half its time on modules that are never imported.
+PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --no-compile --only-binary :all:
 
 .PHONY: demo test lint install
 
@@ -11,20 +16,29 @@ demo: $(INSTALLED)
 test: $(DEV_INSTALLED)
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-lint: $(DEV_INSTALLED)
+lint: $(DEV_INSTALLED) node_modules/.installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	npm run --silent lint
 
 install: $(INSTALLED)
 
-$(VENV)/bin/python:
-	$(PYTHON) -m venv $(VENV)
-
-$(INSTALLED): pyproject.toml constraints.txt | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable .
+$(CREATED):
+	@$(PYTHON) -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null || { \
+	  echo "vecraga needs Python $(VERSION): get it from python.org or with 'uv python install $(VERSION)', or set PYTHON=/path/to/it." >&2; \
+	  exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
 	touch $@
 
-$(DEV_INSTALLED): pyproject.toml constraints.txt | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,thesis,umap,cluster]"
+$(INSTALLED): pyproject.toml $(CREATED)
+	$(PIP_INSTALL) --editable .
+	touch $@
+
+$(DEV_INSTALLED): pyproject.toml $(CREATED)
+	$(PIP_INSTALL) --editable ".[dev,torch,thesis,umap,cluster]"
 	touch $@ $(INSTALLED)
+
+node_modules/.installed: package.json
+	npm install --no-audit --no-fund --loglevel error
+	touch $@

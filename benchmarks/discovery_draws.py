@@ -62,7 +62,7 @@ class Draw:
         options = Options(self.k if known_count else None, method, space, seed=self.seed)
         return find_groups(self.items, self.sample, options, kind="raga").groups
 
-    def keeping(self, recordings: Sequence[Track]) -> "Draw":
+    def keeping(self, recordings: Sequence[Track]) -> Draw:
         return replace(self, recordings=recordings)
 
     def sample(self, encoder: Encoder | None) -> Sample:

@@ -116,7 +116,7 @@ def main() -> None:
     print_table("Against a reference", ["Sound", *_paired("found", "right", "cents")], rows)
     rows = [[name, *(_heard_in_case(name)[0] > 0).mean(axis=1)] for name in WITHOUT_LEAD]
     print_table("With no melody", ["Sound", *_paired("voiced")], rows)
-    sets = ("alapana", "concert", "chalan", "hindustani", "flute")
+    sets = ("alapana", "concert", "chalan", "hindustani", "solo")
     header = ["Set", *_paired("voiced", "in the raga", "leaps a minute")]
     print_table("Whole recordings", header, map(_without_reference, sets))
     print_table("Speed", _paired("CPU ms a second"), [[_ms_per_s(track_pitch), _ms_per_s(swift_f0)]])

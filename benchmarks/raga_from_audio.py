@@ -15,7 +15,7 @@ from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.extractor import DIM
 from vecraga.raga.reading import read_melody
 
-SETS = ("alapana", "hindustani", "flute")
+SETS = ("alapana", "hindustani", "solo")
 
 
 def essentia_analysis(file: AudioFile) -> dict[str, np.ndarray]:

@@ -46,7 +46,7 @@ def self_labels(draw: Draw) -> dict[str, dict[int, str]]:
 
 
 def name_rows(name: str, *, strangers: bool) -> list[list[object]]:
-    scores: dict[str, list[list[float]]] = {}
+    scores: dict[str, list[np.ndarray]] = {}
     for draw in draws(recordings(name), strangers=strangers):
         library, given = draw.library, draw.library.given(draw.labelled)
         is_stranger = ~np.isin(library.names, draw.tested.names)
@@ -54,7 +54,7 @@ def name_rows(name: str, *, strangers: bool) -> list[list[object]]:
             accuracy = draw.tested.accuracy(taught(library.fit, library.passages, given, added))
             right = sum(library.names[row] == found for row, found in added.items())
             counts = [right, len(added), (~is_stranger).sum() - len(given), is_stranger[list(added)].sum()]
-            scores.setdefault(method, []).append([*accuracy, *counts, is_stranger.sum()])
+            scores.setdefault(method, []).append(np.array([*accuracy, *counts, is_stranger.sum()]))
     rows: list[list[object]] = []
     for method, table in scores.items():
         by_recording, by_window, right, added, findable, swallowed, others = np.mean(table, axis=0)

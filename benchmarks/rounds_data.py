@@ -24,7 +24,7 @@ class Recordings:
     names: np.ndarray
     fit: Fit
 
-    def take(self, rows: np.ndarray) -> "Recordings":
+    def take(self, rows: np.ndarray) -> Recordings:
         return Recordings(self.passages.take(rows), self.names[rows], self.fit)
 
     def given(self, rows: list[int]) -> dict[int, Given]:

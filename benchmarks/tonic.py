@@ -17,6 +17,7 @@ from vecraga.networks.workers import run_apart
 from vecraga.raga import drone, pitch, tonic
 from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.reading import read_melody
+from vecraga.raga.tonic_model import TonicModel
 
 _FOLDS = 5
 # The drone in these three is not on the listed tonic: see docs/benchmarks/tonic.md.
@@ -48,13 +49,13 @@ def fit_without(fold: int) -> dict[str, np.ndarray]:
 
 
 @cache
-def _weights_without(fold: int) -> dict[str, np.ndarray]:
+def _model_without(fold: int) -> TonicModel:
     fitted = cached(f"{tonic.VERSION}/fold-{fold}", lambda: run_apart("benchmarks.tonic:fit_without", fold))
-    return load_weights("tonic") | fitted
+    return TonicModel.of(load_weights("tonic") | fitted)
 
 
 def held_out(trial: Trial) -> Answer:
-    found = tonic.tonic_candidates(trial.cents, trial.drone, weights=_weights_without(_fold(trial.performer)))
+    found = tonic.tonic_candidates(trial.cents, trial.drone, model=_model_without(_fold(trial.performer)))
     return (found[0].hz, found[0].probability) if found else (np.nan, np.nan)
 
 

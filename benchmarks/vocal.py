@@ -163,11 +163,11 @@ def main() -> None:
         ],
     )
     rows: list[tuple[str, float]] = []
-    for name in ("instrument", "flute"):
+    for name in ("instrument", "tanpura", "drums"):
         rows.append(
             (f"{name} called vocal", float(np.mean(np.concatenate([*map(contents, songs(name))]) == VOCAL)))
         )
-    rows += [(f"{name} missed", missed_share(name)) for name in ("alapana", "chalan")]
+    rows += [(f"{name} missed", missed_share(name)) for name in ("alapana", "chalan", "solo", "khyal")]
     for language in ("hi", "en"):
         clips = [song for song in songs("speech") if song.file.language == language]
         rows.append(

@@ -13,8 +13,16 @@ from vecraga.voice.hearing import VoiceFrames, VoiceModel, hear_block, voice_mod
 from vecraga.voice.timeline import Segment, segments
 
 LEFT_OUT = {
-    "without-english": ("lyrics-en", "pop", "speech-en", "instrument", "alapana"),
-    "without-karaoke": ("karaoke-voice", "karaoke-backing", "lyrics-fr", "speech-hi", "chalan", "flute"),
+    "without-english": ("lyrics-en", "pop", "speech-en", "instrument", "tanpura", "drums", "alapana"),
+    "without-karaoke": (
+        "karaoke-voice",
+        "karaoke-backing",
+        "lyrics-fr",
+        "speech-hi",
+        "chalan",
+        "solo",
+        "khyal",
+    ),
 }
 
 

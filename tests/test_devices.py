@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import faiss
@@ -75,7 +76,7 @@ WATCHER = """
 import os, sys
 
 def watch(event, arguments):
-    if event == "import" and arguments[0] in ("torch", "faiss"):
+    if event == "import" and arguments[0] in ("torch", "faiss", "sklearn"):
         with open(os.environ["IMPORTS"], "a") as log:
             print(os.getpid(), arguments[0], file=log)
 
@@ -94,7 +95,7 @@ for arguments in json.loads(sys.argv[1]):
 """
 
 
-def test_no_command_loads_torch_and_faiss_in_one_process(library, music, song, tmp_path, monkeypatch):
+def test_no_command_loads_two_openmp_runtimes_in_one_process(library, music, song, tmp_path, monkeypatch):
     from vecraga.commands.main import VERBS
 
     (tmp_path / "sitecustomize.py").write_text(WATCHER)  # runs in the workers too
@@ -104,6 +105,8 @@ def test_no_command_loads_torch_and_faiss_in_one_process(library, music, song, t
     commands = [
         ["ingest", song],
         ["discover", "--k", "2", "--space", "paper"],
+        ["discover", "--k", "2", "--method", "hdbscan", "--plot", tmp_path / "map.png"],
+        ["discover", "--k", "2", "--method", "tsne"],
         ["ingest", music, "--pattern", "{singer}/{raga}.wav"],
         ["label", song, "--tonic", "C#3"],
         ["query", song],
@@ -119,7 +122,6 @@ def test_no_command_loads_torch_and_faiss_in_one_process(library, music, song, t
     assert {command[0] for command in commands} >= set(VERBS) - {"demo", "serve"}  # these call the others
     subprocess.run([sys.executable, "-c", EVERY_COMMAND, json.dumps(commands, default=str)], check=True)
     imports = {tuple(line.split()) for line in (tmp_path / "imports").read_text().splitlines()}
-    with_torch, with_faiss = (
-        {pid for pid, name in imports if name == wanted} for wanted in ("torch", "faiss")
-    )
-    assert (len(with_torch) >= 3, len(with_faiss), with_torch & with_faiss) == (True, 1, set())
+    libraries = Counter(name for _, name in imports)
+    assert (libraries["faiss"], libraries["torch"] >= 3, libraries["sklearn"] >= 1) == (1, True, True)
+    assert len({pid for pid, _ in imports}) == len(imports)

@@ -76,7 +76,7 @@ def test_in_another_piece_a_voice_is_nearer_itself_than_another_voice(singing):
 def test_a_folder_without_whisper_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("VECRAGA_WHISPER", str(tmp_path))
     with pytest.raises(VecragaError, match=r"VECRAGA_WHISPER to a folder that holds model\.safetensors"):
-        run_apart("vecraga.voice.whisper:load_whisper")
+        run_apart("vecraga.voice.whisper_weights:whisper_weights")
 
 
 def test_offline_without_whisper_says_what_to_do(tmp_path, monkeypatch):
@@ -84,7 +84,7 @@ def test_offline_without_whisper_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(VecragaError, match="Connect and try again, or set VECRAGA_WHISPER"):
-        run_apart("vecraga.voice.whisper:load_whisper")
+        run_apart("vecraga.voice.whisper_weights:whisper_weights")
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,8 @@ def test_the_cnn_lstm_takes_over_on_request_and_undo_brings_the_old_model_back(l
     assert ["gone.wav" in problem for problem in report.problems] == [True]
 
     result = labelled.query(song)
+    # With stale batch statistics every vector was alike, and rounding errors chose the answer.
+    assert min(passage.similarity for passage in result.similar if passage.by == "raga") < 0.9
     assert {each.name for each in result.raga.candidates} == {"Kalyani", "Mayamalavagaula", "Mohanam"}
     # The recording whose audio is gone keeps the old model's vectors, and is not compared with the new.
     assert len(raga_tables(labelled)) == 2

@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from safetensors.numpy import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmarks.corpus import Track, cached, tracks
 from training.tonic_examples import drone_example, passage, plain_tune, real_clutter
 from vecraga.networks.shipped import weights_path
 from vecraga.raga import tonic_model
 from vecraga.raga.contour import hz_to_cents
-from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS, WAVES
+from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS
+from vecraga.raga.tonic_network import DroneNetwork, MelodyNetwork
 
 VERSION = "tonic-1"
 """Names the cached examples and the benchmark's cached models."""
@@ -20,7 +21,6 @@ Weights = dict[str, np.ndarray]
 
 _EXAMPLES = 40_000
 _PLAIN_SHARE = 0.15
-_HIDDEN, _MIDDLE = 64, 24
 _TRAINING_CLASSES = 60  # the melody network's waves can be read off at any resolution
 _LABEL_SPREAD_CENTS = 12
 
@@ -42,22 +42,17 @@ def _melody_examples() -> Weights:
     return dict(zip(("cues", "tonic_cents", "track"), map(np.array, zip(*found, strict=True)), strict=True))
 
 
-def _fresh(name: str, **shapes: tuple[int, ...]) -> dict[str, Tensor]:
-    shapes |= {"offset": (_HIDDEN,), "middle": (_HIDDEN, _MIDDLE), "bias": (_MIDDLE,), "out": (_MIDDLE,)}
-    return {f"{name}.{part}": (0.1 * torch.randn(shape)).requires_grad_() for part, shape in shapes.items()}
-
-
-def _descend(weights: dict[str, Tensor], loss: Callable[[], Tensor], *, steps: int, decay: float) -> Weights:
-    optimiser = torch.optim.AdamW(
-        [w for w in weights.values() if w.requires_grad], weight_decay=decay, fused=True
-    )
+def _descend(
+    name: str, network: nn.Module, loss: Callable[[], Tensor], *, steps: int, decay: float
+) -> Weights:
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps, pct_start=0.1)
     for _ in range(steps):
         optimiser.zero_grad()
         loss().backward()
         optimiser.step()
         schedule.step()
-    return {name: weight.detach().numpy() for name, weight in weights.items()}
+    return {key: weight.numpy() for key, weight in network.state_dict(prefix=f"{name}.").items()}
 
 
 def _surprise(logits: Tensor, tonic_cents: Tensor) -> Tensor:
@@ -70,11 +65,6 @@ def _surprise(logits: Tensor, tonic_cents: Tensor) -> Tensor:
     )
 
 
-def _waves(classes: int) -> Weights:
-    angles = (2 * np.pi / classes * np.outer(np.arange(classes), np.arange(WAVES))).astype(np.float32)
-    return {"melody.cosines": np.cos(angles), "melody.sines": np.sin(angles)}
-
-
 def fit_melody(allowed: Callable[[Track], bool], *, steps: int = 1500) -> Weights:
     """The melody network and the usual place of Sa in a melody's range, from the allowed tracks."""
     torch.manual_seed(0)
@@ -84,18 +74,16 @@ def fit_melody(allowed: Callable[[Track], bool], *, steps: int = 1500) -> Weight
         torch.tensor(examples["cues"][usable]),
         torch.tensor(examples["tonic_cents"][usable]).float(),
     )
-    shape = (WAVES, cues.shape[2], _HIDDEN)
-    weights = _fresh("melody", real=shape, imaginary=shape)
-    weights |= {name: torch.tensor(wave) for name, wave in _waves(_TRAINING_CLASSES).items()}
+    network = MelodyNetwork(_TRAINING_CLASSES)
 
     def loss() -> Tensor:
         rows = torch.randint(len(cues), (96,))
-        return _surprise(tonic_model.melody_scores(cues[rows], weights), tonics[rows])
+        return _surprise(network(cues[rows].real, cues[rows].imag), tonics[rows])
 
     known = [track for track in tracks() if allowed(track) and track.tonic_hz and track.source != "kritis"]
     rises = [np.median(track.cents[track.cents > 0]) - hz_to_cents(track.tonic_hz) for track in known]
     middle = {"median_above_sa_cents": np.array([np.median(rises)], np.float32)}
-    return _descend(weights, loss, steps=steps, decay=0.3) | _waves(CLASSES) | middle
+    return _descend("melody", network, loss, steps=steps, decay=0.3) | middle
 
 
 def fit_drone(*, steps: int = 2500) -> Weights:
@@ -105,22 +93,16 @@ def fit_drone(*, steps: int = 2500) -> Weights:
     evidence, tonics = map(
         np.array, zip(*(drone_example(clutter, random) for _ in range(_EXAMPLES)), strict=True)
     )
-    weights = _fresh(
-        "drone", partials=(tonic_model.drone_cues(evidence[:1]).shape[2], _HIDDEN), doubt=(4, _HIDDEN)
-    )
-    sa_cents = LOWEST_SA_CENTS + 10 * np.arange(2 * CLASSES)[:, None, None]
-    mains_cents = hz_to_cents(np.outer([1, 3, 4 / 3, 9 / 4], [50, 60]))
-    apart = (sa_cents - mains_cents + 600) % 1200 - 600
-    weights["drone.mains"] = torch.tensor(np.exp(-0.5 * (apart / 14) ** 2).sum(axis=2)).float()
+    network = DroneNetwork()
 
     def loss() -> Tensor:
         rows = random.integers(len(evidence), size=32)
-        logits = tonic_model.drone_scores(torch.tensor(tonic_model.drone_cues(evidence[rows])), weights)
+        logits = network(torch.tensor(tonic_model.drone_cues(evidence[rows])))
         return _surprise(
             logits.view(-1, 2, CLASSES).logsumexp(dim=1), torch.tensor(tonics[rows] - LOWEST_SA_CENTS).float()
         )
 
-    return _descend(weights, loss, steps=steps, decay=0.02)
+    return _descend("drone", network, loss, steps=steps, decay=0.02)
 
 
 def main() -> None:

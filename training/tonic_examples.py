@@ -99,7 +99,7 @@ def real_clutter() -> np.ndarray:
 def _drone_partials(sa_hz: float, random: Random) -> tuple[np.ndarray, np.ndarray]:
     """The partials in Hz of a tanpura or shruti box, and their heights in dB before the music masks them."""
     first = random.choice([3 / 4, 2 / 3, 15 / 16, 1], p=[0.76, 0.13, 0.05, 0.06])
-    strings = [first, 1, 1 / 2]
+    strings: list[float] = [first, 1, 1 / 2]
     if random.random() < 0.25:  # a shruti box, or an instrument's own drone strings
         strings = [1, first * random.choice([1, 2, 2]), random.choice([1, 2, 2])]
     numbers = np.arange(1, 49)

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from training.voice_bank import SCENE_FRAMES
 from training.voice_scenes import Scenes, Stage
 from training.voice_sources import ON
-from vecraga.networks.runtime import Network
+from vecraga.networks.runtime import Architecture, Network
 from vecraga.voice import network, whisper
 from vecraga.voice.contents import CONTENTS, FRAMES_PER_CHUNK
-from vecraga.voice.spectrogram import CHUNK_FRAMES, MELS, mel_chunks
+from vecraga.voice.spectrogram import MELS, mel_chunks
+from vecraga.voice.whisper_weights import HUB_REVISION, whisper_weights
 
 CHUNKS = 2
 LESSON = np.dtype(
@@ -30,11 +31,9 @@ LESSON = np.dtype(
 """The last five are as in `Scenes`. One lesson takes 0.9 MB."""
 _SCENES_AT_ONCE = 8
 # In int8, as the product runs it.
-_WHISPER = Network("whisper-start", whisper.HUB_REVISION, "training.voice_lessons:build_whisper", int8=True)
-
-
-def build_whisper() -> tuple[nn.Module, tuple[Tensor]]:
-    return whisper.load_whisper(), (torch.ones(2, CHUNK_FRAMES, MELS),)
+_WHISPER = Network(
+    Architecture("whisper-start", "vecraga.voice.whisper:build"), HUB_REVISION, whisper_weights, int8=True
+)
 
 
 def write_lessons(path: Path, stage: Stage, count: int) -> np.ndarray:

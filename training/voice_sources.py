@@ -16,6 +16,7 @@ from vecraga.voice.smoothing import runs
 
 HOP = round(HOP_S * SAMPLE_RATE)
 OFF, MAYBE, ON = range(3)
+_LOOPED_S = 20
 
 # `hindustani` does not say what is sung. These are model-labelled, from spectrograms and Spleeter.
 _HINDUSTANI_UNACCOMPANIED = ("bageshree-46", "bhoopali-51", "darbari-53", "malkauns-54", "sarang-55")
@@ -38,17 +39,18 @@ class Source:
 
 
 def recorded_sources() -> Iterator[Source]:
-    """The corpus except `flute`, whose spectrograms show a singer."""
-    for file in (file for file in audio_files() if file.set != "flute"):
+    for file in audio_files():
         audio, name = samples(file), PurePosixPath(file.path).stem
         if file.set == "karaoke-voice":
             yield Source("karaoke voice", file.set, file.singer, audio, ON * sung(file, hop_s=HOP_S))
-        elif file.set in ("alapana", "chalan") or name in _HINDUSTANI_UNACCOMPANIED:
+        elif file.set in ("alapana", "chalan", "solo") or name in _HINDUSTANI_UNACCOMPANIED:
             yield Source("classical voice", file.set, file.singer or file.set, audio, _by_loudness(audio))
         elif file.set == "speech":
             yield Source("speech", origin_of(file), _speaker(file), audio, _by_loudness(audio))
         elif file.set == "instrument" or name in _HINDUSTANI_INSTRUMENTAL:
             yield voiceless("instrument", file.set, audio)
+        elif file.set in ("tanpura", "drums"):
+            yield voiceless("interlude", file.set, np.resize(audio, max(len(audio), _LOOPED_S * SAMPLE_RATE)))
         elif file.set in ("karaoke-backing", "western"):
             if name not in _WESTERN_WITH_VOICE:
                 yield voiceless(file.set, file.set, audio)

@@ -43,7 +43,7 @@ def picture_path(path: str | os.PathLike[str]) -> Path:
     return where
 
 
-def save_picture(figure: "Figure", path: Path) -> None:
+def save_picture(figure: Figure, path: Path) -> None:
     """Letters that no installed font has are drawn as boxes."""
     from matplotlib.font_manager import fontManager
     from matplotlib.text import Text

@@ -68,7 +68,7 @@ class Playback(io.RawIOBase):
         self._pieces.close()
         super().close()
 
-    def _bytes_from(self, position: int) -> Generator[bytes, None, None]:
+    def _bytes_from(self, position: int) -> Generator[bytes]:
         yield self._header()[position:]
         first_frame, skipped_bytes = divmod(max(position - _HEADER.size, 0), self._frame_bytes)
         for stereo in _stereo_from(self._path, first_frame, self._rate):

@@ -19,13 +19,13 @@ class Span(NamedTuple):
     def middle_s(self) -> float:
         return (self.start_s + self.end_s) / 2
 
-    def overlap_s(self, other: "Span") -> float:
+    def overlap_s(self, other: Span) -> float:
         return max(0.0, min(self.end_s, other.end_s) - max(self.start_s, other.start_s))
 
-    def within(self, other: "Span") -> "Span":
+    def within(self, other: Span) -> Span:
         return Span(max(self.start_s, other.start_s), min(self.end_s, other.end_s))
 
-    def shifted(self, by_s: float) -> "Span":
+    def shifted(self, by_s: float) -> Span:
         return Span(self.start_s + by_s, self.end_s + by_s)
 
     def rows(self, hop_s: float) -> slice:

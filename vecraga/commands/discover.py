@@ -68,7 +68,7 @@ def run(
         tell(f"Map: {draw_groups(library, picture)}")
 
 
-def _show_group(group: "Group", most: int | None) -> None:
+def _show_group(group: Group, most: int | None) -> None:
     from vecraga.audio.times import format_time
     from vecraga.commands.wording import percent
 
@@ -89,7 +89,7 @@ def _show_group(group: "Group", most: int | None) -> None:
     show()
 
 
-def _member_rows(title: str, members: "list[Member]", most: int | None) -> list[tuple[str, str, str]]:
+def _member_rows(title: str, members: list[Member], most: int | None) -> list[tuple[str, str, str]]:
     from vecraga.commands.wording import span_text
 
     rows = [(span_text(each.start_s, each.end_s), each.path) for each in members[:most]]

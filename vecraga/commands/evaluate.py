@@ -57,7 +57,7 @@ def run(
     tell(*(f"Not tested: {reason}" for reason in result.not_tested.values()))
 
 
-def _show_scores(question: str, scores: "Scores", split_by: str) -> None:
+def _show_scores(question: str, scores: Scores, split_by: str) -> None:
     show(
         f"{question.title()}: {scores.recordings} recordings in {scores.groups} groups, split by {split_by}",
         bold=True,
@@ -97,7 +97,7 @@ def _show_scores(question: str, scores: "Scores", split_by: str) -> None:
     show()
 
 
-def _show_clustering(scores: "ClusterScores") -> None:
+def _show_clustering(scores: ClusterScores) -> None:
     figures = {
         "Hungarian accuracy": scores.hungarian_accuracy,
         "Paper's accuracy": scores.paper_accuracy,

@@ -45,7 +45,7 @@ def run(
         show_table(map(_row, matches), header=header)
 
 
-def _row(match: "PhraseMatch") -> tuple[str, ...]:
+def _row(match: PhraseMatch) -> tuple[str, ...]:
     from vecraga.commands.wording import span_text
 
     semitones = round(match.shift_cents / 100, 1) + 0.0  # never -0.0

@@ -33,7 +33,7 @@ def run(
     tell("`vecraga review` shows which labels would teach the most.")
 
 
-def _show_kind(kind: "KindReport") -> None:
+def _show_kind(kind: KindReport) -> None:
     held_out = f" (accuracy on {kind.held_out} held-out recordings)" if kind.held_out else ""
     show(kind.kind.capitalize() + held_out, bold=True)
     rows = [(0, None, _accuracy(kind.accuracy_before), None)] if kind.held_out else []
@@ -49,7 +49,7 @@ def _accuracy(share: float | None) -> str:
     return "not measured" if share is None else f"{share:.1%}"
 
 
-def _names(done: "RoundReport") -> str:
+def _names(done: RoundReport) -> str:
     if not done.kept:
         return "not kept: it did not help"
     counts = [f"{name} {count}" for name, count in done.by_name.items()]

@@ -45,18 +45,18 @@ def run(
         )
 
 
-def _row(entry: "Entry", item: "ListedItem") -> tuple[str, ...]:
+def _row(entry: Entry, item: ListedItem) -> tuple[str, ...]:
     from vecraga.commands.wording import label_text, percent, span_text, tonic_text
 
     def labels(kind: str) -> str:
         inside = (each for each in entry.labels if each.start_s < item.end_s and each.end_s > item.start_s)
         return ", ".join(dict.fromkeys(placed(label) for label in inside if label.kind == kind))
 
-    def placed(label: "ShownLabel") -> str:
+    def placed(label: ShownLabel) -> str:
         covers = label.start_s <= item.start_s + 0.5 and label.end_s >= item.end_s - 0.5
         return label_text(label) + ("" if covers else f" [{span_text(label.start_s, label.end_s)}]")
 
-    def predicted(prediction: "Prediction") -> str:
+    def predicted(prediction: Prediction) -> str:
         if prediction.verdict not in ("named", "not sure") or prediction.probability is None:
             return "-"
         return f"{prediction.name or f'{prediction.likeliest}?'} {percent(prediction.probability)}"

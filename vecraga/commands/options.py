@@ -45,7 +45,7 @@ Space = Annotated[
 Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or cuda.")]
 
 
-def open_library(index: Path | None) -> "LibraryFolder":
+def open_library(index: Path | None) -> LibraryFolder:
     """An existing library. Says which one it is."""
     from vecraga.library.core.folder import LibraryFolder
 

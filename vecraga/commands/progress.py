@@ -16,7 +16,7 @@ _LINE_EVERY_S = 30
 
 
 @contextmanager
-def ingest_progress() -> Iterator[Callable[["IngestProgress"], None]]:
+def ingest_progress() -> Iterator[Callable[[IngestProgress], None]]:
     """A bar in a terminal, and an occasional line in a log."""
     if not sys.stderr.isatty():
         yield _progress_lines()
@@ -35,10 +35,10 @@ def ingest_progress() -> Iterator[Callable[["IngestProgress"], None]]:
         )
 
 
-def _progress_lines() -> Callable[["IngestProgress"], None]:
+def _progress_lines() -> Callable[[IngestProgress], None]:
     started = told = time.monotonic()
 
-    def update(now: "IngestProgress") -> None:
+    def update(now: IngestProgress) -> None:
         nonlocal told
         if time.monotonic() - told > _LINE_EVERY_S and now.done_bytes:
             told, share = time.monotonic(), now.done_bytes / now.total_bytes

@@ -37,7 +37,7 @@ def run(
         tell(f"{len(found)} ragas")
 
 
-def _named(name: str, tradition: str | None) -> list["Raga"]:
+def _named(name: str, tradition: str | None) -> list[Raga]:
     from vecraga.raga.names import AmbiguousRaga, resolve, typo_hint
 
     try:
@@ -52,13 +52,13 @@ def _named(name: str, tradition: str | None) -> list["Raga"]:
     return []
 
 
-def _svaras(raga: "Raga") -> tuple[str, str]:
+def _svaras(raga: Raga) -> tuple[str, str]:
     from vecraga.raga.svaras import format_svaras
 
     return format_svaras(raga.ascent, raga.svara_names), format_svaras(raga.descent, raga.svara_names)
 
 
-def _show_raga(raga: "Raga") -> None:
+def _show_raga(raga: Raga) -> None:
     from vecraga.raga.catalogue import by_key
 
     ascent, descent = _svaras(raga)

@@ -31,7 +31,7 @@ def run(
         _show_entry(entry)
 
 
-def _show_entry(entry: "ReviewEntry") -> None:
+def _show_entry(entry: ReviewEntry) -> None:
     from vecraga.commands.wording import label_text, percent, span_text
 
     part = (

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from vecraga.learning.class_report import ClassReport
 
 
-def show_classes(level: str, report: "ClassReport") -> None:
+def show_classes(level: str, report: ClassReport) -> None:
     show_table(
         [
             [each.name, *(f"{share:.2f}" for share in (each.precision, each.recall, each.f1)), each.support]

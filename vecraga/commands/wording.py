@@ -26,6 +26,6 @@ def verdict_text(verdict: str) -> str:
     return {"unknown": "none that I know", "several": "no one raga covers most of it"}.get(verdict, verdict)
 
 
-def label_text(label: "ShownLabel") -> str:
+def label_text(label: ShownLabel) -> str:
     marks = {"round": f" (self-label, round {label.round})", "group": " (by group)", "tag": " (by tag)"}
     return label.value + marks.get(label.source, "")

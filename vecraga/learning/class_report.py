@@ -42,6 +42,6 @@ def class_report(truth: Sequence[str], answers: Sequence[str | None]) -> ClassRe
     return ClassReport(
         accuracy=float(right.sum() / support.sum()),
         macro_f1=float(f1.mean()),
-        classes=tuple(map(ClassScore, names, *(values.tolist() for values in columns))),
+        classes=tuple(map(ClassScore, names, *(values.tolist() for values in columns), strict=False)),
         confusion=tuple(map(tuple, confusion.tolist())),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_SILHOUETTE_SAMPLE = 4000
+from vecraga.networks.workers import run_apart
 
 
 @dataclass(frozen=True)
@@ -39,42 +39,32 @@ def matched_confusion(truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def agreement(truth: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """Hungarian accuracy and ARI."""
-    from sklearn.metrics import adjusted_rand_score
-
-    accuracy = matched_confusion(truth, groups).trace() / len(truth)
-    return float(accuracy), float(adjusted_rand_score(truth, _singled_out(groups)))
+    return _hungarian_accuracy(truth, groups), _by_sklearn("agreement_scores", truth, _singled_out(groups))[
+        "ari"
+    ]
 
 
 def cluster_scores(vectors: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> ClusterScores:
     """An item in no group (-1) counts as wrong, and as a group of its own in ARI and NMI."""
-    from sklearn import metrics
-
-    grouped, apart = groups >= 0, _singled_out(groups)
-    accuracy, ari = agreement(truth, groups)
-    counts, _ = _counts(truth, groups)
-    count = len(np.unique(groups[grouped]))
-    shape: list[float | None] = [None] * 3
-    if 1 < count < grouped.sum():
-        inside = vectors[grouped], groups[grouped]
-        shape = [
-            float(metrics.silhouette_score(*inside, sample_size=_SILHOUETTE_SAMPLE, random_state=0)),
-            float(metrics.davies_bouldin_score(*inside)),
-            float(metrics.calinski_harabasz_score(*inside)),
-        ]
+    grouped, (counts, _) = groups >= 0, _counts(truth, groups)
     is_valid = len(set(counts.argmax(axis=1).tolist())) == len(counts)
     return ClusterScores(
         len(truth),
         len(counts),
-        count,
-        silhouette=shape[0],
-        davies_bouldin=shape[1],
-        calinski_harabasz=shape[2],
-        ari=ari,
-        nmi=float(metrics.normalized_mutual_info_score(truth, apart)),
-        mutual_information=float(metrics.mutual_info_score(truth, apart)),
+        len(np.unique(groups[grouped])),
+        **_by_sklearn("shape_scores", vectors[grouped], groups[grouped]),
+        **_by_sklearn("agreement_scores", truth, _singled_out(groups)),
         paper_accuracy=float(counts.max(axis=1).sum() / len(truth)) if is_valid else None,
-        hungarian_accuracy=accuracy,
+        hungarian_accuracy=_hungarian_accuracy(truth, groups),
     )
+
+
+def _hungarian_accuracy(truth: np.ndarray, groups: np.ndarray) -> float:
+    return float(matched_confusion(truth, groups).trace() / len(truth))
+
+
+def _by_sklearn(function: str, *arrays: np.ndarray) -> dict[str, float]:
+    return run_apart(f"vecraga.learning.in_sklearn:{function}", *arrays, keep_worker=True)
 
 
 def _singled_out(groups: np.ndarray) -> np.ndarray:

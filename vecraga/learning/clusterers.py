@@ -7,10 +7,10 @@ from vecraga.learning.group_tree import Tree, kmeans, means_by
 from vecraga.learning.layout import embed_in_plane
 from vecraga.networks.nearest import nearest
 from vecraga.networks.vectors import unit
+from vecraga.networks.workers import run_apart
 
 METHODS = ("kmeans", "threshold", "hdbscan", "umap", "tsne")
 _THRESHOLDS_TRIED = 60
-_LEAST_GROUP_SIZES = (2, 3, 4, 6, 9, 14, 20, 30)
 
 
 def cluster(vectors: np.ndarray, tree: Tree, k: int, *, method: str, seed: int) -> np.ndarray:
@@ -73,16 +73,7 @@ def _by_best_threshold(vectors: np.ndarray, k: int) -> np.ndarray:
 
 
 def _by_density(vectors: np.ndarray, k: int) -> np.ndarray:
-    """HDBSCAN, with the least group size that brings the number of groups nearest to `k`."""
-    from sklearn.cluster import HDBSCAN
-
     distances = np.sqrt(faiss.pairwise_distances(vectors, vectors).clip(0), dtype=np.float64)
-    distances = np.maximum(distances, distances.T)
-    tried = [
-        HDBSCAN(
-            size, min_samples=min(size, 3), metric="precomputed", allow_single_cluster=k == 1, copy=True
-        ).fit_predict(distances)
-        for size in _LEAST_GROUP_SIZES
-        if size <= len(vectors)
-    ]
-    return min(tried, key=lambda groups: abs(groups.max() + 1 - k), default=np.full(len(vectors), -1))
+    return run_apart(
+        "vecraga.learning.in_sklearn:hdbscan", np.maximum(distances, distances.T), k, keep_worker=True
+    )

@@ -60,7 +60,7 @@ class Sample:
     """[v, 2, D]: windows, labelled or not, each with its transformed version."""
 
     @classmethod
-    def of(cls, windows: np.ndarray, owners: np.ndarray) -> "Sample":
+    def of(cls, windows: np.ndarray, owners: np.ndarray) -> Sample:
         return cls(windows, owners, windows[:0], np.zeros((0, 2, windows.shape[1]), np.float32))
 
 

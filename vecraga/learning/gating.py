@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -13,7 +13,7 @@ LEAST_TESTED = 4
 
 
 @dataclass(frozen=True)
-class Round(Generic[T]):
+class Round[T]:
     number: int
     added: T
     accuracy: float | None
@@ -21,7 +21,7 @@ class Round(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[T]):
+class Outcome[T]:
     tested: int
     """Held-out recordings."""
     accuracy_before: float | None
@@ -29,7 +29,7 @@ class Outcome(Generic[T]):
     """Only the last can be one that is not kept."""
 
 
-def gated(
+def gated[T](
     additions: Iterator[T], trials: Sequence[Iterator[list[float]]], rounds: int, *, least_gain: float = 0
 ) -> Outcome[T]:
     """Take up to `rounds` of `additions`, stopping at the first that adds under `least_gain` to held-out accuracy.

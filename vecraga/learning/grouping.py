@@ -12,6 +12,7 @@ from vecraga.learning.group_count import estimate_count
 from vecraga.learning.group_space import loners_in, reduced, smoothed, steadied
 from vecraga.learning.group_tree import Tree, means_by
 from vecraga.learning.pair_mining import encode, mine_lesson
+from vecraga.networks.extras import require_extra
 from vecraga.networks.nearest import nearest
 from vecraga.networks.vectors import unit
 
@@ -44,6 +45,10 @@ class Options:
             raise UsageError("The threshold is a cosine, between -1 and 1.")
         if not 0 <= self.seed < 2**31:
             raise UsageError(f"The seed must be from 0 to {2**31 - 1}.")
+        if self.encoder:
+            require_extra("torch", "Training an encoder")
+        if self.method == "umap":
+            require_extra("umap", "The method umap")
 
     @property
     def encoder(self) -> Encoder | None:

@@ -1,12 +1,9 @@
 """Placing vectors on a plane, by t-SNE or UMAP."""
 
-import warnings
-from typing import Any
-
 import numpy as np
 
-from vecraga.errors import VecragaError
 from vecraga.networks.nearest import nearest
+from vecraga.networks.workers import run_apart
 
 _LEAST_TO_EMBED = 5
 """Neither method can place fewer; their principal axes do."""
@@ -35,25 +32,6 @@ def lay_out(vectors: np.ndarray, *, seed: int) -> np.ndarray:
 def _embed(vectors: np.ndarray, method: str, seed: int) -> np.ndarray:
     centred = vectors - vectors.mean(axis=0)
     principal = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]
-    reducer = _umap(len(vectors), seed) if method == "umap" else _tsne(len(vectors), seed)
     if len(vectors) < _LEAST_TO_EMBED or principal.std() < 1e-6:
         return principal
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # UMAP's remarks on seeds and small graphs are not the user's concern
-        return reducer.fit_transform(vectors)
-
-
-def _tsne(count: int, seed: int) -> Any:
-    from sklearn.manifold import TSNE
-
-    # The default step is never below 50, which scatters a handful of points.
-    step = max(count / 12, 0.2)
-    return TSNE(perplexity=min(30, max(1.5, count / 5)), learning_rate=step, max_iter=500, random_state=seed)
-
-
-def _umap(count: int, seed: int) -> Any:
-    try:
-        from umap import UMAP
-    except ImportError as error:
-        raise VecragaError('The method umap needs an extra: pip install ".[umap]"') from error
-    return UMAP(n_neighbors=min(15, max(3, count // 5)), min_dist=0.0, init="pca", random_state=seed)
+    return run_apart(f"vecraga.learning.in_sklearn:{method}", vectors, seed, keep_worker=True)

@@ -52,11 +52,11 @@ class Passages:
             counts.sum()
         )
 
-    def take(self, rows: np.ndarray) -> "Passages":
+    def take(self, rows: np.ndarray) -> Passages:
         columns = {name: column[rows] for name, column in vars(self).items() if name != "windows"}
         return Passages(windows=self.windows[self.window_rows(rows)], **columns)
 
-    def each_window(self, window_s: float = 30) -> "Passages":
+    def each_window(self, window_s: float = 30) -> Passages:
         """Every window as a passage of its own."""
         owners = self.owners
         return Passages(

@@ -87,7 +87,10 @@ def shipped_model() -> RagaModel:
     weights = load_weights("raga")
     keys = weights["references.keys"].tobytes().decode().split()
     recorded = map(
-        Recorded, weights["references.means"].astype(np.float32), weights["references.counts"].tolist()
+        Recorded,
+        weights["references.means"].astype(np.float32),
+        weights["references.counts"].tolist(),
+        strict=False,
     )
     calibration = Calibration(*weights["calibration"].tolist())
     return make_model(shipped_extractor(), ragas(), dict(zip(keys, recorded, strict=True)), calibration)

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from vecraga.errors import VecragaError
+from vecraga.networks.extras import require_extra
 from vecraga.networks.shipped import release
 
 _CONNECT_WITHIN_S = 10
@@ -14,10 +15,9 @@ class ClusterPool:
     """The scheduler itself gives the job of a worker that dies to another."""
 
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise VecragaError('A cluster needs the extra: pip install ".[cluster]"') from error
+        require_extra("cluster", "A cluster")
+        from distributed import Client
+
         try:
             self._client = Client(address, timeout=_CONNECT_WITHIN_S, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -4,6 +4,7 @@ import shutil
 from functools import cache
 
 from vecraga.errors import UsageError, VecragaError
+from vecraga.networks.extras import has_extra, require_extra
 from vecraga.networks.workers import run_apart
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -17,6 +18,8 @@ def choose_device(asked: str = "auto", *, here: bool = True) -> str:
         raise UsageError(f"{asked!r} is not a device. Use {', '.join(DEVICES)}.")
     if not here:
         return "cpu" if asked == "auto" else asked
+    if asked == "cuda":
+        require_extra("torch", "CUDA")
     if asked == "cuda" and not gpu_workers():
         raise VecragaError("CUDA is not available: it needs an NVIDIA GPU and a CUDA build of torch.")
     return "cuda" if asked != "cpu" and gpu_workers() else "cpu"
@@ -26,7 +29,7 @@ def choose_device(asked: str = "auto", *, here: bool = True) -> str:
 def gpu_workers() -> int:
     """How many workers fit in the GPU's free memory; none without CUDA."""
     # Asking torch takes seconds, and every NVIDIA driver brings nvidia-smi.
-    if not shutil.which("nvidia-smi"):
+    if not shutil.which("nvidia-smi") or not has_extra("torch"):
         return 0
     return run_apart("vecraga.networks.in_torch:free_gpu_bytes") // _WORKER_GPU_BYTES
 

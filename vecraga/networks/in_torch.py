@@ -1,18 +1,18 @@
-"""The torch side of a `Network`. Import this only in a worker process."""
+"""The torch side of a `Network`: exporting its graph, and running it on CUDA. Import only in a worker."""
 
 import logging
 import warnings
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 
 import numpy as np
 import torch
 
-from vecraga.networks.runtime import Network
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import Weights
 from vecraga.networks.workers import call_named
 
+_OPSET = 20
 _loading = Lock()
 
 
@@ -24,47 +24,45 @@ def free_gpu_bytes() -> int:
     return torch.cuda.mem_get_info()[0] if torch.cuda.is_available() else 0
 
 
-def export_all(networks: list[Network]) -> None:
-    # The exporter's and the quantiser's advice is for developers, not for someone's first ingest.
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
-    for network in networks:
-        network.export_path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=network.export_path.parent) as scratch:
-            _export(network, Path(scratch)).replace(network.export_path)
+def load_state[Module: torch.nn.Module](module: Module, weights: Weights) -> Module:
+    module.load_state_dict({name: torch.tensor(weights[name]) for name in module.state_dict()})
+    return module
 
 
-def _export(network: Network, scratch: Path) -> Path:
-    module, examples = call_named(network.builder, *network.builder_args)
-    axes = {
-        f"input{index}": {axis: f"axis{index}_{axis}" for axis in network.dynamic_axes if axis < example.ndim}
-        for index, example in enumerate(examples)
-    }
-    exported = scratch / "float.onnx"
-    torch.onnx.export(
+def export_graph(architecture: Architecture) -> bytes:
+    """An ONNX graph whose inputs are `input0`, `input1`, ... and then the weights, by name."""
+    import onnx_ir
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+
+    # The exporter's advice is for torch's developers, not for someone who trains a model.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", "The tensor attributes .*_flat_weights")
+    module, examples = call_named(architecture.builder, *architecture.builder_args)
+    program = torch.onnx.export(
         module.eval(),
         examples,
-        exported,
-        input_names=list(axes),
-        dynamic_axes=axes,
-        opset_version=20,
-        dynamo=False,
+        input_names=[f"input{index}" for index in range(len(examples))],
+        dynamic_shapes=[{architecture.dynamic_axis: torch.export.Dim.DYNAMIC} for _ in examples],
+        opset_version=_OPSET,
+        optimize=False,
+        verbose=False,
     )
-    if not network.int8:
-        return exported
-    from onnxruntime.quantization import quantize_dynamic
-
-    quantised = scratch / "int8.onnx"
-    # Seven-bit weights cannot saturate the accumulator of CPUs without VNNI, so all CPUs agree.
-    quantize_dynamic(
-        exported, quantised, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
-    )
-    return quantised
+    assert program is not None
+    # As inputs, the weights keep their names while the optimiser folds everything else.
+    graph = program.model.graph
+    for name in [name for name in module.state_dict() if name in graph.initializers]:
+        weight = graph.initializers.pop(name)
+        weight.const_value = None
+        graph.inputs.append(weight)
+    program.optimize()
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces hold local paths
+    return onnx_ir.to_proto(program.model).SerializeToString()
 
 
 @cache
 def _module(network: Network, device: str) -> torch.nn.Module:
-    return call_named(network.builder, *network.builder_args)[0].eval().to(device)
+    module, _ = call_named(network.architecture.builder, *network.architecture.builder_args)
+    return load_state(module, network.load_weights()).eval().to(device)
 
 
 def run_on_device(network: Network, inputs: tuple[np.ndarray, ...], device: str) -> list[np.ndarray]:

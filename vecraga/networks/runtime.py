@@ -1,18 +1,28 @@
-"""Each network is defined once, in torch. CUDA runs it directly; the CPU runs a cached ONNX export."""
+"""Running a network. Each is defined once, in torch; the CPU runs its ONNX graph, and CUDA the torch module.
+
+The graphs in `vecraga/graphs/` hold no weights, so one graph serves the shipped model and any retrained one.
+A graph is joined with its weights on first use, and the result is cached.
+"""
 
 import hashlib
 import os
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from vecraga.networks.durable import write_durably
+from vecraga.networks.extras import require_extra
+from vecraga.networks.shipped import Weights, digest_of
 from vecraga.networks.workers import run_apart
 
+GRAPHS_FOLDER = Path(__file__).parents[1] / "graphs"
 _loading = Lock()
 
 
@@ -21,25 +31,41 @@ def cache_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Network:
+class Architecture:
+    """A network without its weights."""
+
     name: str
-    version: str
-    """Must change with the weights or the architecture: it names the cached export."""
     builder: str
-    """As `package.module:function`, returning the torch module and a tuple of example inputs."""
-    builder_args: tuple[str, ...] = ()
-    dynamic_axes: tuple[int, ...] = (0,)
-    """The axes of each input whose length varies."""
-    int8: bool = False
-    """Quantise the export's matrix products."""
+    """`package.module:function`, which returns the torch module and a tuple of example inputs."""
+    builder_args: tuple[float, ...] = ()
+    dynamic_axis: int = 0
+    """The axis of each input whose length varies."""
 
     @property
-    def export_path(self) -> Path:
-        digest = hashlib.sha256(repr(self).encode()).hexdigest()[:16]
-        return cache_folder() / "networks" / f"{self.name}-{digest}.onnx"
+    def graph_path(self) -> Path:
+        return GRAPHS_FOLDER / f"{self.name}.onnx"
 
-    def prepare(self) -> None:
-        prepare_networks([self])
+    def graph(self) -> bytes:
+        """The shipped ONNX graph. Where none ships, as for a size that the user chose, torch exports one."""
+        if self.graph_path.exists():
+            return self.graph_path.read_bytes()
+        require_extra("torch", f"The {self.name} model")
+        return run_apart("vecraga.networks.in_torch:export_graph", self)
+
+
+@dataclass(frozen=True)
+class Network:
+    architecture: Architecture
+    version: str
+    """Changes with the weights."""
+    load_weights: Callable[[], Weights] = field(compare=False, repr=False)
+    """Returns arrays named as in the torch module's state."""
+    int8: bool = False
+    """Quantise the matrix products on the CPU."""
+
+    @classmethod
+    def of(cls, architecture: Architecture, weights: Weights) -> Self:
+        return cls(architecture, digest_of(weights), partial(dict, weights))
 
     def run(self, *inputs: np.ndarray, device: str = "cpu") -> list[np.ndarray]:
         """The network's outputs. Safe to call from several threads; on the CPU each call uses one."""
@@ -52,18 +78,72 @@ class Network:
         return session.run(None, {f"input{index}": array for index, array in enumerate(inputs)})
 
 
-def prepare_networks(networks: list[Network]) -> None:
-    """Download and export whatever is not cached yet."""
-    if missing := [network for network in networks if not network.export_path.exists()]:
-        run_apart("vecraga.networks.in_torch:export_all", missing)
+def prepare_networks(networks: Iterable[Network]) -> None:
+    """Download and assemble whatever is not cached, so that the workers need not each do it."""
+    for network in networks:
+        if not _cached_path(network).exists():
+            _assemble(network)
 
 
-@cache
-def _session(network: Network) -> Any:
+def open_session(model: Path | bytes) -> Any:
+    """An ONNX Runtime session on one thread."""
     import onnxruntime
 
-    network.prepare()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(network.export_path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@lru_cache(maxsize=64)
+def _session(network: Network) -> Any:
+    path = _cached_path(network)
+    return open_session(path if path.exists() else _assemble(network))
+
+
+def _cached_path(network: Network) -> Path:
+    graph = network.architecture.graph_path
+    digest = hashlib.sha256(graph.read_bytes() if graph.exists() else b"")
+    digest.update(f"{network.architecture.builder_args} {network.version} {network.int8}".encode())
+    return cache_folder() / "networks" / f"{network.architecture.name}-{digest.hexdigest()[:16]}.onnx"
+
+
+def _assemble(network: Network) -> bytes:
+    """Turn the graph's weight inputs into constants, and cache the model."""
+    import onnx
+
+    model, weights = onnx.load_from_string(network.architecture.graph()), network.load_weights()
+    for value in [value for value in model.graph.input if value.name in weights]:
+        model.graph.input.remove(value)
+        array = weights[value.name].astype(np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
+    content = model.SerializeToString()
+    if network.int8:
+        content = run_apart(f"{__name__}:quantise", content)  # the quantiser imports torch if it is installed
+    with suppress(OSError):  # a full or read-only cache costs only time
+        write_durably(_cached_path(network), content)
+    return content
+
+
+def quantise(model: bytes) -> bytes:
+    import logging
+    from tempfile import TemporaryDirectory
+
+    import onnxruntime
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)  # its advice is for developers
+    with TemporaryDirectory() as scratch:
+        folded, quantised = Path(scratch, "folded.onnx"), Path(scratch, "int8.onnx")
+        # Only a constant is quantised, so each weight's transposition is computed first.
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(folded)
+        onnxruntime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"], disabled_optimizers=["MatMulAddFusion"]
+        )
+        # Seven-bit weights cannot saturate the accumulator of CPUs without VNNI, so all CPUs agree.
+        quantize_dynamic(
+            folded, quantised, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+        return quantised.read_bytes()

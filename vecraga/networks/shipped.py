@@ -1,11 +1,14 @@
 """The weights that ship inside the package."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
+
+type Weights = Mapping[str, np.ndarray]
 
 
 def weights_path(name: str) -> Path:
@@ -21,6 +24,15 @@ def load_weights(name: str) -> dict[str, np.ndarray]:
 @cache
 def weights_digest(name: str) -> str:
     return hashlib.sha256(weights_path(name).read_bytes()).hexdigest()[:10]
+
+
+def digest_of(weights: Weights) -> str:
+    return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()[:10]
+
+
+def under(prefix: str, weights: Weights) -> dict[str, np.ndarray]:
+    """The weights of one submodule, without its name."""
+    return {name.removeprefix(prefix): array for name, array in weights.items() if name.startswith(prefix)}
 
 
 @cache

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
@@ -19,6 +18,7 @@ BATCH = 16
 _CROP_FRAMES = WINDOW_FRAMES // 3
 _LEARNING_RATE = 0.005
 _SHARPNESS = 10
+_NORMALISING_BATCHES = 8
 
 
 class CnnLstm(nn.Module):
@@ -81,15 +81,17 @@ def train(
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
+    # The running averages trail the weights. After a short run they are so far off that all vectors come out alike.
+    sample = windows[torch.multinomial(chances, _NORMALISING_BATCHES * BATCH, replacement=True)]
+    torch.optim.swa_utils.update_bn(
+        (batch.to(device, torch.float32) for batch in sample.split(BATCH)), network
+    )
     weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
     return weights | {"width": np.array(width)}
 
 
-def build(path: str) -> tuple[nn.Module, tuple[torch.Tensor]]:
-    weights = load_file(path)
-    network = CnnLstm(float(weights.pop("width")))
-    network.load_state_dict(weights)
-    return network, (torch.zeros(1, WINDOW_FRAMES, 12),)
+def build(width: float) -> tuple[nn.Module, tuple[torch.Tensor]]:
+    return CnnLstm(width), (torch.zeros(2, WINDOW_FRAMES, 12),)
 
 
 def _long_memory_lstm(inputs: int, units: int) -> nn.LSTM:

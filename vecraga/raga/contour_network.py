@@ -1,4 +1,4 @@
-"""The contour network, for training. `extractor` applies it with NumPy. Import this only in a worker process."""
+"""The contour network. Import this only in a worker process."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vecraga.networks.in_torch import load_state
 from vecraga.raga.extractor import MANNER_DIM, SCALE_DIM, VARIANCE_FLOOR
 from vecraga.raga.moves import MOVES
 from vecraga.raga.scale_vectors import SCALE_FEATURES
@@ -35,9 +36,7 @@ class ContourNetwork(nn.Module):
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> ContourNetwork:
     """Ready for tuning, where dropout keeps it from learning a few recordings by heart."""
-    network = ContourNetwork(dropout=0.3)
-    network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
-    return network
+    return load_state(ContourNetwork(dropout=0.3), arrays)
 
 
 def to_arrays(network: ContourNetwork) -> dict[str, np.ndarray]:
@@ -45,6 +44,14 @@ def to_arrays(network: ContourNetwork) -> dict[str, np.ndarray]:
     return {
         name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().numpy().copy() for name, tensor in tensors
     }
+
+
+def build_melodies() -> tuple[nn.Module, tuple[Tensor]]:
+    return ContourNetwork(), (torch.ones(2, MOVES),)
+
+
+def build_scales() -> tuple[nn.Module, tuple[Tensor]]:
+    return ContourNetwork().scales, (torch.ones(2, SCALE_FEATURES),)
 
 
 def _perceptron(*widths: int) -> nn.Sequential:

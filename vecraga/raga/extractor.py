@@ -4,16 +4,16 @@ A vector has three parts: the scale that the network hears, the manner in which 
 melody surfaces. The first can be compared with written scales.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
 
 from vecraga.audio.windows import Span
-from vecraga.networks.runtime import Network
-from vecraga.networks.shipped import load_weights, weights_digest
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import Weights, digest_of, load_weights, under, weights_digest
 from vecraga.networks.vectors import unit
 from vecraga.raga.contour import cut, hz_to_cents
 from vecraga.raga.moves import count_moves
@@ -22,7 +22,6 @@ from vecraga.raga.scale_vectors import Scale, scale_features
 from vecraga.raga.surfaces import surfaces
 
 VERSION = f"contour-{weights_digest('raga')}"
-NETWORKS: tuple[Network, ...] = ()
 WINDOW_S = 30
 SCALE_DIM, MANNER_DIM, SURFACE_DIM = 64, 128, 64
 DIM = SCALE_DIM + MANNER_DIM + SURFACE_DIM
@@ -30,15 +29,26 @@ PART_SHARES = (0.25, 0.35, 0.4)
 VARIANCE_FLOOR = 0.3
 """Keeps rare moves from being magnified when the network's input is standardised."""
 _BATCH = 64
+_MELODIES = Architecture("raga-melodies", "vecraga.raga.contour_network:build_melodies")
+_SCALES = Architecture("raga-scales", "vecraga.raga.contour_network:build_scales")
 
 
 @dataclass(frozen=True, eq=False)
 class Extractor:
-    arrays: Mapping[str, np.ndarray]
+    melodies: Network
+    scales: Network
+    surface_mean: np.ndarray
+    surface_matrix: np.ndarray
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls({name: array.astype(np.float32) for name, array in arrays.items()})
+    def from_arrays(cls, arrays: Weights, version: str | None = None) -> Self:
+        version = version or digest_of(arrays)
+        return cls(
+            Network(_MELODIES, version, partial(dict, arrays)),
+            Network(_SCALES, version, partial(under, "scales.", arrays)),
+            arrays["surfaces.mean"].astype(np.float32),
+            arrays["surfaces.matrix"].astype(np.float32),
+        )
 
     def embed(self, cents: np.ndarray, tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:
         """Unit float32 [spans, DIM]."""
@@ -50,30 +60,20 @@ class Extractor:
 
     def join(self, moves: np.ndarray, melody_surfaces: np.ndarray) -> np.ndarray:
         """Raga vectors, from the moves and the surfaces of the same windows."""
-        heard = self._hear(moves)
-        whitened = (melody_surfaces - self.arrays["surfaces.mean"]) @ self.arrays["surfaces.matrix"]
-        parts = (heard[:, :SCALE_DIM], heard[:, SCALE_DIM:-1], whitened)
+        scale, manner, _ = self.melodies.run(moves)
+        whitened = (melody_surfaces - self.surface_mean) @ self.surface_matrix
+        parts = (scale, manner, whitened)
         return unit(
             np.hstack([unit(part) * share**0.5 for part, share in zip(parts, PART_SHARES, strict=True)])
         )
 
     def tonic_fit(self, cents: np.ndarray, tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:
         """Per span, the log odds that this is some raga on its own tonic, rather than on another note."""
-        return self._hear(window_moves(cents, tonic_hz, spans))[:, -1]
+        return self.melodies.run(window_moves(cents, tonic_hz, spans))[2]
 
     def embed_scales(self, scales: Sequence[Scale], *, in_concert: bool) -> np.ndarray:
         """Unit float32 [scales, SCALE_DIM], comparable with the first part of a raga vector."""
-        return unit(self._perceptron("scales", scale_features(scales, in_concert=in_concert), layers=2))
-
-    def _hear(self, moves: np.ndarray) -> np.ndarray:
-        mean, variance = (self.arrays[f"standardise.running_{name}"] for name in ("mean", "var"))
-        return self._perceptron("melodies", (moves - mean) / np.sqrt(variance + VARIANCE_FLOOR), layers=3)
-
-    def _perceptron(self, name: str, hidden: np.ndarray, *, layers: int) -> np.ndarray:
-        for layer in range(layers):
-            weight, bias = (self.arrays[f"{name}.{2 * layer}.{part}"] for part in ("weight", "bias"))
-            hidden = (np.maximum(hidden, 0) if layer else hidden) @ weight.T + bias
-        return hidden
+        return unit(self.scales.run(scale_features(scales, in_concert=in_concert))[0])
 
 
 def window_moves(cents: np.ndarray, tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:
@@ -87,7 +87,7 @@ def window_moves(cents: np.ndarray, tonic_hz: float, spans: Sequence[Span]) -> n
 
 @cache
 def shipped_extractor() -> Extractor:
-    return Extractor.from_arrays(load_weights("raga"))
+    return Extractor.from_arrays(load_weights("raga"), VERSION)
 
 
 def embed(cents: np.ndarray, tonic_hz: float, spans: Sequence[Span]) -> np.ndarray:

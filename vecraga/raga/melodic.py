@@ -15,7 +15,7 @@ def melody_s(cents: np.ndarray, span: Span) -> float:
     part = cut(cents, span)
     counts = np.bincount(part[part > 0] // 10 % 120, minlength=120)
     beyond_two, beyond_three = _beyond(counts, notes=2, width=9), _beyond(counts, notes=3, width=5)
-    return float(min(counts.sum(), beyond_two / 0.15, beyond_three / 0.05)) * HOP_S
+    return (min(int(counts.sum()), beyond_two / 0.15, beyond_three / 0.05)) * HOP_S
 
 
 def _beyond(counts: np.ndarray, *, notes: int, width: int) -> int:

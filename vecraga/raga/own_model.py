@@ -1,17 +1,15 @@
 """A raga model that a library trained on its own labels."""
 
-import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import save_file
 
 from vecraga.audio.windows import Span
-from vecraga.networks.runtime import Network, cache_folder
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import digest_of
 from vecraga.networks.vectors import unit
 from vecraga.raga import extractor
 from vecraga.raga.chroma import tonic_chroma
@@ -31,8 +29,7 @@ class OwnModel:
 
     @classmethod
     def of(cls, kind: str, weights: Mapping[str, np.ndarray], fitted_on: Sequence[str]) -> Self:
-        digest = hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()
-        return cls(kind, digest[:10], tuple(fitted_on), weights)
+        return cls(kind, digest_of(weights), tuple(fitted_on), weights)
 
     @property
     def version(self) -> str:
@@ -55,15 +52,10 @@ class OwnModel:
         return unit(np.reshape(states, (len(spans), CNN_LSTM_DIM)))
 
     @cached_property
-    def _contour_extractor(self) -> "extractor.Extractor":
-        return extractor.Extractor.from_arrays(self.weights)
+    def _contour_extractor(self) -> extractor.Extractor:
+        return extractor.Extractor.from_arrays(self.weights, self.digest)
 
     def _cnn_lstm(self) -> Network:
-        """The exporter reads weights from a file, which is put in the cache here."""
-        path = cache_folder() / "models" / f"{self.version}.safetensors"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_suffix(f".{os.getpid()}")
-            save_file(dict(self.weights), unfinished)
-            unfinished.replace(path)
-        return Network(CNN_LSTM, self.digest, "vecraga.raga.cnn_lstm:build", (str(path),))
+        width = float(self.weights["width"])
+        architecture = Architecture(CNN_LSTM, "vecraga.raga.cnn_lstm:build", (width,))
+        return Network(architecture, self.digest, partial(dict, self.weights))

@@ -26,7 +26,7 @@ class Ends(NamedTuple):
     shift_cents: np.ndarray
     cost_cents: np.ndarray
 
-    def select(self, chosen: np.ndarray) -> "Ends":
+    def select(self, chosen: np.ndarray) -> Ends:
         return Ends(*(column[chosen] for column in self))
 
 

@@ -1,13 +1,19 @@
 """The pitch of the lead voice or instrument, every 20 ms."""
 
+from functools import partial
+
 import numpy as np
 
-from vecraga.networks.runtime import Network
-from vecraga.networks.shipped import weights_digest
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import load_weights, weights_digest
 from vecraga.raga.pitch_spectra import CHUNK_FRAMES, HOP, frames_of, spectra
 
 VERSION = f"harmonic-1-{weights_digest('pitch')}"
-_NETWORK = Network("pitch", VERSION, "vecraga.raga.pitch_network:build", dynamic_axes=(1,))
+_NETWORK = Network(
+    Architecture("pitch", "vecraga.raga.pitch_network:build", dynamic_axis=1),
+    VERSION,
+    partial(load_weights, "pitch"),
+)
 NETWORKS = (_NETWORK,)
 
 _VOICED = 0.5

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.networks.shipped import load_weights
 from vecraga.raga.pitch_spectra import BAND, CHUNK_FRAMES, LOWEST_CENTS, SEMITONES, STEPS, WINDOWS
 
 _SPECTRUM_FROM_CENTS = 700
@@ -186,7 +185,4 @@ class PitchNetwork(nn.Module):
 
 
 def build() -> tuple[nn.Module, tuple[Tensor, ...]]:
-    """The shipped network, and example inputs."""
-    network = PitchNetwork()
-    network.load_state_dict({name: torch.tensor(array) for name, array in load_weights("pitch").items()})
-    return network, tuple(torch.ones(1, CHUNK_FRAMES, int(BAND * len(window))) for window in WINDOWS)
+    return PitchNetwork(), tuple(torch.ones(1, CHUNK_FRAMES, int(BAND * len(window))) for window in WINDOWS)

@@ -1,15 +1,14 @@
 """The tonic, from the drone and the melody together."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from vecraga.networks.shipped import load_weights, weights_digest
+from vecraga.networks.shipped import weights_digest
 from vecraga.raga import tonic_model
 from vecraga.raga.contour import cents_to_hz, hz_to_cents
 from vecraga.raga.drone import BIN_CENTS, DRONE_BINS, LOWEST_CENTS
-from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS
+from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS, TonicModel
 
 VERSION = f"tonic-1-{weights_digest('tonic')}"
 
@@ -28,21 +27,21 @@ class TonicCandidate:
 
 
 def tonic_candidates(
-    cents: np.ndarray, drone: np.ndarray, *, top: int = 3, weights: Mapping[str, np.ndarray] | None = None
+    cents: np.ndarray, drone: np.ndarray, *, top: int = 3, model: TonicModel | None = None
 ) -> list[TonicCandidate]:
     """The likeliest tonics, best first, of distinct pitch classes; none with under half a second of melody.
 
     `cents` is a contour and `drone` is [blocks, DRONE_BINS] from `drone_evidence`, all zeros where nothing is
-    known. `weights` replace the shipped ones, for cross-validation.
+    known. `model` replaces the shipped one, for cross-validation.
     """
     if np.count_nonzero(cents) < _LEAST_FRAMES:
         return []
-    weights = weights or load_weights("tonic")
-    evidence = drone[drone.any(axis=1)].astype(np.float32)
-    evidence = evidence.sum(axis=0) / max(1, len(evidence))
-    sa_cents, plausibility = _octaves(cents, weights)
-    by_melody = _shares(tonic_model.melody_scores(tonic_model.melody_cues(cents)[None], weights)[0])
-    by_drone = _drone_chances(evidence, weights)
+    model = model or tonic_model.shipped_tonic_model()
+    sounding = drone[drone.any(axis=1)].astype(np.float32)
+    evidence = sounding.sum(axis=0) / max(1, len(sounding))
+    sa_cents, plausibility = _octaves(cents, model)
+    by_melody = _shares(model.melody_scores(cents))
+    by_drone = _drone_chances(evidence, model)
     chances = by_melody * by_drone * plausibility
     chances /= chances.sum()
 
@@ -66,11 +65,11 @@ def _shares(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum()
 
 
-def _drone_chances(evidence: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+def _drone_chances(evidence: np.ndarray, model: TonicModel) -> np.ndarray:
     """The probability of each pitch class, from the drone alone."""
     if not evidence.any():
         return np.full(CLASSES, 1 / CLASSES)
-    by_pitch = _shares(tonic_model.drone_scores(tonic_model.drone_cues(evidence[None]), weights)[0])
+    by_pitch = _shares(model.drone_scores(evidence))
     return np.roll(by_pitch.reshape(2, CLASSES).sum(axis=0), LOWEST_SA_CENTS // 10)
 
 
@@ -79,12 +78,12 @@ def _apart(cents: np.ndarray, other_cents: float) -> np.ndarray:
     return (cents - other_cents + 600) % 1200 - 600
 
 
-def _octaves(cents: np.ndarray, weights: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _octaves(cents: np.ndarray, model: TonicModel) -> tuple[np.ndarray, np.ndarray]:
     """For each pitch class, its Sa in cents in the octave that suits the melody's range, and a prior weight.
 
     Singers keep Sa between about 120 and 240 Hz. A flute does not, so that counts only for a little.
     """
-    usual = np.median(cents[cents > 0]) - weights["median_above_sa_cents"][0]
+    usual = np.median(cents[cents > 0]) - model.median_above_sa_cents
     nearest = np.rint(usual + _apart(_CLASS_CENTS, usual))
     options = nearest + np.array([[-1200], [0], [1200]])
     singable = np.exp(-0.5 * ((options - _SINGERS_SA_CENTS) / 500) ** 4)

@@ -1,21 +1,18 @@
-"""Two small networks that score every possible Sa: one from the melody, one from the drone.
+"""The inputs of the two tonic networks, and the networks with their weights."""
 
-Both give the same answer, moved, when their input is transposed. Their sums use only operators that NumPy
-and torch share, so training runs this same code.
-"""
-
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
 
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import Weights, load_weights, under
 from vecraga.raga import drone
 
 CLASSES = 120  # pitch classes, 10 cents apart, from A
 LOWEST_SA_CENTS = 2100  # a drone's Sa is sought in the two octaves from 92 Hz
 WAVES = 26  # the finest detail of a histogram that counts is 1200 / 26 cents wide
-
-Array = Any  # a NumPy array, or a torch tensor in training
 
 _MOVES_CENTS = {4: (-110, -35, 35, 110), 15: (-400, -250, -140, -50, 50, 140, 250, 400)}
 _PAUSE_FRAMES = 10
@@ -26,6 +23,11 @@ _PARTIAL_BINS = np.rint(
     np.arange(2 * CLASSES)[:, None]
     + (LOWEST_SA_CENTS + 1200 * np.log2(_PARTIALS) - drone.LOWEST_CENTS) / drone.BIN_CENTS
 ).astype(int)
+MELODY_CUES = 11 + sum(len(edges) + 1 for edges in _MOVES_CENTS.values())
+DRONE_CUES = len(_PARTIALS) + 1
+
+_MELODY = Architecture("tonic-melody", "vecraga.raga.tonic_network:build_melody")
+_DRONE = Architecture("tonic-drone", "vecraga.raga.tonic_network:build_drone")
 
 
 def _totals(flags: np.ndarray, before: int, after: int) -> np.ndarray:
@@ -87,23 +89,31 @@ def drone_cues(evidence: np.ndarray) -> np.ndarray:
     ]
 
 
-def _head(hidden: Array, weights: Mapping[str, Array], name: str) -> Array:
-    hidden = hidden.clip(min=0) @ weights[f"{name}.middle"] + weights[f"{name}.bias"]
-    return hidden.clip(min=0) @ weights[f"{name}.out"]
+@dataclass(frozen=True)
+class TonicModel:
+    melody: Network
+    drone: Network
+    median_above_sa_cents: float
+    """Where a melody's median usually lies."""
+
+    @classmethod
+    def of(cls, weights: Weights) -> Self:
+        return cls(
+            Network.of(_MELODY, under("melody.", weights)),
+            Network.of(_DRONE, under("drone.", weights)),
+            weights["median_above_sa_cents"][0],
+        )
+
+    def melody_scores(self, cents: np.ndarray) -> np.ndarray:
+        """Logits [CLASSES] for the pitch class of Sa."""
+        cues = melody_cues(cents)[None]
+        return self.melody.run(cues.real.copy(), cues.imag.copy())[0][0]
+
+    def drone_scores(self, evidence: np.ndarray) -> np.ndarray:
+        """Logits [2 * CLASSES] for Sa, from LOWEST_SA_CENTS up."""
+        return self.drone.run(drone_cues(evidence[None]))[0][0]
 
 
-def melody_scores(cues: Array, weights: Mapping[str, Array]) -> Array:
-    """Cues [batch, WAVES, cues] to logits [batch, classes]. A circular convolution is a product of series."""
-    series = cues.swapaxes(0, 1) @ (weights["melody.real"] + 1j * weights["melody.imaginary"])
-    series = series.swapaxes(0, 1)
-    hidden = weights["melody.cosines"] @ series.real - weights["melody.sines"] @ series.imag
-    return _head(hidden + weights["melody.offset"], weights, "melody")
-
-
-def drone_scores(cues: Array, weights: Mapping[str, Array]) -> Array:
-    """Cues from `drone_cues` to logits [batch, 2 * CLASSES], from LOWEST_SA_CENTS up.
-
-    Only `drone.mains` knows absolute pitch: it marks the pitches that hum can fake.
-    """
-    offset = weights["drone.offset"] + weights["drone.mains"] @ weights["drone.doubt"]
-    return _head(cues @ weights["drone.partials"] + offset, weights, "drone")
+@cache
+def shipped_tonic_model() -> TonicModel:
+    return TonicModel.of(load_weights("tonic"))

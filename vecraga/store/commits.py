@@ -11,9 +11,9 @@ import pyarrow as pa
 from filelock import FileLock
 
 from vecraga.errors import VecragaError
+from vecraga.networks.durable import UNFINISHED_SUFFIX, discard, write_durably
 from vecraga.store.archive import index_bytes
 from vecraga.store.columns import vectors_in
-from vecraga.store.durable import UNFINISHED_SUFFIX, discard, write_durably
 from vecraga.store.manifest import (
     PART_NAME,
     PARTS_FOLDER,

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from vecraga.networks.durable import sync_folder, write_durably
 from vecraga.store.commits import locked, rewritten_bytes
-from vecraga.store.durable import sync_folder, write_durably
 from vecraga.store.manifest import (
     PART_NAME,
     PARTS_FOLDER,

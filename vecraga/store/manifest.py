@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecraga.errors import DamagedLibrary, VecragaError
-from vecraga.store.durable import sync_folder, write_durably
+from vecraga.networks.durable import sync_folder, when_free, write_durably
 from vecraga.store.schemas import IRREPLACEABLE
 
 FORMAT = 1
@@ -29,11 +29,11 @@ class Part(NamedTuple):
     crc32: int
 
     @classmethod
-    def holding(cls, start: int, stop: int, content: bytes | memoryview) -> "Part":
+    def holding(cls, start: int, stop: int, content: bytes | memoryview) -> Part:
         return cls(start, stop, len(content), zlib.crc32(content))
 
     @classmethod
-    def hole(cls, start: int, stop: int) -> "Part":
+    def hole(cls, start: int, stop: int) -> Part:
         """Stands for rows that were lost to damage, so that later rows keep their numbers."""
         return cls(start, stop, 0, 0)
 
@@ -87,7 +87,7 @@ def holds_library(folder: Path) -> bool:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        stored = json.loads((folder / MANIFEST_NAME).read_bytes())
+        stored = json.loads(when_free((folder / MANIFEST_NAME).read_bytes))
         if stored["vecraga_format"] > FORMAT:
             raise VecragaError(
                 f"The library at {folder} has format {stored['vecraga_format']}, from a newer vecraga; "

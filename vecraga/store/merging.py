@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from vecraga.errors import VecragaError
+from vecraga.networks.durable import discard, write_unfinished
 from vecraga.store.commits import locked, publish, rewritten_bytes
-from vecraga.store.durable import discard, write_unfinished
 from vecraga.store.manifest import PARTS_FOLDER, Part, Series, read_manifest
 from vecraga.store.snapshot import Snapshot
 

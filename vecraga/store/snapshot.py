@@ -26,7 +26,7 @@ class Snapshot:
         self._layout = manifest
 
     @classmethod
-    def latest(cls, folder: Path) -> "Snapshot":
+    def latest(cls, folder: Path) -> Snapshot:
         return cls(folder, read_manifest(folder))
 
     def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:

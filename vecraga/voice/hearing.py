@@ -2,21 +2,24 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.networks.runtime import Network
-from vecraga.networks.shipped import weights_path
+from vecraga.networks.runtime import Architecture, Network
+from vecraga.networks.shipped import Weights, under, weights_path
 from vecraga.voice.contents import CONTENTS, FRAME_S, SILENCE, stored_content
 from vecraga.voice.spectrogram import mel_chunks
+from vecraga.voice.whisper_weights import whisper_weights
 
 __all__ = ["CONTENTS", "NETWORKS", "VERSION", "VoiceFrames", "VoiceModel", "hear_block", "voice_model"]
 
 _RECIPE = 1  # raise this when the code changes what is heard
+_CHUNK = Architecture("voice-chunk", "vecraga.voice.network:build_chunk_network")
+_CONTEXT = Architecture("voice-context", "vecraga.voice.network:build_context_network", dynamic_axis=1)
 _INAUDIBLE_DBFS = -90
 _INAUDIBLE_BELOW_LOUDEST_DB = 55
 
@@ -46,14 +49,21 @@ def voice_model(folder: Path) -> VoiceModel:
     heads, space = folder / "voice-heads.safetensors", folder / "voice-space.safetensors"
     version = f"{_RECIPE}-{hashlib.sha256(heads.read_bytes() + space.read_bytes()).hexdigest()[:10]}"
     arrays = {name: array.astype(np.float32) for name, array in load_file(space).items()}
-    builders = "vecraga.voice.network:build_"
     return VoiceModel(
         version,
-        Network("voice-chunk", version, f"{builders}chunk_network", (str(heads),), int8=True),
-        Network("voice-context", version, f"{builders}context_network", (str(heads),), dynamic_axes=(1,)),
+        Network(_CHUNK, version, partial(_chunk_weights, heads), int8=True),
+        Network(_CONTEXT, version, partial(_context_weights, heads)),
         arrays["centre"],
         arrays["projection"],
     )
+
+
+def _chunk_weights(heads: Path) -> Weights:
+    return load_file(heads) | {f"whisper.{name}": array for name, array in whisper_weights().items()}
+
+
+def _context_weights(heads: Path) -> Weights:
+    return under("context.", load_file(heads))
 
 
 SHIPPED = voice_model(weights_path("voice-heads").parent)

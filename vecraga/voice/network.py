@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm
 
@@ -21,7 +20,8 @@ LEAST_WEIGHT = 0.02
 
 def log_mel(power: Tensor) -> Tensor:
     """Whisper's input, with each chunk brought to one level (about -23 dBFS) and floored 70 dB below it."""
-    return (power / power.mean((1, 2), keepdim=True).clamp_min(1e-20) * 0.05 + 5e-9).log10() / 4 + 1
+    # The floor is added before scaling, because the ONNX optimiser drops an addend under 1e-8.
+    return (0.05 * (power / power.mean((1, 2), keepdim=True).clamp_min(1e-20) + 1e-7)).log10() / 4 + 1
 
 
 def head_input(log_mels: Tensor, whisper_frames: Tensor) -> Tensor:
@@ -113,27 +113,21 @@ class Heads(nn.Module):
 class ChunkNetwork(nn.Module):
     """Mel power `[chunks, 500, 80]` to summaries, and to Whisper's mean while the voice sounds."""
 
-    def __init__(self, head: ChunkHead) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.whisper = whisper.load_whisper()
-        self.head = head
+        self.whisper = whisper.WhisperStart()
+        self.chunk = ChunkHead()
 
     def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:
         log_mels = log_mel(power)
         frames = self.whisper(log_mels)
-        heard = self.head(head_input(log_mels, frames))
+        heard = self.chunk(head_input(log_mels, frames))
         return heard.summaries, weighted_mean(frames, twice(heard.voice_logits.sigmoid() + LEAST_WEIGHT))
 
 
-def load_heads(path: str) -> Heads:
-    heads = Heads()
-    heads.load_state_dict(load_file(path))
-    return heads
+def build_chunk_network() -> tuple[nn.Module, tuple[Tensor]]:
+    return ChunkNetwork(), (torch.ones(2, CHUNK_FRAMES, MELS),)
 
 
-def build_chunk_network(path: str) -> tuple[nn.Module, tuple[Tensor]]:
-    return ChunkNetwork(load_heads(path).chunk), (torch.ones(2, CHUNK_FRAMES, MELS),)
-
-
-def build_context_network(path: str) -> tuple[nn.Module, tuple[Tensor]]:
-    return load_heads(path).context, (torch.zeros(1, FRAMES_PER_CHUNK, SUMMARY),)
+def build_context_network() -> tuple[nn.Module, tuple[Tensor]]:
+    return ContextHead(), (torch.zeros(1, 2 * FRAMES_PER_CHUNK, SUMMARY),)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vecraga.errors import VecragaError
+from vecraga.networks.runtime import open_session
 
 VERSION = "spleeter-2stems-1"
 HUB_REPOSITORY = "csukuangfj/sherpa-onnx-spleeter-2stems"
@@ -55,11 +56,7 @@ def model_files() -> list[Path]:
 
 @cache
 def _stem(file: Path) -> Stem:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    session = open_session(file)
     return lambda magnitudes: session.run(["y"], {"x": magnitudes})[0]
 
 

@@ -1,12 +1,11 @@
 """The thesis's 30 features per 15 s of separated vocals: openSMILE and librosa means."""
 
 import threading
-from importlib.util import find_spec
 
 import numpy as np
 
 from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.errors import VecragaError
+from vecraga.networks.extras import require_extra
 from vecraga.networks.shipped import load_weights
 from vecraga.voice.spectrogram import CHUNK_S
 
@@ -21,9 +20,7 @@ _per_thread = threading.local()
 
 def require_thesis_extra() -> None:
     """Raise unless the packages that the thesis's recipe needs are installed."""
-    for package in ("opensmile", "librosa", "xgboost"):
-        if find_spec(package) is None:
-            raise VecragaError(f'The thesis\'s recipe needs {package}: pip install ".[thesis]"')
+    require_extra("thesis", "The thesis's recipe")
 
 
 def thesis_features(vocals: np.ndarray) -> np.ndarray:

@@ -1,25 +1,14 @@
 """The start of Whisper-tiny's encoder, in torch. Import this only in a worker process."""
 
-import os
-from pathlib import Path
-
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad, scaled_dot_product_attention
 
-from vecraga.errors import VecragaError
 from vecraga.voice.spectrogram import CHUNK_FRAMES, MELS
+from vecraga.voice.whisper_weights import BLOCKS, WIDTH
 
-HUB_REPOSITORY = "openai/whisper-tiny"
-HUB_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
-FOLDER_VARIABLE = "VECRAGA_WHISPER"
-WIDTH = 384
-BLOCKS = 2
 CHANNELS = (BLOCKS + 1) * WIDTH
 _HEADS = 6
-_FILE = "model.safetensors"
-_ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds {_FILE} from https://huggingface.co/{HUB_REPOSITORY}"
 
 
 class _Block(nn.Module):
@@ -71,31 +60,5 @@ class WhisperStart(nn.Module):
         return torch.cat(outputs, dim=2)
 
 
-def load_whisper() -> WhisperStart:
-    """From the folder in $VECRAGA_WHISPER, or else the hub (downloaded once)."""
-    whisper, path = WhisperStart(), _weights_file()
-    stored = {name: name.replace("positions", "embed_positions.weight") for name in whisper.state_dict()}
-    try:
-        with safe_open(path, "pt") as file:
-            state = {name: file.get_tensor(f"model.encoder.{key}") for name, key in stored.items()}
-        state["positions"] = state["positions"][: CHUNK_FRAMES // 2]
-        for name in ("conv1.weight", "conv2.weight"):
-            state[name] = state[name].transpose(1, 2).flatten(1)
-        whisper.load_state_dict(state)
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise VecragaError(f"{path} cannot be read as Whisper-tiny: {_ADVICE}.") from error
-    return whisper.eval().requires_grad_(False)
-
-
-def _weights_file() -> Path:
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        return Path(folder).expanduser() / _FILE
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # With a commit as the revision, a cached file is used without a network call.
-        return Path(hf_hub_download(HUB_REPOSITORY, _FILE, revision=HUB_REVISION))
-    except Exception as error:  # what the hub's client raises depends on its HTTP library
-        raise VecragaError(
-            f"Whisper-tiny (151 MB) could not be downloaded. Connect and try again, or {_ADVICE}."
-        ) from error
+def build() -> tuple[nn.Module, tuple[Tensor]]:
+    return WhisperStart(), (torch.ones(2, CHUNK_FRAMES, MELS),)

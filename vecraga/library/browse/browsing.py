@@ -41,7 +41,7 @@ def recording_detail(library: LibraryFolder, recording: str) -> RecordingDetail:
     )
 
 
-def open_sound(library: LibraryFolder, recording: str) -> "Playback":
+def open_sound(library: LibraryFolder, recording: str) -> Playback:
     """The recording as a seekable WAV file, whatever its format. Raises `NoAudio` if no file holds it now."""
     from vecraga.audio.playback import Playback
 
@@ -70,5 +70,5 @@ def _id_in(path: Path, size_bytes: int, modified_ns: int) -> str | None:
 
     try:
         return identify(path).recording
-    except (VecragaError, OSError):
+    except VecragaError, OSError:
         return None

@@ -51,7 +51,9 @@ def predictions(contents: Contents, ids: Collection[str] | None = None) -> dict[
     return {
         kind: dict(
             zip(
-                rows, map(Prediction, *(table[f"{kind}_{name}"].to_pylist() for name in _FIELDS)), strict=True
+                rows,
+                map(Prediction, *(table[f"{kind}_{name}"].to_pylist() for name in _FIELDS), strict=False),
+                strict=True,
             )
         )
         for kind in _KINDS

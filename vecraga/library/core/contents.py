@@ -42,7 +42,7 @@ class Contents:
         return {row["name"]: json.loads(row["value"]) for row in self.snapshot.log("settings").to_pylist()}
 
     @cached_property
-    def recipe(self) -> "Recipe":
+    def recipe(self) -> Recipe:
         from vecraga.library.core.recipe import Recipe
         from vecraga.raga.own_model import OwnModel
 

@@ -15,8 +15,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from vecraga.library.core.contents import Contents
+from vecraga.networks.durable import write_durably
 from vecraga.networks.runtime import cache_folder
-from vecraga.store.durable import write_durably
 
 Arrays = dict[str, np.ndarray]
 _KEPT_FILES = 24
@@ -33,7 +33,7 @@ def derived(contents: Contents, name: str, compute: Callable[[], Arrays], *, sou
         try:
             with np.load(path) as stored:
                 known[name] = dict(stored)
-        except (OSError, ValueError, EOFError, BadZipFile):
+        except OSError, ValueError, EOFError, BadZipFile:
             known[name] = compute()
             _store(path, known[name])
     return known[name]

@@ -39,7 +39,7 @@ class Label:
     """What is left of a label on the whole recording, after another has covered a part."""
 
     @classmethod
-    def from_row(cls, row: dict) -> "Label":
+    def from_row(cls, row: dict) -> Label:
         values = tuple(row["values"])
         return cls(
             row["recording"], row["kind"], values, row["start_s"], row["end_s"], row["source"], row["round"]

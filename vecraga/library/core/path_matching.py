@@ -8,7 +8,7 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from vecraga.errors import VecragaError
 
@@ -20,7 +20,7 @@ _NUMBERED_NAME = re.compile(r"(?:audio|track|[\W_])*\d{1,3}(?:audio|track|[\W_\d
 _PATHS_SHOWN = 3
 
 
-class PathMatcher(Generic[Id]):
+class PathMatcher[Id]:
     """Finds recordings by path. `known` maps absolute paths to ids; a recording may have several."""
 
     def __init__(self, known: Mapping[str, Id]) -> None:

@@ -34,7 +34,7 @@ class Corrections:
     adapter: ContentAdapter | None = field(default=None, compare=False)
 
     @classmethod
-    def from_labels(cls, labels: Iterable[Label], adapter: ContentAdapter | None = None) -> "Corrections":
+    def from_labels(cls, labels: Iterable[Label], adapter: ContentAdapter | None = None) -> Corrections:
         labels = [label for label in labels if not label.is_self_label]
         return cls(
             tuple((label.span, float(label.values[0])) for label in labels if label.kind == "tonic"),

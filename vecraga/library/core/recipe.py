@@ -101,7 +101,7 @@ class Recipe:
     @property
     def reading_networks(self) -> list[Network]:
         """Those that work from a contour, with no audio."""
-        return [*extractor.NETWORKS, *(self.raga_model.networks if self.raga_model else ())]
+        return list(self.raga_model.networks if self.raga_model else ())
 
     @cached_property
     def tables(self) -> dict[str, str]:

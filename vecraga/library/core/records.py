@@ -42,7 +42,7 @@ class Windows(NamedTuple):
     """[n, D], of unit length."""
 
     @classmethod
-    def of(cls, spans: list[Span], vectors: np.ndarray) -> "Windows":
+    def of(cls, spans: list[Span], vectors: np.ndarray) -> Windows:
         return cls(np.array(spans, np.float64).reshape(-1, 2), vectors)
 
     def share_in(self, span: Span) -> np.ndarray:
@@ -51,10 +51,10 @@ class Windows(NamedTuple):
         inside_s = np.minimum(ends_s, span.end_s) - np.maximum(starts_s, span.start_s)
         return np.clip(inside_s / (ends_s - starts_s), 0, 1)
 
-    def select(self, chosen: np.ndarray) -> "Windows":
+    def select(self, chosen: np.ndarray) -> Windows:
         return Windows(self.spans[chosen], self.vectors[chosen])
 
-    def at_most(self, count: int) -> "Windows":
+    def at_most(self, count: int) -> Windows:
         """Evenly spaced."""
         return self.select(
             np.linspace(0, len(self.spans) - 1, min(count, len(self.spans))).round().astype(int)

@@ -95,7 +95,7 @@ def stacked(found: list[Example], dimensions: int) -> tuple[np.ndarray, list[tup
     return restrained(vectors, values, recordings, [label.is_self_label for label in labels])
 
 
-def fit_raga_namer(found: list[Example], *, shipped: bool) -> "RagaNamer":
+def fit_raga_namer(found: list[Example], *, shipped: bool) -> RagaNamer:
     from vecraga.learning.raga_naming import RagaNamer
     from vecraga.raga.extractor import DIM
 
@@ -103,14 +103,14 @@ def fit_raga_namer(found: list[Example], *, shipped: bool) -> "RagaNamer":
     return RagaNamer.fit(vectors, [key for (key,) in values], recordings, shipped=shipped)
 
 
-def fit_singer_namer(found: list[Example]) -> "SingerNamer":
+def fit_singer_namer(found: list[Example]) -> SingerNamer:
     from vecraga.learning.singer_naming import SingerNamer
     from vecraga.voice.vectors import DIM
 
     return SingerNamer.fit(*stacked(found, DIM))
 
 
-def raga_namer(contents: Contents) -> "RagaNamer":
+def raga_namer(contents: Contents) -> RagaNamer:
     from vecraga.learning.raga_naming import RagaNamer
 
     def fit() -> dict[str, np.ndarray]:
@@ -120,7 +120,7 @@ def raga_namer(contents: Contents) -> "RagaNamer":
     return RagaNamer.from_arrays(derived(contents, "ragas", fit))
 
 
-def singer_namer(contents: Contents) -> "SingerNamer":
+def singer_namer(contents: Contents) -> SingerNamer:
     from vecraga.learning.singer_naming import SingerNamer
 
     def fit() -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from vecraga.errors import UsageError
 from vecraga.learning.class_report import ClassReport
 from vecraga.library.core.folder import LibraryFolder
 from vecraga.networks.devices import choose_device
+from vecraga.networks.extras import require_extra
 
 MODELS = ("contour", "cnn-lstm", "shipped")
 MAX_WIDTH = 4
@@ -62,6 +63,7 @@ def train_raga(
     if model == "shipped":
         is_better, summary = not contents.recipe.knows_catalogue, "the shipped raga model"
     else:
+        require_extra("torch", "Training")
         report.device = choose_device(device)
         width = width or (1 if report.device == "cuda" else 0.25)
         trained = fit_and_test(contents, report, epochs, width, group_by, on_progress)

@@ -50,7 +50,7 @@ class _Window(NamedTuple):
 
 def fit_and_test(
     contents: Contents,
-    report: "TrainingReport",
+    report: TrainingReport,
     epochs: int | None,
     width: float,
     group_by: str | None,
@@ -133,7 +133,7 @@ def _train_contour(learnt: list[_Window], epochs: int | None, device: str | None
     )
 
 
-def _load(contents: Contents, report: "TrainingReport") -> tuple[LabelledWindows, dict[str, Arrays]]:
+def _load(contents: Contents, report: TrainingReport) -> tuple[LabelledWindows, dict[str, Arrays]]:
     found = _capped_examples(contents)
     ids = {example.label.recording for example in found}
     recordings, corrections = contents.recordings(ids).values(), corrections_for(contents, ids)

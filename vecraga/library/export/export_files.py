@@ -9,7 +9,7 @@ from vecraga.audio.scanning import has_media_suffix, is_pitch_track
 from vecraga.errors import AudioError, VecragaError
 from vecraga.library.core.contents import Contents
 from vecraga.library.core.folder import absolute
-from vecraga.store.durable import write_durably
+from vecraga.networks.durable import write_durably
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

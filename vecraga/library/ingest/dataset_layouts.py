@@ -57,7 +57,7 @@ def read_piece(folder: Path, name: str) -> tuple[Piece, list[str]]:
     for path in filter(Path.is_file, tonic_files):
         try:
             tonic_hz = parse_tonic_hz(f"{float(path.read_text('utf-8-sig')):g}")
-        except (OSError, ValueError, VecragaError):
+        except OSError, ValueError, VecragaError:
             problems.append(f"{path}: not a tonic in Hz, so it is not used")
         else:
             return replace(piece, tonic_hz=tonic_hz), problems

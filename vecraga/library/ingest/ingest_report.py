@@ -56,11 +56,11 @@ class IngestReport:
         if heard.damage:
             self.note(path, f"{heard.damage}; the rest is kept")
 
-    def include(self, other: "IngestReport") -> None:
+    def include(self, other: IngestReport) -> None:
         for each in fields(self):
             setattr(self, each.name, getattr(self, each.name) + getattr(other, each.name))
 
-    def plus(self, other: "IngestReport") -> "IngestReport":
+    def plus(self, other: IngestReport) -> IngestReport:
         total = copy(self)
         total.include(other)
         return total

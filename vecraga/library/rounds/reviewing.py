@@ -110,7 +110,7 @@ def _why_label(kind: str, alike: int, suggestions: list[Suggestion]) -> str:
     return f"{company}, and its {kind} is not known."
 
 
-def _suggestions(kind: str, guesses: "Guesses") -> list[Suggestion]:
+def _suggestions(kind: str, guesses: Guesses) -> list[Suggestion]:
     return [
         Suggestion(display_name(name), name, p) if kind == "raga" else Suggestion(name, None, p)
         for name, p in zip(guesses.names.tolist(), guesses.probabilities.tolist(), strict=True)
@@ -119,7 +119,7 @@ def _suggestions(kind: str, guesses: "Guesses") -> list[Suggestion]:
 
 
 def _entry(
-    contents: Contents, kind: str, place: "Place", reason: str, suggestions: list[Suggestion]
+    contents: Contents, kind: str, place: Place, reason: str, suggestions: list[Suggestion]
 ) -> ReviewEntry:
     id_ = place.recording
     label: Label | None = place.label or label_over(contents.labels([id_]).get(id_, []), kind, place.span)

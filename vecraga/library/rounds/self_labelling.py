@@ -112,7 +112,7 @@ def _replace_self_labels(change: Change, kinds: Sequence[str], labels: list[Labe
     return sum(replace(label, round=None) not in again for found in old.values() for label in found)
 
 
-def _report(contents: Contents, word: PeoplesWord, outcome: "Outcome[list[Label]]", asked: int) -> KindReport:
+def _report(contents: Contents, word: PeoplesWord, outcome: Outcome[list[Label]], asked: int) -> KindReport:
     rounds = [
         RoundReport(
             each.number,

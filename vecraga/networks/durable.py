@@ -1,11 +1,15 @@
 """Writing a file so that a crash leaves either all of it or none. Every write of a library goes through here."""
 
 import os
+import sys
+import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 UNFINISHED_SUFFIX = ".unfinished"
+_IN_USE_PATIENCE_S = 10
 
 
 def write_unfinished(folder: Path, content: bytes | memoryview) -> Path:
@@ -16,7 +20,7 @@ def write_unfinished(folder: Path, content: bytes | memoryview) -> Path:
         with path.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
     except BaseException:
         discard(path)
         raise
@@ -24,7 +28,34 @@ def write_unfinished(folder: Path, content: bytes | memoryview) -> Path:
 
 
 def write_durably(path: Path, content: bytes | memoryview) -> None:
-    write_unfinished(path.parent, content).replace(path)
+    written = write_unfinished(path.parent, content)
+    try:
+        when_free(lambda: written.replace(path))
+    finally:
+        discard(written)
+
+
+def when_free[T](use_file: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that a reader has open, or to open one that is being replaced: wait."""
+    deadline = time.monotonic() + _IN_USE_PATIENCE_S
+    while True:
+        try:
+            return use_file()
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync leaves the data in the drive's cache. Network drives refuse the full sync.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: Path) -> None:
@@ -32,7 +63,7 @@ def sync_folder(folder: Path) -> None:
     if os.name != "nt":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
 
