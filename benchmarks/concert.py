@@ -5,15 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchmarks.corpus import Track
-from benchmarks.raga_models import fitted, tested_tracks
 from benchmarks.report import print_table
-from vecraga.audio.windows import BLOCK_S, Span, tile
-from vecraga.raga.choosing import cents_apart
-from vecraga.raga.contour import HOP_S, hz_to_cents, voiced_s
+from training.corpus import Track
+from training.raga_models import tested_tracks, trained_model
+from vecraga.audio.spans import BLOCK_S, Span, tile
+from vecraga.raga.contour import HOP_S, class_interval, hz_to_cents, voiced_s
 from vecraga.raga.drone import DRONE_BINS
-from vecraga.raga.reading import Item, read_melody
-from vecraga.raga.surfaces import surfaces
+from vecraga.raga.features import surfaces
+from vecraga.raga.items import MelodyItem, find_items
 
 CONCERTS = 5
 ITEMS = 10
@@ -37,7 +36,7 @@ def join(contours: list[np.ndarray], tonics_hz: list[float], pieces: list[Track]
     return np.concatenate([(cents + move) * (cents > 0) for cents, move in zip(contours, moves, strict=True)])
 
 
-def item_changes_s(items: list[Item]) -> list[float]:
+def item_changes_s(items: list[MelodyItem]) -> list[float]:
     """Where one melodic item gives way to the next."""
     melodic = [item.span for item in items if item.vector is not None]
     return [(before.end_s + after.start_s) / 2 for before, after in pairwise(melodic)]
@@ -64,7 +63,7 @@ def score(found_s: list[float], true_s: np.ndarray) -> tuple[float, int]:
 
 
 def main() -> None:
-    rng, extractor = np.random.default_rng(0), fitted("untested").extractor
+    rng, embedder = np.random.default_rng(0), trained_model("untested").embedder
     results = defaultdict(list)
     for _ in range(CONCERTS):
         pieces = programme(rng, tested_tracks())
@@ -80,11 +79,10 @@ def main() -> None:
             cents = join(contours, tonics_hz, pieces)
             ends_s = np.cumsum([len(contour) for contour in contours]) * HOP_S
             drone = np.zeros((int(ends_s[-1] // BLOCK_S) + 1, DRONE_BINS), np.float16)
-            items = read_melody(cents, drone, extractor=extractor)
+            items = find_items(cents, drone, extractor=embedder)
             true_hz = [tonics_hz[np.searchsorted(ends_s, item.span.middle_s)] for item in items]
-            right = [
-                cents_apart(item.tonic_hz or 1, hz) <= 50 for item, hz in zip(items, true_hz, strict=True)
-            ]
+            errors = hz_to_cents([item.tonic_hz or 1 for item in items]) - hz_to_cents(true_hz)
+            right = np.abs(class_interval(errors)) <= 50
             followed = np.average(right, weights=[item.melody_s for item in items])
             baseline = score(novelty_changes_s(cents), ends_s[:-1])
             results[name].append([*score(item_changes_s(items), ends_s[:-1]), followed, *baseline])

@@ -1,4 +1,4 @@
-"""Discovering ragas that the extractor never heard, and singers that the voice model never heard.
+"""Discovering ragas and singers that the models were not trained on.
 
 python -m benchmarks.discovery [--quick]
 """
@@ -13,17 +13,18 @@ import numpy as np
 
 from benchmarks import discovery_paper
 from benchmarks.discovery_draws import Draw, part_of, unseen_draw
-from benchmarks.raga_models import key, raw_features
+from benchmarks.raga_classifier import HeldOutClassifier, track_passages
 from benchmarks.report import print_table
-from benchmarks.singer_trials import sung_songs
-from vecraga.learning.cluster_scores import agreement
+from training.raga_models import key, raw_features, window_seconds
+from training.voice_models import embedded_songs
+from vecraga.learning.classifier import TrainingSet
+from vecraga.learning.discovery import Options, find_groups
 from vecraga.learning.discovery_lessons import Sample
-from vecraga.learning.grouping import Options, find_groups
-from vecraga.learning.raga_naming import RagaNamer
-from vecraga.library.discovery.group_descriptions import nearest_name
-from vecraga.networks.vectors import unit
+from vecraga.learning.scores import agreement
+from vecraga.numerics import unit
+from vecraga.operations.discover import nearest_name
 from vecraga.raga.catalogue import ragas
-from vecraga.raga.contour import HOP_S
+from vecraga.raga.embedding import pool
 
 DRAWS = 20
 TOLERANCES = {5: 1, 12: 2}
@@ -38,16 +39,27 @@ def plain_kmeans(vectors: np.ndarray, draw: Draw) -> np.ndarray:
     return KMeans(draw.k, n_init=3, random_state=draw.seed).fit_predict(vectors)
 
 
+def pooled_raw_kmeans(draw: Draw, *, as_plain: bool = False) -> np.ndarray:
+    """The raw features, pooled per recording as ours are. `as_plain` also centres, reduces and clusters alike."""
+    pooled = np.array([pool(raw_features(track), window_seconds(track)) for track in draw.recordings])
+    if as_plain:
+        options = Options(draw.k, space="plain", seed=draw.seed)
+        return find_groups(pooled, draw.sample, options, kind="raga").groups[draw.owners]
+    return plain_kmeans(pooled, draw)[draw.owners]
+
+
 def by_discover(draw: Draw, **options: Any) -> np.ndarray:
     return draw.groups(**options)[draw.owners]
 
 
 def print_accuracy(draws: dict[int, list[Draw]], methods: list[str]) -> None:
     ways: dict[str, Callable[[Draw], np.ndarray]] = {
-        "k-means on the raw features": lambda d: plain_kmeans(
+        "k-means on the raw features of windows": lambda d: plain_kmeans(
             np.vstack([*map(raw_features, d.recordings)]), d
         ),
-        "k-means on the extractor's windows": lambda d: plain_kmeans(np.vstack(d.windows), d),
+        "k-means on the raw features, pooled per recording": pooled_raw_kmeans,
+        "`--space plain` on the pooled raw features": partial(pooled_raw_kmeans, as_plain=True),
+        "k-means on our windows": lambda d: plain_kmeans(np.vstack(d.windows), d),
         "`--space plain`": partial(by_discover, space="plain"),
         "the default": by_discover,
         **{f"`--method {method}`": partial(by_discover, method=method) for method in methods},
@@ -68,7 +80,7 @@ def print_accuracy(draws: dict[int, list[Draw]], methods: list[str]) -> None:
 
 
 def _with_the_truth(draw: Draw) -> np.ndarray:
-    """No clustering, but a measure of the extractor: each recording joins the nearest mean of the others."""
+    """No clustering, but a measure of the embeddings: each recording joins the nearest mean of the others."""
     truth = np.unique([track.raga for track in draw.recordings], return_inverse=True)[1]
     members, centred = np.eye(draw.k)[truth], unit(draw.items - draw.items.mean(axis=0))
     means = unit(members.T @ centred - members[:, :, None] * centred[:, None])
@@ -109,10 +121,11 @@ def _verdicts(draw: Draw) -> Iterator[tuple[bool, bool]]:
     keys = [key(given.recordings[owner]) for owner in given.owners]
     hidden = {key(track) for track in rest.recordings} - set(keys)
     known = [raga for raga in ragas() if raga.key in keys or hidden.isdisjoint({raga.key, raga.counterpart})]
-    model = draw.model.knowing(known)
-    namer = RagaNamer.fit(np.vstack(given.windows), keys, given.owners.astype(str).tolist(), shipped=model)
-    melody_s = np.array([np.count_nonzero(track.cents) * HOP_S for track in rest.recordings])
-    answers, groups = namer.name(rest.items, melody_s), rest.groups()
+    labels = TrainingSet(
+        np.vstack(given.windows), [(name,) for name in keys], given.owners.astype(str).tolist()
+    )
+    classifier = HeldOutClassifier.of(draw.model, known, labels)
+    answers, groups = classifier.predict(track_passages(draw.model, rest.recordings)), rest.groups()
     for rows in (np.flatnonzero(groups == group).tolist() for group in np.unique(groups)):
         true, said = (
             mode(key(rest.recordings[row]) for row in rows),
@@ -133,7 +146,7 @@ def print_novelty(draws: list[Draw]) -> None:
 
 
 def _singer_row(name: str) -> list[object]:
-    songs = [sung for sung in sung_songs(name) if sung.song.fold is not None and len(sung.vectors)]
+    songs = [sung for sung in embedded_songs(name) if sung.song.fold is not None and len(sung.vectors)]
     vectors = unit(np.array([sung.vectors.sum(axis=0) for sung in songs]))
     owners = np.repeat(np.arange(len(songs)), [len(sung.vectors) for sung in songs])
     sample = Sample.of(np.vstack([sung.vectors for sung in songs]), owners)

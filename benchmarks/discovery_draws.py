@@ -1,4 +1,4 @@
-"""The discovery benchmark's draws: a few ragas that the extractor never heard, and their recordings."""
+"""The discovery benchmark's draws: a few ragas that the raga model was not trained on, and their recordings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,18 +6,18 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from benchmarks.corpus import Track
-from benchmarks.raga_models import (
+from training.corpus import Track
+from training.raga_models import (
     LEAST_PITCH_S,
-    Fitted,
-    fitted_without_ragas,
+    TrainedModel,
+    model_without_ragas,
     protocol_windows,
     tested_tracks,
 )
+from vecraga.learning.discovery import Options, find_groups
 from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
-from vecraga.learning.grouping import Options, find_groups
 from vecraga.raga.contour import cut, voiced_s
-from vecraga.raga.extractor import WINDOW_S
+from vecraga.raga.embedding import WINDOW_S
 
 MOST_RECORDINGS = 8
 _LABELLED_TRACKS = 40
@@ -28,9 +28,9 @@ _VIEWS_PER_TRACK = 3
 @dataclass(frozen=True, eq=False)
 class Draw:
     recordings: Sequence[Track]
-    model: Fitted
+    model: TrainedModel
     labelled: Sequence[Track]
-    """Some of those that the extractor was trained on."""
+    """Some of those that the raga model was trained on."""
     seed: int
 
     @cached_property
@@ -97,7 +97,7 @@ def _views(draw: Draw, transform: str) -> np.ndarray:
 def drawn(
     offered: Sequence[Track],
     ragas: Sequence[str],
-    model: Fitted,
+    model: TrainedModel,
     seed: int,
 ) -> Draw:
     """Up to 8 of each raga's recordings in `offered`."""
@@ -114,7 +114,7 @@ def drawn(
 def unseen_draw(k: int, seed: int) -> Draw:
     names = sorted({track.raga for track in tested_tracks()})
     ragas = np.random.default_rng([k, seed]).choice(names, k, replace=False).tolist()
-    return drawn(tested_tracks(), ragas, fitted_without_ragas(ragas), seed)
+    return drawn(tested_tracks(), ragas, model_without_ragas(ragas), seed)
 
 
 def part_of(draw: Draw, ragas: int, each: int) -> Draw:

@@ -8,13 +8,12 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.discovery_draws import Draw, drawn
-from benchmarks.raga_models import FOLDS, fitted, raw_features, tested_tracks
 from benchmarks.report import print_table
-from vecraga.learning.cluster_scores import agreement, cluster_scores, matched_confusion
-from vecraga.learning.clusterers import cluster
+from training.raga_models import FOLDS, raw_features, tested_tracks, trained_model
+from vecraga.learning.clustering import Tree, cluster
+from vecraga.learning.discovery import encode, mine_pairs
 from vecraga.learning.discovery_lessons import IMPROVED, PAPER, Encoder
-from vecraga.learning.group_tree import Tree
-from vecraga.learning.pair_mining import encode, mine_lesson
+from vecraga.learning.scores import agreement, cluster_scores, matched_confusion
 
 TRAINED_DRAWS = 5
 LABELLED_RAGAS = 12
@@ -45,17 +44,17 @@ Spaces = dict[tuple[Draw, Encoder], list[np.ndarray]]
 
 
 def labelled_draw(fold: int) -> Draw:
-    """Test recordings of the ragas that the extractor was trained on."""
+    """Test recordings of the ragas that the raga model was trained on."""
     pool = [track for track in tested_tracks() if track.test_fold == fold]
     ragas = [raga for raga, _ in Counter(track.raga for track in pool).most_common(LABELLED_RAGAS)]
-    return drawn(pool, ragas, fitted(f"fold-{fold}"), fold)
+    return drawn(pool, ragas, trained_model(f"fold-{fold}"), fold)
 
 
 def train_encoders(wanted: list[tuple[Draw, Encoder]]) -> Spaces:
-    lessons = [
-        mine_lesson(draw.sample(encoder), encoder, draw.groups(), seed=draw.seed) for draw, encoder in wanted
+    training_sets = [
+        mine_pairs(draw.sample(encoder), encoder, draw.groups(), seed=draw.seed) for draw, encoder in wanted
     ]
-    outputs = encode(lessons, [np.vstack([*draw.windows, draw.items]) for draw, _ in wanted])
+    outputs = encode(training_sets, [np.vstack([*draw.windows, draw.items]) for draw, _ in wanted])
     return {key: np.split(each, [len(key[0].owners)]) for key, each in zip(wanted, outputs, strict=True)}
 
 

@@ -9,28 +9,29 @@ import av
 import numpy as np
 from scipy.signal import fftconvolve, resample
 
-from benchmarks.corpus import AudioFile, audio_files, samples, tracks
-from benchmarks.raga_audio import answer, hear
-from benchmarks.raga_baselines import by_nearest_notes, ranking, top_shares
-from benchmarks.raga_models import fitted_without, key, window_seconds
-from benchmarks.report import print_table
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.learning.raga_naming import RagaNamer
-from vecraga.raga.extractor import DIM, shipped_extractor
-from vecraga.raga.reading import read_melody
+from benchmarks.raga_baselines import by_nearest_notes
+from benchmarks.raga_classifier import HeldOutClassifier, track_passages
+from benchmarks.raga_from_audio import analyse, answer, shipped_classifier
+from benchmarks.report import print_table, ranking, top_shares
+from training.corpus import AudioFile, audio_files, samples, tracks
+from training.raga_models import fold_of, key, model_without_track
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.raga.embedding import shipped_embedder
+from vecraga.raga.items import find_items
 
 CLIP_S = 20
 CLIPS_EACH = 3
-TRADITIONS = ("hindustani", None)
+TRADITIONS = ("hindustani", "")
 
-Result = tuple[str, str | None, str, list[str], list[str]]
+Result = tuple[str, str, str, list[str], list[str]]
 """The set, the tradition given, the true raga, our ranking and the baseline's."""
 
 
 def rough_clip(file: AudioFile, number: int) -> np.ndarray:
-    """20 s, detuned by up to a semitone, in a reverberant room, through AAC at 32 kbit/s."""
+    """Up to 20 s, detuned by up to a semitone, in a reverberant room, through AAC at 32 kbit/s."""
     rng = np.random.default_rng([number, round(file.seconds)])
     sound, length = samples(file), CLIP_S * SAMPLE_RATE
+    length = min(length, len(sound))
     start = (len(sound) - length) * number // (CLIPS_EACH - 1)
     clip = resample(sound[start : start + length], round(length * 2 ** rng.uniform(-1 / 12, 1 / 12)))
     tail = rng.standard_normal(SAMPLE_RATE) * np.exp(-7 * np.arange(SAMPLE_RATE) / SAMPLE_RATE)
@@ -49,10 +50,10 @@ def rough_clip(file: AudioFile, number: int) -> np.ndarray:
 def track_results() -> Iterator[Result]:
     for track in tracks():
         if track.source == "bridges":
-            model = fitted_without(track)
-            namer, seconds = model.namer(), window_seconds(track).sum(keepdims=True)
+            model = model_without_track(track)
+            classifier = HeldOutClassifier.of(model)
             for tradition in TRADITIONS:
-                ours = ranking(namer.name(model.whole(track)[None], seconds, tradition=tradition)[0])
+                ours = ranking(classifier.predict(track_passages(model, [track], tradition))[0])
                 yield (
                     "bridges",
                     tradition,
@@ -63,30 +64,36 @@ def track_results() -> Iterator[Result]:
 
 
 def audio_results(file: AudioFile) -> Iterator[Result]:
-    extractor, namer = shipped_extractor(), RagaNamer.fit(np.zeros((0, DIM), np.float32), [], [])
+    embedder, classifier = shipped_embedder(), shipped_classifier()
     if file.pitch_track:
-        model = fitted_without(next(track for track in tracks() if track.id == file.pitch_track))
-        extractor, namer = model.extractor, model.namer()
-    cases = [(file.set, hear(file.path, partial(samples, file)))]
+        track = next(track for track in tracks() if track.id == file.pitch_track)
+        model = model_without_track(track)
+        embedder, classifier = model.embedder, HeldOutClassifier.of(model).for_fold(fold_of(track))
+    cases = [(file.set, analyse(file.path, partial(samples, file)))]
     for number in range(CLIPS_EACH):
         cases.append(
             (
                 f"{file.set}, 20 s clips",
-                hear(f"rough-{number}/{file.path}", partial(rough_clip, file, number)),
+                analyse(f"rough-{number}/{file.path}", partial(rough_clip, file, number)),
             )
         )
     for name, (cents, drone) in cases:
-        items = read_melody(cents, drone, extractor=extractor)
+        items = find_items(cents, drone, extractor=embedder)
         tonic_hz = max(items, key=lambda item: item.melody_s).tonic_hz
         for tradition in TRADITIONS:
             notes = by_nearest_notes(cents, tonic_hz, tradition) if tonic_hz else []
-            yield name, tradition, key(file), ranking(answer(namer, items, tradition)), notes
+            yield name, tradition, key(file), ranking(answer(classifier, items, tradition)), notes
 
 
 def main() -> None:
     results = [
         *track_results(),
-        *(r for file in audio_files("chalan", "hindustani") for r in audio_results(file)),
+        *(
+            r
+            for file in audio_files("chalan", "hindustani", "khyal")
+            if file.raga
+            for r in audio_results(file)
+        ),
     ]
     groups = defaultdict(list)
     for name, tradition, *result in results:

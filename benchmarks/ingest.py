@@ -24,7 +24,7 @@ from loky import cpu_count
 
 from benchmarks.ingest_audio import mp3_files
 from benchmarks.report import print_table
-from vecraga.networks.devices import gpu_workers
+from vecraga.runtime.workers import gpu_workers
 
 SHAPES = {"songs": (10, 180), "long": (1, 1800), "clips": (180, 10)}  # files, and seconds in each
 PARTS = (*SHAPES, "query", "memory", "devices")

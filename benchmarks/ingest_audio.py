@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from benchmarks.corpus import audio_files, samples
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.networks.runtime import cache_folder
+from training.corpus import audio_files, samples
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.runtime.networks import cache_folder
 
 SETS = ("concert", "hindustani", "alapana", "lyrics-en", "pop")
 MINUTES_PER_SET = 7

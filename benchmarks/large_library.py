@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.corpus import audio_files, corpus_folder, samples
+from training.corpus import audio_files, corpus_folder, samples
 from vecraga import Library
+from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.audio.wav import write_wav
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.library.core.contents import Contents
-from vecraga.library.core.label_log import Label
-from vecraga.library.core.operations import Change, Operation
-from vecraga.library.core.recipe import Recipe
-from vecraga.library.core.records import Recording, Windows
-from vecraga.library.core.saving import save_labels, window_rows
-from vecraga.networks.runtime import cache_folder
-from vecraga.networks.vectors import unit
-from vecraga.store.columns import vector_column
+from vecraga.numerics import unit
+from vecraga.runtime.networks import cache_folder
+from vecraga.state.labels import Label
+from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.pipeline import Pipeline
+from vecraga.state.records import Recording, Windows
+from vecraga.state.transaction import Transaction
+from vecraga.store.commits import committing
+from vecraga.store.tables import vector_column
 
 SONG_S = 240
 SEED_SETS = ("alapana", "chalan", "concert", "hindustani")
@@ -36,7 +36,13 @@ _RECORDINGS_A_COMMIT = 1000
 
 def scale_folder() -> Path:
     """Made afresh whenever a model changes."""
-    models = hashlib.sha256(repr((Recipe().heard_by, Recipe().tables)).encode()).hexdigest()[:10]
+    pipeline = Pipeline()
+    versions = [
+        *(each.version for each in pipeline.extractors),
+        pipeline.embedded_by,
+        *pipeline.tables.values(),
+    ]
+    models = hashlib.sha256(" ".join(versions).encode()).hexdigest()[:10]
     return cache_folder() / "benchmarks" / "scale" / models
 
 
@@ -64,24 +70,27 @@ def large_library(hours: float) -> Path:
 
 
 def _grow(library: Library, hours: float, final_folder: Path) -> None:
-    seed, random = library.contents(), np.random.default_rng(0)
+    seed, random = library.state(), np.random.default_rng(0)
     song = seed.recordings()[seed.file_rows([real_song()])[real_song()]["recording"]]
-    windows = {kind: seed.windows(seed.recordings().values(), seed.recipe.tables[kind]) for kind in _WINDOW_S}
+    windows = {kind: seed.windows(seed.recordings().values(), kind) for kind in _WINDOW_S}
     sources = [id_ for id_ in seed.recordings() if all(len(found[id_].spans) for found in windows.values())]
     count = round((hours * 3600 - library.info().duration_s) / SONG_S)
     chosen = random.choice(sources, count)
-    operation = Operation(library, "ingest")
+    transaction = Transaction(library.folder, "ingest")
     for start in range(0, count, _RECORDINGS_A_COMMIT):
         batch = chosen[start : start + _RECORDINGS_A_COMMIT]
         vectors = {
             kind: _perturbed([found[id_].vectors for id_ in batch], SONG_S // _WINDOW_S[kind], random)
             for kind, found in windows.items()
         }
-        with operation.change() as change:
-            _append(change, song, range(start, start + len(batch)), vectors, final_folder)
-    with Operation(library, "label").change() as change:
-        save_labels(
-            change, _labels(seed, chosen[: max(LEAST_LABELLED, round(LABELLED_SHARE * count))].tolist())
+        first_item = _save_items(seed, song, vectors["raga"])
+        with transaction.commit():
+            _save_recordings(
+                transaction, song, range(start, start + len(batch)), first_item, vectors, final_folder
+            )
+    with Transaction(library.folder, "label").commit() as labelling:
+        labelling.save_labels(
+            _labels(seed, chosen[: max(LEAST_LABELLED, round(LABELLED_SHARE * count))].tolist())
         )
 
 
@@ -95,49 +104,57 @@ def _perturbed(sources: list[np.ndarray], count: int, random: np.random.Generato
     return unit(drawn + _RECORDING_NOISE * noise(drawn[:, :1].shape) + _WINDOW_NOISE * noise(drawn.shape))
 
 
-def _append(
-    change: Change, song: Recording, numbers: range, vectors: dict[str, np.ndarray], folder: Path
-) -> None:
-    count, tables = len(numbers), change.before.recipe.tables
-    item = change.before.snapshot.take("items", [song.placements["items"].rows.start]).to_pylist()[0]
+def _save_items(seed: LibraryState, song: Recording, raga_vectors: np.ndarray) -> int:
+    """One item per recording, in one append, which a `Transaction` does not offer. Returns the first row."""
+    item = seed.snapshot.take("items", [song.placements["items"].rows.start]).to_pylist()[0]
     item |= {"start_s": 0, "end_s": SONG_S, "runner_up_hz": None, "runner_up_vector": None, "vector": None}
-    items = pa.Table.from_pylist([item] * count)
-    pooled = vector_column(unit(vectors["raga"].sum(axis=1)))
+    items = pa.Table.from_pylist([item] * len(raga_vectors))
+    pooled = vector_column(unit(raga_vectors.sum(axis=1)))
     items = items.set_column(items.schema.get_field_index("vector"), "vector", pooled)
-    placed = {"items": ("items", change.commit.append("items", items).start, 1)}
-    placed |= {kind: (table, 0, 0) for kind, table in tables.items()}
+    with committing(seed.folder) as commit:
+        return commit.append("items", items).start
+
+
+def _save_recordings(
+    transaction: Transaction,
+    song: Recording,
+    numbers: range,
+    first_item: int,
+    vectors: dict[str, np.ndarray],
+    folder: Path,
+) -> None:
+    tables = transaction.before.pipeline.tables
+    # For each placement: its table, its first row, and the rows of one recording.
+    placed = {"items": ("items", first_item, 1), "phrase": (tables["phrase"], 0, 0)}
     for kind, window_s in _WINDOW_S.items():
-        starts_s = np.tile(np.arange(0, SONG_S, window_s, dtype=float), count)
+        starts_s = np.tile(np.arange(0, SONG_S, window_s, dtype=float), len(numbers))
         windows = Windows(
             np.column_stack([starts_s, starts_s + window_s]), vectors[kind].reshape(len(starts_s), -1)
         )
         placed[kind] = (
             tables[kind],
-            change.commit.append(tables[kind], window_rows(windows)).start,
+            transaction.save_windows(tables[kind], windows).start,
             SONG_S // window_s,
         )
-    heard = song.placements["heard"].rows
-    shared = {
-        "duration_s": SONG_S,
-        "heard_by": song.heard_by,
-        "heard_table": "heard",
-        "heard_start": heard.start,
-        "heard_stop": heard.stop,
-    }
+    (shared,) = (
+        where_in(transaction.before.present, "recording", [song.id]).drop_columns("operation").to_pylist()
+    )
     rows = []
     for position, number in enumerate(numbers):
-        row = shared | {"recording": _id(number)}
+        row = shared | {"recording": _id(number), "duration_s": SONG_S}
         for name, (table, first, each) in placed.items():
             start = first + position * each
             row |= {f"{name}_table": table, f"{name}_start": start, f"{name}_stop": start + each}
         rows.append(row)
-    change.log("recordings", rows)
+    transaction.log("recordings", rows)
     file = {"size_bytes": 1, "modified_ns": 1, "tags": "{}", "library_folder": bytes(folder)}
     paths = {number: f"/archive/shelf {number // 500}/tape {number}.mp3".encode() for number in numbers}
-    change.log("files", [file | {"path": path, "recording": _id(number)} for number, path in paths.items()])
+    transaction.log(
+        "files", [file | {"path": path, "recording": _id(number)} for number, path in paths.items()]
+    )
 
 
-def _labels(seed: Contents, sources: list[str]) -> list[Label]:
+def _labels(seed: LibraryState, sources: list[str]) -> list[Label]:
     """Each recording is named after the real one that it was made from."""
     names = {id_: Path(location.paths[0]).stem for id_, location in seed.locations().items()}
     return [

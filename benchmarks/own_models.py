@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.corpus import audio_files, corpus_folder
 from benchmarks.report import print_table
+from training.corpus import audio_files, corpus_folder
 from vecraga import Library
 
 

@@ -7,23 +7,55 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpus import read_table, tracks
-from benchmarks.phrase_library import build_library
 from benchmarks.report import print_table
-from vecraga.audio.windows import Span
-from vecraga.library.core.contents import Contents
-from vecraga.library.search.phrase_search import PhraseMatch, search_phrase
+from training.corpus import read_table, tracks
+from vecraga import Library
+from vecraga.audio.files import FoundFile
+from vecraga.audio.spans import Span
+from vecraga.operations.find import search_phrase
 from vecraga.raga.contour import HOP_S, cut, voiced_s
-from vecraga.raga.phrase_line import STEP_S, sung_phrase, typed_phrase
+from vecraga.raga.phrases import STEP_S, phrase_windows, sung_phrase, typed_phrase
+from vecraga.results import PhraseMatch
+from vecraga.state.embedding import Corrections
+from vecraga.state.library_state import LibraryState
+from vecraga.state.pipeline import features_of_contour
+from vecraga.state.records import NO_WINDOWS, Embeddings, Item, Windows
+from vecraga.state.transaction import Transaction
+from vecraga.store.commits import create_library
 
+# The corpus has Ma for the tonic of these two. The drone of their audio gives Sa.
+_TONICS_HZ = {"saraga-023": 195.6, "saraga-026": 190.9}
+_TRACKS_PER_COMMIT = 5
 _RANKS = 30
 _TOP = 10
 _RITIGAULA = dict(zip("srgmpdn", (0, 2, 3, 5, 7, 9, 10), strict=True))
+
+
+def build_library(folder: Path) -> LibraryState:
+    """Each recording has its track's id. It grows in small commits, as under `ingest`, without raga vectors."""
+    create_library(folder)
+    transaction = Transaction(folder, "ingest")
+    for batch in batched(tracks(), _TRACKS_PER_COMMIT, strict=False):
+        with transaction.commit():
+            for track in batch:
+                recording = transaction.save_features(track.id, features_of_contour(track.cents))
+                tonic_hz = _TONICS_HZ.get(track.id, track.tonic_hz) or None
+                item = Item(recording.span, tonic_hz, 1.0, None, 0.0, None, None, 0.0)
+                windows = {
+                    "raga": NO_WINDOWS,
+                    "voice": NO_WINDOWS,
+                    "phrase": Windows(*phrase_windows(track.cents)),
+                }
+                transaction.save_embeddings(recording, Embeddings([item], windows), Corrections())
+                path = folder / f"{track.id}.pitch"
+                transaction.save_file(FoundFile(path, path, folder.stat(), folder), track.id, {}, None)
+    return Library(folder).state()
 
 
 class Query(NamedTuple):
@@ -98,13 +130,13 @@ def _spans(matches: list[PhraseMatch], track: str) -> list[Span]:
     return [Span(match.start_s, match.end_s) for match in matches if match.recording == track]
 
 
-def marked_phrases(contents: Contents, queries: list[Query]) -> None:
+def marked_phrases(state: LibraryState, queries: list[Query]) -> None:
     def sung(query: Query, *, is_source: bool = True, tempo: float = 1.0, shift_cents: int = 0) -> list[Span]:
         cents = cut(query.cents, query.span)
         cents = cents[np.arange(0, len(cents), tempo).astype(int)]
         phrase = sung_phrase(np.where(cents > 0, cents + shift_cents, 0))
         source = (query.track, query.span) if is_source else None
-        found = search_phrase(contents, phrase, top=_RANKS + 1, within=[query.track], source=source)
+        found = search_phrase(state, phrase, top=_RANKS + 1, within=[query.track], source=source)
         return [
             s for s in _spans(found, query.track) if is_source or s.overlap_s(query.span) < s.duration_s / 2
         ]
@@ -119,7 +151,7 @@ def marked_phrases(contents: Contents, queries: list[Query]) -> None:
 
     def typed(query: Query) -> float:
         phrase = typed_phrase([_RITIGAULA[letter] for letter in query.svaras])
-        found = search_phrase(contents, phrase, top=_RANKS, within=[query.track])
+        found = search_phrase(state, phrase, top=_RANKS, within=[query.track])
         return average_precision(_spans(found, query.track), [query.span, *query.repeats])
 
     random = np.random.default_rng(0)
@@ -138,14 +170,14 @@ def marked_phrases(contents: Contents, queries: list[Query]) -> None:
     print_table("Marked phrases, within their recording", ["Search", "Queries", "MAP"], rows)
 
 
-def whole_library(contents: Contents, queries: list[Query]) -> None:
+def whole_library(state: LibraryState, queries: list[Query]) -> None:
     seconds, kept = np.zeros(2), []
     for query in queries:
         phrase, found = sung_phrase(cut(query.cents, query.span)), []
         for way, exhaustive in enumerate((True, False)):
             started_s = time.process_time()
             source = (query.track, query.span)
-            found.append(search_phrase(contents, phrase, top=_TOP, source=source, exhaustive=exhaustive))
+            found.append(search_phrase(state, phrase, top=_TOP, source=source, exhaustive=exhaustive))
             seconds[way] += (time.process_time() - started_s) / len(queries)
         kept.append(share_kept(*found))
     hours = sum(len(track.cents) for track in tracks()) * HOP_S / 3600
@@ -172,9 +204,9 @@ def main() -> None:
     parser.add_argument("--development", action="store_true", help="the queries that settings were chosen on")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        contents = build_library(Path(folder).resolve()).contents()
-        marked_phrases(contents, marked_queries("full_phrase" if options.development else "sancara"))
-        whole_library(contents, random_queries(options.queries, seed=int(options.development)))
+        state = build_library(Path(folder).resolve())
+        marked_phrases(state, marked_queries("full_phrase" if options.development else "sancara"))
+        whole_library(state, random_queries(options.queries, seed=int(options.development)))
 
 
 if __name__ == "__main__":

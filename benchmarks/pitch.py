@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.corpus import AudioFile, audio_files, samples, tracks
 from benchmarks.pitch_cases import WITH_LEAD, WITHOUT_LEAD, case
-from benchmarks.pitch_data import cached_swift_f0, named, swift_f0
 from benchmarks.report import print_table
-from vecraga.audio.decode import BLOCK_SAMPLES
-from vecraga.audio.windows import SAMPLE_RATE
+from training.corpus import AudioFile, audio_files, blocks, named, samples, tracks
+from training.pitch_data import cached_swift_f0, swift_f0
+from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.raga.contour import hz_to_cents
 from vecraga.raga.names import resolve
 from vecraga.raga.pitch import track_pitch
@@ -31,27 +30,26 @@ _PIECE_FRAMES = 75
 
 def contours(name: str, sound: np.ndarray) -> np.ndarray:
     """[2, frames]: our cents, block by block as in `ingest`, and swift-f0's."""
-    blocks = np.split(sound, range(BLOCK_SAMPLES, len(sound), BLOCK_SAMPLES))
     cents, confidence = cached_swift_f0(name, sound)
     return np.stack(
-        [np.concatenate([track_pitch(block)[0] for block in blocks]), cents * (confidence >= 0.5)]
+        [np.concatenate([track_pitch(block)[0] for block in blocks(sound)]), cents * (confidence >= 0.5)]
     )
 
 
-def _heard_in_case(name: str) -> tuple[np.ndarray, np.ndarray]:
+def _case_contours(name: str) -> tuple[np.ndarray, np.ndarray]:
     clips = case(name)
-    heard = [contours(f"pitch-cases-1/{name}/{index}", sound) for index, sound in enumerate(clips["sound"])]
-    return np.concatenate(heard, axis=1), clips["cents"].ravel()
+    tracked = [contours(f"pitch-cases-1/{name}/{index}", sound) for index, sound in enumerate(clips["sound"])]
+    return np.concatenate(tracked, axis=1), clips["cents"].ravel()
 
 
 def _concert_pieces() -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each 1.5 s that can be placed in its reference. Both trackers vote, so neither is favoured."""
     for name, track_id in _CONCERT_TRACKS.items():
         file = named(f"concert/{name}")
-        heard = contours(file.path, samples(file)).astype(np.int16)
+        tracked = contours(file.path, samples(file)).astype(np.int16)
         reference = next(track.cents for track in tracks() if track.id == track_id)
         places = sliding_window_view(reference, len(reference) - _PIECE_FRAMES)  # [frame, place]
-        for piece in np.split(heard, range(_PIECE_FRAMES, heard.shape[1], _PIECE_FRAMES), axis=1)[:-1]:
+        for piece in np.split(tracked, range(_PIECE_FRAMES, tracked.shape[1], _PIECE_FRAMES), axis=1)[:-1]:
             errors = np.add(
                 *(np.minimum(np.abs(places[:-1] - row[:, None]), 60)[row > 0].sum(axis=0) for row in piece)
             )
@@ -60,12 +58,12 @@ def _concert_pieces() -> Iterator[tuple[np.ndarray, np.ndarray]]:
                 yield piece, places[:-1, best]
 
 
-def _accuracy(heard: np.ndarray, truth: np.ndarray) -> list[float]:
+def _accuracy(tracked: np.ndarray, truth: np.ndarray) -> list[float]:
     """Found, right and median error, each for both trackers."""
-    error = np.abs(heard - truth)
-    right = (heard > 0) & (truth > 0) & (error < _TOLERANCE_CENTS)
+    error = np.abs(tracked - truth)
+    right = (tracked > 0) & (truth > 0) & (error < _TOLERANCE_CENTS)
     found = right.sum(axis=1) / np.count_nonzero(truth)
-    precise = right.sum(axis=1) / np.count_nonzero(heard, axis=1)
+    precise = right.sum(axis=1) / np.count_nonzero(tracked, axis=1)
     return [*found, *precise, *(round(np.median(row[kept])) for row, kept in zip(error, right, strict=True))]
 
 
@@ -81,14 +79,14 @@ def _in_raga(file: AudioFile, cents: np.ndarray) -> tuple[int, int]:
 
 def _without_reference(set_name: str) -> list[object]:
     files = audio_files(set_name)
-    heard = [contours(file.path, samples(file)) for file in files]
-    joined = np.concatenate(heard, axis=1)
+    tracked = [contours(file.path, samples(file)) for file in files]
+    joined = np.concatenate(tracked, axis=1)
     both = (joined[:, 1:] > 0) & (joined[:, :-1] > 0)
     leaps = ((np.abs(np.diff(joined)) > 600) & both).sum(axis=1) / both.sum(axis=1) * 3000
     counts = np.array(
         [
             [_in_raga(f, row) for row in pair]
-            for f, pair in zip(files, heard, strict=True)
+            for f, pair in zip(files, tracked, strict=True)
             if f.raga and f.tonic_hz
         ]
     )
@@ -110,11 +108,11 @@ def _paired(*measures: str) -> list[str]:
 
 
 def main() -> None:
-    rows = [[name, *_accuracy(*_heard_in_case(name))] for name in WITH_LEAD]
-    heard, truth = (np.concatenate(parts, axis=-1) for parts in zip(*_concert_pieces(), strict=True))
-    rows.append([f"concerts ({len(truth) // 50} s placed)", *_accuracy(heard, truth)])
+    rows = [[name, *_accuracy(*_case_contours(name))] for name in WITH_LEAD]
+    tracked, truth = (np.concatenate(parts, axis=-1) for parts in zip(*_concert_pieces(), strict=True))
+    rows.append([f"concerts ({len(truth) // 50} s placed)", *_accuracy(tracked, truth)])
     print_table("Against a reference", ["Sound", *_paired("found", "right", "cents")], rows)
-    rows = [[name, *(_heard_in_case(name)[0] > 0).mean(axis=1)] for name in WITHOUT_LEAD]
+    rows = [[name, *(_case_contours(name)[0] > 0).mean(axis=1)] for name in WITHOUT_LEAD]
     print_table("With no melody", ["Sound", *_paired("voiced")], rows)
     sets = ("alapana", "concert", "chalan", "hindustani", "solo")
     header = ["Set", *_paired("voiced", "in the raga", "leaps a minute")]

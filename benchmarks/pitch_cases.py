@@ -1,14 +1,14 @@
-"""Held-out sound for the pitch benchmark, with the lead's true contour."""
+"""Held-out audio for the pitch benchmark, with the lead's true contour."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from benchmarks.corpus import audio_files, cached, samples, tracks
-from benchmarks.pitch_data import TEST_SINGERS, backing_of, named, reference_cents
+from training.corpus import audio_files, cached, named, samples, tracks
+from training.pitch_data import TEST_SINGERS, backing_of, reference_cents
 from vecraga.raga.contour import hz_to_cents
-from vecraga.raga.pitch_spectra import HOP
+from vecraga.raga.pitch import HOP
 
 Case = dict[str, np.ndarray]
 """`sound` [clips, 30 s of samples] and `cents` [clips, frames]."""

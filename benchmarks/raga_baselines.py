@@ -5,15 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.corpus import Track
-from benchmarks.raga_models import key
-from vecraga.audio.windows import Span
-from vecraga.learning.raga_naming import RagaAnswer
-from vecraga.networks.vectors import unit
+from training.corpus import Track
+from training.raga_models import key
+from vecraga.audio.spans import Span
+from vecraga.numerics import unit
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import HOP_S
-from vecraga.raga.scale_vectors import scale_of
-from vecraga.raga.surfaces import surfaces
+from vecraga.raga.features import scale_of, surfaces
 from vecraga.raga.svaras import svara_shares
 
 
@@ -35,20 +33,11 @@ def by_nearest_surface(queries: np.ndarray, training: Sequence[Track]) -> list[l
     return [list(dict.fromkeys(key(training[row]) for row in order)) for order in np.argsort(-likeness)]
 
 
-def by_nearest_notes(cents: np.ndarray, tonic_hz: float, tradition: str | None = None) -> list[str]:
-    """Ragas by the cosine of their svaras with those heard. Of equals, the more performed comes first."""
+def by_nearest_notes(cents: np.ndarray, tonic_hz: float, tradition: str = "") -> list[str]:
+    """Ragas by the cosine of their svaras with those sung. Of equals, the more performed comes first."""
     known = sorted(
-        (raga for raga in ragas() if tradition in (None, raga.tradition)), key=lambda raga: -raga.prior
+        (raga for raga in ragas() if tradition in ("", raga.tradition)), key=lambda raga: -raga.prior
     )
     notes = unit(np.array([np.isin(range(12), list(scale_of(raga).svaras)) for raga in known], np.float32))
     likeness = (notes @ np.sqrt(svara_shares(cents, tonic_hz))).round(5)
     return [known[row].key for row in np.argsort(-likeness, kind="stable")]
-
-
-def ranking(answer: RagaAnswer) -> list[str]:
-    return [candidate.key for candidate in answer.candidates]
-
-
-def top_shares(rankings: Sequence[Sequence[str]], truth: Sequence[str], *tops: int) -> list[float]:
-    pairs = list(zip(rankings, truth, strict=True))
-    return [float(np.mean([true in ranked[:top] for ranked, true in pairs])) for top in tops]

@@ -1,21 +1,60 @@
-"""The shipped model on audio that it never heard, among the whole catalogue, with no tonic or tradition given."""
+"""The shipped raga model on audio outside its training, among the whole catalogue, with nothing given."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.corpus import AudioFile, audio_files, cached, samples
-from benchmarks.raga_audio import answer, hear
-from benchmarks.raga_baselines import by_nearest_surface, ranking, tdms, top_shares
-from benchmarks.raga_models import key, training_sets
-from benchmarks.report import print_table
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.learning.raga_naming import RagaAnswer, RagaNamer
+from benchmarks.raga_baselines import by_nearest_surface, tdms
+from benchmarks.report import print_table, ranking, top_shares
+from training.corpus import AudioFile, audio_files, blocks, cached, samples
+from training.raga_models import key, training_sets
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.learning.classifier import NO_LABELS, RagaAnswer
+from vecraga.learning.ragas import RagaClassifier, shipped_model
+from vecraga.operations.query import _main_raga
 from vecraga.raga.contour import HOP_S, hz_to_cents
-from vecraga.raga.extractor import DIM
-from vecraga.raga.reading import read_melody
+from vecraga.raga.items import ItemMelody, MelodyItem, find_items
+from vecraga.state.embedding import Corrections, melody, timeline
+from vecraga.state.passages import Embedded, stacked
+from vecraga.state.pipeline import FeatureExtractor, Pipeline
+from vecraga.state.records import NO_WINDOWS, Features, Item
 
 SETS = ("alapana", "hindustani", "solo")
+
+
+def _extracted(extractor: FeatureExtractor, load: Callable[[], np.ndarray]) -> dict[str, np.ndarray]:
+    audio = load()
+    rows = [extractor.extract(block, "cpu") for block in blocks(audio)]
+    joined = dict(zip(extractor.arrays, map(np.concatenate, zip(*rows, strict=True)), strict=True))
+    return joined | {"duration_s": np.array(len(audio) / SAMPLE_RATE)}
+
+
+def analyse(name: str, load: Callable[[], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """As `query` finds them: the contour, without speech and silence, and the drone evidence."""
+    arrays: dict[str, np.ndarray] = {}
+    for each in Pipeline().extractors:
+        arrays |= cached(f"listened/{each.arrays[0]}-{each.version}/{name}", partial(_extracted, each, load))
+    features = Features(float(arrays.pop("duration_s")), arrays, {})
+    return melody(features, timeline(features, Corrections())), arrays["drone"]
+
+
+@cache
+def shipped_classifier() -> RagaClassifier:
+    """As in a library with no labels."""
+    return RagaClassifier.fit(NO_LABELS, model=shipped_model())
+
+
+def answer(classifier: RagaClassifier, found: list[MelodyItem], tradition: str = "") -> RagaAnswer:
+    """The answer that `query` would give for a recording with these items."""
+    items = [
+        Item(**{each.name: getattr(item, each.name) for each in fields(ItemMelody)}, vocal_s=0)
+        for item in found
+        if item.vector is not None
+    ]
+    passages = Embedded("raga", None, items, NO_WINDOWS, tradition).item_passages()
+    return _main_raga(items, classifier.predict(stacked(passages)) if items else [], top=5)
 
 
 def essentia_analysis(file: AudioFile) -> dict[str, np.ndarray]:
@@ -42,12 +81,14 @@ def row(name: str, files: list[AudioFile], answers: dict[AudioFile, RagaAnswer])
 
 
 def main() -> None:
-    namer = RagaNamer.fit(np.zeros((0, DIM), np.float32), [], [])
+    classifier = shipped_classifier()
     files = audio_files(*SETS)
-    answers = {file: answer(namer, read_melody(*hear(file.path, partial(samples, file)))) for file in files}
+    answers = {
+        file: answer(classifier, find_items(*analyse(file.path, partial(samples, file)))) for file in files
+    }
     print_table(
         "raga from audio",
-        ["Set", "Files", "Top 1", "Top 3", "Commits", "Right when it does", "TDMS top 1", "TDMS top 3"],
+        ["Set", "Files", "Top 1", "Top 3", "Named", "Right of those", "TDMS top 1", "TDMS top 3"],
         [*(row(name, audio_files(name), answers) for name in SETS), row("all", files, answers)],
     )
 

@@ -7,10 +7,9 @@ import sys
 
 import numpy as np
 
+from benchmarks.label_draws import SETS, Draw, Recordings, draws, recordings
 from benchmarks.report import print_table
-from benchmarks.rounds_data import SETS, Draw, Recordings, draws, recordings
-from vecraga.learning.guessing import taught
-from vecraga.learning.passages import Given
+from vecraga.learning.classifier import Given, Ranking
 from vecraga.learning.review import doubtful_labels, next_to_label
 
 _LABELS_PER_CLASS = (1, 2, 3)
@@ -27,9 +26,9 @@ def curves(draw: Draw, random: np.random.Generator) -> list[list[float]]:
     for step in range(1, max(_LABELS_PER_CLASS) * _STEPS_PER_LABEL + 1):
         count = step * len(draw.tested.names) // _STEPS_PER_LABEL
         picked += [pick.row for pick in next_to_label(passages, picked, sureness, top=count - len(picked))]
-        guesses = [taught(library.fit, passages, library.given(each)) for each in (shuffled[:count], picked)]
-        sureness = guesses[1](passages).probabilities[:, 0]
-        rows.append([count, *(draw.tested.accuracy(guess)[0] for guess in guesses)])
+        classifiers = [library.classifier(each) for each in (shuffled[:count], picked)]
+        sureness = Ranking.of(classifiers[1].predict(passages)).probabilities[:, 0]
+        rows.append([count, *(draw.tested.accuracy(each)[0] for each in classifiers)])
     return rows
 
 

@@ -7,21 +7,19 @@ import sys
 
 import numpy as np
 
+from benchmarks.label_draws import SETS, Draw, draws, recordings
 from benchmarks.report import print_table
-from benchmarks.rounds_data import SETS, Draw, draws, recordings
-from benchmarks.singer_data import Song, songs, sung
-from benchmarks.voice_models import hear_held_out
-from vecraga.learning.content_adapting import ContentAdapter
-from vecraga.learning.content_rounds import Frames, fit_adapter, learn_content
-from vecraga.learning.guessing import taught
-from vecraga.learning.neighbourhoods import neighbourhoods
+from training.songs import Song, songs, sung
+from training.voice_models import analyse_song
+from vecraga.learning.classifier import Ranking
+from vecraga.learning.content import ContentAdapter, Frames, fit_adapter, learn_content
+from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.rounds import Pool, learn_names
-from vecraga.library.rounds.self_labelling import ROUNDS
-from vecraga.voice.contents import INSTRUMENTAL, VOCAL
-from vecraga.voice.timeline import frame_contents
+from vecraga.voice.timeline import INSTRUMENTAL, VOCAL, frame_contents
 
 _VOCAL_SETS = ("lyrics-en", "karaoke")
 _PARTS = 4
+ROUNDS = 3
 
 
 def self_labels(draw: Draw) -> dict[str, dict[int, str]]:
@@ -37,7 +35,7 @@ def self_labels(draw: Draw) -> dict[str, dict[int, str]]:
         f"round {number}": {row: name for added in kept[:number] for row, name in added.items()}
         for number in range(ROUNDS + 1)
     }
-    likeliest = taught(library.fit, passages, given)(passages).names[:, 0]
+    likeliest = Ranking.of(library.classifier(draw.labelled).predict(passages)).names[:, 0]
     of_a_class = np.flatnonzero(is_open & np.isin(library.names, draw.tested.names)).tolist()
     return methods | {
         "accepting everything": {row: str(likeliest[row]) for row in np.flatnonzero(is_open).tolist()},
@@ -51,7 +49,7 @@ def name_rows(name: str, *, strangers: bool) -> list[list[object]]:
         library, given = draw.library, draw.library.given(draw.labelled)
         is_stranger = ~np.isin(library.names, draw.tested.names)
         for method, added in self_labels(draw).items():
-            accuracy = draw.tested.accuracy(taught(library.fit, library.passages, given, added))
+            accuracy = draw.tested.accuracy(library.classifier(draw.labelled, added))
             right = sum(library.names[row] == found for row, found in added.items())
             counts = [right, len(added), (~is_stranger).sum() - len(given), is_stranger[list(added)].sum()]
             scores.setdefault(method, []).append(np.array([*accuracy, *counts, is_stranger.sum()]))
@@ -66,13 +64,15 @@ def name_rows(name: str, *, strangers: bool) -> list[list[object]]:
 
 
 def frames_of(song: Song) -> Frames:
-    frames, truth = hear_held_out(song).frames, np.where(sung(song.file), VOCAL, INSTRUMENTAL)
+    frames, truth = analyse_song(song).frames, np.where(sung(song.file), VOCAL, INSTRUMENTAL)
     count = min(len(frames.content), len(truth))
     return frames.content[:count], frames.content_features[:count], truth[:count]
 
 
 def vocal_accuracy(adapter: ContentAdapter, tested: list[Frames]) -> float:
-    right = [(frame_contents(adapter.apply(*heard)) == VOCAL) == (truth == VOCAL) for *heard, truth in tested]
+    right = [
+        (frame_contents(adapter.apply(*inputs)) == VOCAL) == (truth == VOCAL) for *inputs, truth in tested
+    ]
     return float(np.concatenate(right).mean())
 
 
@@ -90,14 +90,14 @@ def vocal_row(name: str, rotation: int) -> list[object]:
     accuracies, right = [vocal_accuracy(fit_adapter(labelled), tests)], []
     for added in [*kept, [], []][: len(batches)]:
         for key, rows, content in added:
-            *heard, truth = (column[rows] for column in every[key])
-            own.append((*heard, np.full(len(rows), content)))
+            *inputs, truth = (column[rows] for column in every[key])
+            own.append((*inputs, np.full(len(rows), content)))
             right += list((truth == VOCAL) == (content == VOCAL))
         accuracies.append(vocal_accuracy(fit_adapter(labelled, own), tests))
     everything = list(labelled)
     for batch in batches:
         adapter = fit_adapter(everything)
-        everything += [(*heard, frame_contents(adapter.apply(*heard))) for heard in batch.values()]
+        everything += [(*inputs, frame_contents(adapter.apply(*inputs))) for inputs in batch.values()]
     precision = float(np.mean(right)) if right else ""
     return [
         name,

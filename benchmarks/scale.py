@@ -21,9 +21,10 @@ from benchmarks.ingest_audio import mp3_files
 from benchmarks.large_library import large_library, real_song
 from benchmarks.report import print_table
 from vecraga import Library
-from vecraga.library.search.similarity import MAX_QUERY_WINDOWS, Archive
-from vecraga.library.search.subjects import load_subject
-from vecraga.store.columns import vectors_in
+from vecraga.state.embedding import Corrections, embed
+from vecraga.state.pipeline import analyse
+from vecraga.state.similarity import MAX_QUERY_WINDOWS, Archive
+from vecraga.store.tables import vectors_in
 
 REPEATS = 3
 NEAREST = 10
@@ -113,16 +114,17 @@ def least_s(call: Callable) -> float:
 
 def compare_search(folder: Path) -> dict[str, str]:
     """The archive against an exact float32 index that is already in memory. The time is for one song."""
-    contents = Library(folder).contents()
+    state = Library(folder).state()
     songs = [new_song(), *sorted(one_hour().iterdir())[: RECALL_SONGS - 1]]
-    heard, figures = [load_subject(contents, song).reading.windows for song in songs], {}
+    embeddings = [embed(analyse(song, state.pipeline), state.pipeline, Corrections()) for song in songs]
+    figures = {}
     for kind in ("raga", "voice"):
-        by_song = [windows[kind].at_most(MAX_QUERY_WINDOWS).vectors for windows in heard]
-        table, queries = contents.recipe.tables[kind], np.vstack(by_song)
-        archive, exact = Archive(contents, kind, table), faiss.IndexFlatIP(queries.shape[1])
+        by_song = [each.windows[kind].at_most(MAX_QUERY_WINDOWS).vectors for each in embeddings]
+        table, queries = state.pipeline.tables[kind], np.vstack(by_song)
+        archive, exact = Archive(state, kind), faiss.IndexFlatIP(queries.shape[1])
         rows = np.flatnonzero(archive.allowed)
         for some in np.array_split(rows, 50):
-            exact.add(vectors_in(contents.snapshot.take(table, some, ["vector"])["vector"]))
+            exact.add(vectors_in(state.snapshot.take(table, some, ["vector"])["vector"]))
         found, true = archive.search(queries, NEAREST)[1], rows[exact.search(queries, NEAREST)[1]]
         recall = np.mean([len(set(a) & set(b)) / NEAREST for a, b in zip(found, true, strict=True)])
         ours_s, exact_s = (least_s(partial(index.search, by_song[0], NEAREST)) for index in (archive, exact))

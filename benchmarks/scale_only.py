@@ -1,26 +1,23 @@
-"""Naming a raga from its catalogue scale, with every recording of it removed from training."""
+"""Identifying a raga from its catalogue scale, with every recording of it removed from training."""
 
-import numpy as np
+from benchmarks.raga_baselines import by_nearest_notes
+from benchmarks.raga_classifier import HeldOutClassifier, track_passages
+from benchmarks.report import print_table, ranking, top_shares
+from training.raga_models import key, model_without_ragas, tested_tracks
 
-from benchmarks.raga_baselines import by_nearest_notes, ranking, top_shares
-from benchmarks.raga_models import fitted_without_ragas, key, tested_tracks, window_seconds
-from benchmarks.report import print_table
-
-TRADITIONS = (None, "carnatic")
+TRADITIONS = ("", "carnatic")
 
 
 def main() -> None:
     tested = sorted(tested_tracks(), key=lambda track: track.raga)
-    found: dict[tuple[str, str | None], list[list[str]]] = {}
+    found: dict[tuple[str, str], list[list[str]]] = {}
     for raga in sorted({track.raga for track in tested}):
-        model = fitted_without_ragas([raga])
-        namer = model.namer()
+        model = model_without_ragas([raga])
+        classifier = HeldOutClassifier.of(model)
         members = [track for track in tested if track.raga == raga]
-        vectors = np.array([model.whole(track) for track in members])
-        seconds = np.array([window_seconds(track).sum() for track in members])
         for tradition in TRADITIONS:
             found.setdefault(("vecraga", tradition), []).extend(
-                map(ranking, namer.name(vectors, seconds, tradition=tradition))
+                map(ranking, classifier.predict(track_passages(model, members, tradition)))
             )
             baseline = (by_nearest_notes(track.cents, track.tonic_hz, tradition) for track in members)
             found.setdefault(("nearest set of notes", tradition), []).extend(baseline)

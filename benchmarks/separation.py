@@ -1,4 +1,4 @@
-"""What `ingest --separate` buys: naming singers from Spleeter's vocals, against naming them from the mix.
+"""`ingest --separate`: identifying singers from Spleeter's vocals, against identifying them from the mix.
 
 The folds, the held-out models and the windows are those of `benchmarks.singer`.
 """
@@ -6,25 +6,24 @@ The folds, the held-out models and the windows are those of `benchmarks.singer`.
 from dataclasses import replace
 from functools import cache
 
-from benchmarks import thesis_baseline
 from benchmarks.report import print_table
 from benchmarks.singer import accuracy
-from benchmarks.singer_trials import Sung
-from benchmarks.voice_models import hear, hear_held_out, model_without, origin_of
+from training.songs import separated_vocals
+from training.voice_models import EmbeddedSong, analyse, analyse_song, model_without, origin_of
+from vecraga.voice.embedding import voice_windows
 from vecraga.voice.separation import VERSION
-from vecraga.voice.vectors import voice_windows
 
 
 @cache
-def separated(sung: Sung) -> Sung:
+def separated(sung: EmbeddedSong) -> EmbeddedSong:
     """The same windows, found on the mix, with the statistics of the vocals alone."""
     song = sung.song
-    vocals = hear(
+    vocals = analyse(
         f"{VERSION}/{song.key}",
-        lambda: thesis_baseline.vocals(song.key, song.samples),
+        lambda: separated_vocals(song.key, song.samples),
         model_without(origin_of(song.file)),
     )
-    return replace(sung, vectors=voice_windows(vocals.frames.statistics, hear_held_out(song).segments)[1])
+    return replace(sung, vectors=voice_windows(vocals.frames.statistics, analyse_song(song).segments)[1])
 
 
 def main() -> None:
@@ -32,7 +31,7 @@ def main() -> None:
         "Singer accuracy, five folds by song",
         ["Set", "Mix, per window", "Mix, per song", "Separated, per window", "Separated, per song"],
         [
-            [name, *accuracy(name, "by song"), *accuracy(name, "by song", heard_as=separated)]
+            [name, *accuracy(name, "by song"), *accuracy(name, "by song", transform=separated)]
             for name in ("karaoke", "pop")
         ],
     )

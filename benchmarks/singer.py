@@ -1,4 +1,4 @@
-"""Naming singers, on songs and singers that no model was fitted on.
+"""Identifying singers that the voice model was not trained on.
 
 python -m benchmarks.singer [--no-baseline]
 """
@@ -11,16 +11,16 @@ from functools import cache
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import singer_duets, thesis_baseline
+from benchmarks.duets import learning_from_duets, who_sings_when
 from benchmarks.report import print_table
-from benchmarks.singer_data import FOLDS, SINGER_SETS
-from benchmarks.singer_trials import Sung, first_choice, fit_namer, name_songs, sung_songs
 from training.singer_calibration import fit_calibration, song_weights
-from vecraga.learning.singer_naming import DEFAULT_SCORE
-from vecraga.learning.singer_scores import SCORES, classify_by_cosine
+from training.songs import FOLDS, SINGER_SETS, thesis_vectors
+from training.voice_models import EmbeddedSong, embedded_songs, first_choice, predict_songs, singer_classifier
+from vecraga.learning.classifier import Passages
+from vecraga.learning.singers import DEFAULT_SCORE, SCORES, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 
-Split = tuple[list[Sung], list[Sung]]
+Split = tuple[list[EmbeddedSong], list[EmbeddedSong]]
 
 
 @cache
@@ -31,7 +31,7 @@ def calibration_for(name: str, score: str = DEFAULT_SCORE) -> np.ndarray:
 
 def splits(name: str, how: str) -> Iterator[Split]:
     """Labelled and tested songs."""
-    songs = [sung for sung in sung_songs(name) if sung.song.fold is not None]
+    songs = [sung for sung in embedded_songs(name) if sung.song.fold is not None]
     for fold in range(FOLDS):
         held = [s for s in songs if (s.song.album_fold if how == "by album" else s.song.fold) == fold]
         if how == "one song each":
@@ -41,18 +41,21 @@ def splits(name: str, how: str) -> Iterator[Split]:
 
 
 def accuracy(
-    name: str, how: str, score: str = DEFAULT_SCORE, *, heard_as: Callable[[Sung], Sung] = lambda sung: sung
+    name: str,
+    how: str,
+    score: str = DEFAULT_SCORE,
+    *,
+    transform: Callable[[EmbeddedSong], EmbeddedSong] = lambda sung: sung,
 ) -> list[float]:
     """Per window and per song."""
     windows, songs = [], []
     for split in splits(name, how):
-        labelled, tested = (list(map(heard_as, side)) for side in split)
-        namer = fit_namer(labelled, score=score, calibration=calibration_for(name, score))
-        for sung, answer in zip(tested, name_songs(namer, tested), strict=True):
-            scored = sung.vectors[sung.mostly_sung]
-            windows += [
-                first_choice(a) == sung.song.singer for a in namer.name(scored, np.arange(len(scored)))
-            ]
+        labelled, tested = (list(map(transform, side)) for side in split)
+        classifier = singer_classifier(labelled, score=score, calibration=calibration_for(name, score))
+        for sung, answer in zip(tested, predict_songs(classifier, tested), strict=True):
+            if sung.mostly_sung.any():
+                scored = Passages.of([sung.vectors[sung.mostly_sung]]).each_window()
+                windows += [first_choice(each) == sung.song.singer for each in classifier.predict(scored)]
             songs.append(first_choice(answer) == sung.song.singer)
     return [float(np.mean(windows)), float(np.mean(songs))]
 
@@ -61,13 +64,11 @@ def thesis_accuracy(name: str) -> dict[str, list[float]]:
     """On the same windows and folds. A song's answer is its windows' vote."""
     windows = [
         (sung.song, span)
-        for sung in sung_songs(name)
+        for sung in embedded_songs(name)
         for span, is_scored in zip(sung.spans, sung.mostly_sung, strict=True)
         if is_scored and sung.song.fold is not None
     ]
-    features = np.stack(
-        [thesis_baseline.features(s.key, s.samples)[int(span.middle_s // 15)] for s, span in windows]
-    )
+    features = np.stack([thesis_vectors(s)[int(span.middle_s // 15)] for s, span in windows])
     singers, folds, keys = (
         np.array([getattr(s, field) for s, _ in windows]) for field in ("singer", "fold", "key")
     )
@@ -93,7 +94,7 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
 
     `pop` has strangers of its own. Elsewhere, every fifth singer is left unlabelled in turn.
     """
-    everyone = sorted({sung.song.singer for sung in sung_songs(name) if sung.song.fold is not None})
+    everyone = sorted({sung.song.singer for sung in embedded_songs(name) if sung.song.fold is not None})
     rows = []
     for fold, (labelled, tested) in enumerate(splits(name, how)):
         libraries = [set(everyone) - set(everyone[fold::FOLDS] if name != "pop" else [])]
@@ -103,8 +104,8 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
             ]
         for known in libraries:
             library = [sung for sung in labelled if sung.song.singer in known]
-            namer = fit_namer(library, calibration=calibration_for(name))
-            asked = [s for s in tested + [s for s in sung_songs(name) if s.song.fold is None] if s.spans]
+            classifier = singer_classifier(library, calibration=calibration_for(name))
+            asked = [s for s in tested + [s for s in embedded_songs(name) if s.song.fold is None] if s.spans]
             rows += [
                 (
                     s.song.singer in known,
@@ -112,7 +113,7 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
                     first_choice(a) == s.song.singer,
                     a.candidates[0].probability,
                 )
-                for s, a in zip(asked, name_songs(namer, asked), strict=True)
+                for s, a in zip(asked, predict_songs(classifier, asked), strict=True)
                 if a.candidates
             ]
     is_known, is_named, is_right, probability = (np.array(column) for column in zip(*rows, strict=True))
@@ -129,7 +130,7 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--no-baseline", action="store_true", help="skip the thesis recipe, which needs Spleeter"
+        "--no-baseline", action="store_true", help="skip the thesis's method, which needs Spleeter"
     )
     options = parser.parse_args()
     header = ["Method", *(f"{name}: {unit}" for name in SINGER_SETS for unit in ("window", "song"))]
@@ -165,11 +166,11 @@ def main() -> None:
         ],
     )
     calibration = calibration_for("karaoke")
-    print_table("Duets: sung time", ["Right", "Wrong", "No name"], [singer_duets.who_sings_when(calibration)])
+    print_table("Duets: sung time", ["Right", "Wrong", "No name"], [who_sings_when(calibration)])
     print_table(
         "Duets as labels: accuracy per song",
         ["One solo each", "And three duets", "The duets alone"],
-        [singer_duets.learning_from_duets(calibration)],
+        [learning_from_duets(calibration)],
     )
 
 

@@ -19,7 +19,7 @@ import numpy as np
 import torch
 
 from benchmarks.spleeter_export import StemUNet, load_stem
-from vecraga.audio.windows import SAMPLE_RATE
+from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.voice.separation import BINS, Stem, vocal_mask
 from vecraga.voice.thesis_features import thesis_features
 

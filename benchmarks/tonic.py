@@ -8,16 +8,15 @@ from functools import cache
 import numpy as np
 import soxr
 
-from benchmarks.corpus import AudioFile, Track, audio_files, cached, samples, tracks
 from benchmarks.report import print_table
-from vecraga.audio.decode import BLOCK_SAMPLES
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.networks.shipped import load_weights
-from vecraga.networks.workers import run_apart
+from training.corpus import AudioFile, Track, audio_files, blocks, cached, samples, tracks
+from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.raga import drone, pitch, tonic
-from vecraga.raga.contour import HOP_S, hz_to_cents
-from vecraga.raga.reading import read_melody
-from vecraga.raga.tonic_model import TonicModel
+from vecraga.raga.contour import HOP_S, cents_to_hz, class_interval, hz_to_cents
+from vecraga.raga.items import find_items
+from vecraga.raga.tonic import TonicModel
+from vecraga.runtime.weights import load_weights
+from vecraga.runtime.workers import run_apart
 
 _FOLDS = 5
 # The drone in these three is not on the listed tonic: see docs/benchmarks/tonic.md.
@@ -61,8 +60,14 @@ def held_out(trial: Trial) -> Answer:
 
 def as_shipped(trial: Trial) -> Answer:
     """The tonic of the longest item, chosen together with its raga."""
-    item = max(read_melody(trial.cents, trial.drone), key=lambda item: item.melody_s)
+    item = max(find_items(trial.cents, trial.drone), key=lambda item: item.melody_s)
     return item.tonic_hz or np.nan, item.tonic_probability
+
+
+def drone_alone(trial: Trial) -> Answer:
+    """The drone network's likeliest Sa. The product gives no tonic without a melody, so a tanpura needs this."""
+    scores = tonic.shipped_tonic_model().drone_scores(trial.drone.mean(axis=0, dtype=np.float32))
+    return float(cents_to_hz(tonic.LOWEST_SA_CENTS + drone.BIN_CENTS * scores.argmax())), np.nan
 
 
 def _shift(file: AudioFile, shifted: bool) -> float:
@@ -74,18 +79,17 @@ def _sound(file: AudioFile, shifted: bool, rate: int = SAMPLE_RATE) -> np.ndarra
     return soxr.resample(samples(file), SAMPLE_RATE * _shift(file, shifted), rate)
 
 
-def _heard(file: AudioFile, *, shifted: bool = False, seconds: int | None = None) -> Trial:
-    def listen() -> dict[str, np.ndarray]:
+def _audio_trial(file: AudioFile, *, shifted: bool = False, seconds: int | None = None) -> Trial:
+    def analyse() -> dict[str, np.ndarray]:
         sound = _sound(file, shifted)
         if seconds:
             sound = sound[max(0, len(sound) - seconds * SAMPLE_RATE) // 2 :][: seconds * SAMPLE_RATE]
-        blocks = np.split(sound, range(BLOCK_SAMPLES, len(sound), BLOCK_SAMPLES))
-        cents = np.concatenate([pitch.track_pitch(block)[0] for block in blocks])
-        return {"cents": cents, "drone": np.stack([drone.drone_evidence(block) for block in blocks])}
+        cents = np.concatenate([pitch.track_pitch(block)[0] for block in blocks(sound)])
+        return {"cents": cents, "drone": np.stack([drone.drone_evidence(block) for block in blocks(sound)])}
 
     assert file.tonic_hz is not None
-    heard = cached(f"tonic/{pitch.VERSION}-{drone.VERSION}/{shifted}-{seconds}/{file.path}", listen)
-    return Trial(file.singer, file.tonic_hz * _shift(file, shifted), **heard)
+    features = cached(f"tonic/{pitch.VERSION}-{drone.VERSION}/{shifted}-{seconds}/{file.path}", analyse)
+    return Trial(file.singer, file.tonic_hz * _shift(file, shifted), **features)
 
 
 def _essentia(file: AudioFile, *, shifted: bool) -> Answer:
@@ -107,9 +111,10 @@ def _passages(track: Track, seconds: int) -> Iterator[Trial]:
 def _scores(trials: list[Trial], answers: list[Answer]) -> list[object]:
     hz, probability = np.array(answers).T
     error = hz_to_cents(hz) - hz_to_cents([trial.tonic_hz for trial in trials])
-    within_octave = np.abs((error + 600) % 1200 - 600)
+    within_octave = np.abs(class_interval(error))
     right, sure = within_octave < 50, probability >= 0.9
-    found = [len(trials), right.mean(), np.mean(np.abs(error) < 50), f"{np.median(within_octave[right]):.1f}"]
+    median = f"{np.median(within_octave[right]):.1f}" if right.any() else ""
+    found = [len(trials), right.mean(), np.mean(np.abs(error) < 50), median]
     return found + ([np.nanmean(probability), sure.mean(), right[sure].mean()] if sure.any() else [""] * 3)
 
 
@@ -131,32 +136,48 @@ def _print(title: str, rows: list[list[object]]) -> None:
     print_table(title, header, rows)
 
 
+def _with_tonic(*sets: str) -> list[AudioFile]:
+    return [file for file in audio_files(*sets) if file.tonic_hz]
+
+
 def main() -> None:
-    files = [file for file in audio_files() if file.tonic_hz]
+    files = _with_tonic("alapana", "chalan", "concert")
+    # Scored apart: these clips last a few seconds, and the tanpuras have no melody.
+    clips = {
+        name + ", shifted" * shifted: (_with_tonic(name), shifted)
+        for name in ("khyal", "tanpura")
+        for shifted in (False, True)
+    }
+    clip_cases = {
+        name: [_audio_trial(f, shifted=shifted) for f in own] for name, (own, shifted) in clips.items()
+    }
     known = [track for track in tracks() if track.tonic_hz and track.source != "kritis"]
-    audio = [_heard(file) for file in files]
+    audio = [_audio_trial(file) for file in files]
     cases = {
         "audio": audio,
         "audio, less 3 disputed": [
             t for t, file in zip(audio, files, strict=True) if file.song not in _DISPUTED
         ],
-        "audio, shifted": [_heard(file, shifted=True) for file in files],
-        "audio, 10 s": [_heard(file, seconds=10) for file in files],
+        "audio, shifted": [_audio_trial(file, shifted=True) for file in files],
+        "audio, 10 s": [_audio_trial(file, seconds=10) for file in files],
         "audio, melody alone": [replace(trial, drone=_NO_DRONE) for trial in audio],
         "pitch tracks": [Trial(track.performer, track.tonic_hz, track.cents, _NO_DRONE) for track in known],
         "pitch tracks, 30 s": [trial for track in known for trial in _passages(track, 30)],
     }
-    _table("tonic_candidates, performers held out", held_out, cases)
-    # No shipped weight was fitted on `alapana`; the other rows have their performers in training.
+    _table("tonic_candidates, performers held out", held_out, cases | clip_cases)
+    # The shipped tonic and raga weights were trained on pitch tracks of the `chalan` and `concert` singers.
     unseen = [trial for trial, file in zip(audio, files, strict=True) if file.set == "alapana"]
     cases = {name: trials for name, trials in cases.items() if name.startswith("audio")} | {
         "alapana": unseen,
         "alapana, melody alone": [replace(trial, drone=_NO_DRONE) for trial in unseen],
     }
-    _table("read_melody, as shipped", as_shipped, cases)
+    _table("find_items, as shipped", as_shipped, cases | clip_cases)
+    _table("The drone network alone", drone_alone, {n: t for n, t in clip_cases.items() if "tanpura" in n})
     rows: list[list[object]] = [
-        [name, *_scores(cases[name], [_essentia(file, shifted=shifted) for file in files])]
-        for name, shifted in (("audio", False), ("audio, shifted", True))
+        [name, *_scores((cases | clip_cases)[name], [_essentia(file, shifted=shifted) for file in own])]
+        for name, (own, shifted) in (
+            {"audio": (files, False), "audio, shifted": (files, True)} | clips
+        ).items()
     ]
     _print("Essentia's TonicIndianArtMusic", rows)
 

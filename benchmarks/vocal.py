@@ -1,4 +1,4 @@
-"""The timeline: singing, instruments and speech, by models that never heard the set being scored.
+"""The timeline: singing, instruments and speech, by models trained without the set being scored.
 
 python -m benchmarks.vocal [--no-baseline]
 """
@@ -13,27 +13,25 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 
-from benchmarks import thesis_baseline
-from benchmarks.corpus import tracks
-from benchmarks.pitch_data import cached_swift_f0
 from benchmarks.report import print_table
-from benchmarks.singer_data import LANGUAGES, Song, songs, sung
-from benchmarks.voice_models import hear, hear_held_out, model_without, origin_of
+from training.corpus import tracks
+from training.pitch_data import cached_swift_f0
+from training.songs import LANGUAGES, Song, songs, sung, thesis_vectors
+from training.voice_models import analyse, analyse_song, model_without, origin_of
 from vecraga.audio.decode import decode
-from vecraga.audio.windows import BLOCK_S, SAMPLE_RATE
-from vecraga.learning.content_adapting import ContentAdapter
+from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
+from vecraga.learning.content import ContentAdapter
 from vecraga.learning.thesis_classifiers import cross_classify_apart
-from vecraga.voice.contents import INSTRUMENTAL, SPEECH, VOCAL
-from vecraga.voice.hearing import hear_block
-from vecraga.voice.timeline import frame_contents
-from vecraga.voice.vectors import voice_windows
+from vecraga.voice.embedding import voice_windows
+from vecraga.voice.model import analyse_block
+from vecraga.voice.timeline import INSTRUMENTAL, SPEECH, VOCAL, frame_contents
 
 _WINDOW_FRAMES = 30
 _PITCH_FRAMES = 25  # in half a second
 
 
 def contents(song: Song) -> np.ndarray:
-    return frame_contents(hear_held_out(song).frames.content)
+    return frame_contents(analyse_song(song).frames.content)
 
 
 def by_window(is_vocal: np.ndarray) -> np.ndarray:
@@ -59,9 +57,7 @@ def thesis_answers() -> dict[str, Callable[[Song], np.ndarray]]:
     every = [(language, song) for language, name in LANGUAGES.items() for song in songs(name)]
     truths = [by_window(sung(song.file)) for _, song in every]
     counts = [len(truth) for truth in truths]
-    features = [
-        thesis_baseline.features(s.key, s.samples)[:n] for (_, s), n in zip(every, counts, strict=True)
-    ]
+    features = [thesis_vectors(s)[:n] for (_, s), n in zip(every, counts, strict=True)]
     languages, keys = (
         np.repeat(column, counts) for column in zip(*((at, s.key) for at, s in every), strict=True)
     )
@@ -76,14 +72,14 @@ def thesis_answers() -> dict[str, Callable[[Song], np.ndarray]]:
 def adapted(song: Song) -> np.ndarray:
     """With every other one of the language's first ten songs labelled, but never this song."""
     labelled = [other for other in songs(song.set)[:10:2] if other != song]
-    frames = [hear_held_out(other).frames for other in labelled]
+    frames = [analyse_song(other).frames for other in labelled]
     truths = [np.resize(sung(other.file), len(f.content)) for other, f in zip(labelled, frames, strict=True)]
     adapter = ContentAdapter.fit(
         np.concatenate([f.content for f in frames]),
         np.concatenate([f.content_features for f in frames]),
         np.where(np.concatenate(truths), VOCAL, INSTRUMENTAL),
     )
-    own = hear_held_out(song).frames
+    own = analyse_song(song).frames
     return frame_contents(adapter.apply(own.content, own.content_features)) == VOCAL
 
 
@@ -103,8 +99,8 @@ def told_apart(clips: list[Song], *, right: int, wrong: int) -> float:
     told = []
     for clip in clips:
         load = partial(lambda song: song.samples()[: 10 * SAMPLE_RATE], clip)
-        heard = hear(f"clips/{clip.key}", load, model_without(origin_of(clip.file)))
-        found = frame_contents(heard.frames.content)
+        analysis = analyse(f"clips/{clip.key}", load, model_without(origin_of(clip.file)))
+        found = frame_contents(analysis.frames.content)
         told.append(np.sum(found == right) > np.sum(found == wrong))
     return float(np.mean(told))
 
@@ -124,29 +120,31 @@ def steadiness(label: str, change: Callable[[np.ndarray], np.ndarray]) -> list[f
     """The share of half seconds whose content stays, and the mean cosine between voice vectors."""
     same, cosines = [], []
     for song in songs("pop")[::8]:
-        before = hear_held_out(song)
-        after = hear(
+        before = analyse_song(song)
+        after = analyse(
             f"{label}/{song.key}", partial(lambda s: change(s.samples()), song), model_without("pop")
         )
         same.append(np.mean(frame_contents(before.frames.content) == frame_contents(after.frames.content)))
-        one, other = (voice_windows(heard.frames.statistics, before.segments)[1] for heard in (before, after))
+        one, other = (
+            voice_windows(analysis.frames.statistics, before.segments)[1] for analysis in (before, after)
+        )
         cosines += list((one * other).sum(axis=1))
     return [float(np.mean(same)), float(np.mean(cosines))]
 
 
 def cpu_ms_per_second() -> float:
     block = songs("pop")[0].samples()[: BLOCK_S * SAMPLE_RATE]
-    hear_block(block)
+    analyse_block(block)
     started = time.process_time()
     for _ in range(10):
-        hear_block(block)
+        analyse_block(block)
     return 1000 * (time.process_time() - started) / (10 * BLOCK_S)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--no-baseline", action="store_true", help="skip the thesis recipe, which needs Spleeter"
+        "--no-baseline", action="store_true", help="skip the thesis's method, which needs Spleeter"
     )
     methods: dict[str, Callable[[Song], np.ndarray]] = {
         "vecraga": lambda song: contents(song) == VOCAL,
@@ -182,7 +180,7 @@ def main() -> None:
         ["Change", "Same content", "Voice cosine"],
         [[label, *steadiness(label, change)] for label, change in changes.items()],
     )
-    print(f"\nHearing takes {cpu_ms_per_second():.1f} ms of CPU per second of audio.")
+    print(f"\nThe analysis takes {cpu_ms_per_second():.1f} ms of CPU per second of audio.")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def no_default_library(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def music(tmp_path_factory):
     """Six 32 s performances, as `{Low voice,High voice}/{Mohanam,Kalyani,Mayamalavagaula}.wav`. Read only."""
-    from vecraga.library.demo_music import write_music
+    from vecraga.demo import write_music
 
     folder = tmp_path_factory.mktemp("shared").resolve() / "music"
     write_music(folder)
@@ -32,7 +32,7 @@ def music(tmp_path_factory):
 @pytest.fixture(scope="session")
 def song(music):
     """Low voice in Mohanam once more, outside `music` and the library. Read only."""
-    from vecraga.library.demo_music import write_performance
+    from vecraga.demo import write_performance
 
     return write_performance(music.parent / "song.wav", "Mohanam", "Low voice", seed=100)
 

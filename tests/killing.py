@@ -13,13 +13,13 @@ from pathlib import Path
 from states import InlinePool, state_of
 
 from vecraga import Library
-from vecraga.library.ingest import ingesting
+from vecraga.operations import intake
 
 
 def change_for_ever(library, clips, number, say):
     paths = [
         entry
-        for location in library.contents().locations().values()
+        for location in library.state().locations().values()
         for entry in location.paths
         if "voice" in entry
     ]
@@ -39,7 +39,7 @@ def change_for_ever(library, clips, number, say):
 
 
 def main(folder, clips, kills):
-    ingesting.LocalPool = InlinePool
+    intake.LocalPool = InlinePool
     random.seed(0)
     library, finished = Library(folder), 0
     library.ingest(clips[0])
@@ -63,9 +63,7 @@ def main(folder, clips, kills):
         if library.history()[-1].command == "remove":
             library.undo()
         assert library.check().ok
-        numbers = [
-            int(label.values[0].split()[1]) for label in library.contents().logged_labels(kind="singer")
-        ]
+        numbers = [int(label.values[0].split()[1]) for label in library.state().logged_labels(kind="singer")]
         assert all(numbers.count(number) == 2 for number in numbers[-4:])
         assert not finished or finished in numbers
     assert library.ingest(clips).ok

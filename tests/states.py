@@ -9,10 +9,10 @@ def state_of(folder):
     """Reads every row that the library points at, so a half-written commit cannot go unnoticed."""
     if not Library(folder).exists:
         return None
-    contents = Library(folder).contents()
-    recordings, labels, locations = contents.recordings(), contents.labels(), contents.locations()
-    items = contents.items(recordings.values())
-    windows = [contents.windows(recordings.values(), table) for table in contents.recipe.tables.values()]
+    state = Library(folder).state()
+    recordings, labels, locations = state.recordings(), state.labels(), state.locations()
+    items = state.items(recordings.values())
+    windows = [state.windows(recordings.values(), kind) for kind in state.pipeline.tables]
     held = {
         id_: (
             locations[id_].paths,
@@ -22,7 +22,7 @@ def state_of(folder):
         )
         for id_ in recordings
     }
-    return held, sorted(contents.settings)
+    return held, sorted(state.settings)
 
 
 class InlinePool:

@@ -1,16 +1,15 @@
-"""The torch side of test_voice_training.py, run in a worker."""
+"""The torch side of test_training.py, run in a worker."""
 
 import numpy as np
 import torch
 
 from training import augmentation
+from training.voice import HeadsWithDecoder, fit_space, train_heads
 from training.voice_bank import Bank
-from training.voice_learner import Learner, teach
-from training.voice_lessons import usable_rows, write_lessons
+from training.voice_examples import usable_rows, write_examples
 from training.voice_scenes import BACKINGS, LEADS, Stage
 from training.voice_sources import OFF, ON, Source
-from training.voice_space import fit_space
-from vecraga.voice.contents import SPEECH, VOCAL
+from vecraga.voice.timeline import SPEECH, VOCAL
 
 
 def measure(folder):
@@ -47,12 +46,12 @@ def _learnt(folder):
         else Source(pool, "noise", "", noise, np.full(100, OFF))
         for pool in sorted(LEADS | BACKINGS)
     ]
-    lessons, learner = write_lessons(folder / "lessons.npy", Stage(Bank(sources)), 6), Learner()
-    before = learner(lessons[:]).sum().item()
-    teach(learner, lessons, usable_rows(lessons, ()), steps=4)
-    without_voices = lessons[usable_rows(lessons, ("tone",))]
+    examples, heads = write_examples(folder / "examples.npy", Stage(Bank(sources)), 6), HeadsWithDecoder()
+    before = heads(examples[:]).sum().item()
+    train_heads(heads, examples, usable_rows(examples, ()), steps=4)
+    without_voices = examples[usable_rows(examples, ("tone",))]
     return {
-        "loss_ratio": learner(lessons[:]).sum().item() / before,
-        "every_frame_has_an_answer": bool(lessons["allowed"].any(axis=2).all()),
-        "vocal_frames": [int(some["allowed"][..., VOCAL].sum()) for some in (lessons, without_voices)],
+        "loss_ratio": heads(examples[:]).sum().item() / before,
+        "every_frame_has_an_answer": bool(examples["allowed"].any(axis=2).all()),
+        "vocal_frames": [int(some["allowed"][..., VOCAL].sum()) for some in (examples, without_voices)],
     }

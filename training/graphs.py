@@ -3,21 +3,21 @@
 Run it after changing a network's torch code. New weights need no new graph.
 """
 
-from vecraga.networks.runtime import Network
-from vecraga.raga import extractor, pitch, tonic_model
-from vecraga.voice import hearing
+from vecraga.raga import pitch
+from vecraga.raga.embedding import shipped_embedder
+from vecraga.raga.tonic import shipped_tonic_model
+from vecraga.runtime.networks import Network
+from vecraga.voice import model as voice
 
 
 def shipped_networks() -> list[Network]:
-    tonic, raga = tonic_model.shipped_tonic_model(), extractor.shipped_extractor()
-    return [*pitch.NETWORKS, *hearing.NETWORKS, tonic.melody, tonic.drone, raga.melodies, raga.scales]
+    tonic, raga = shipped_tonic_model(), shipped_embedder()
+    return [*pitch.NETWORKS, *voice.NETWORKS, tonic.melody, tonic.drone, raga.melodies, raga.scales]
 
 
 def main() -> None:
-    from vecraga.networks.in_torch import export_graph
-
     for network in shipped_networks():
-        network.architecture.graph_path.write_bytes(export_graph(network.architecture))
+        network.architecture.graph_path.write_bytes(network.architecture.export())
 
 
 if __name__ == "__main__":

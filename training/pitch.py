@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from training.pitch_mixes import Mixer, playable
 from training.pitch_sources import UNKNOWN, phrases, recordings
-from vecraga.networks.shipped import weights_path
-from vecraga.raga.pitch_network import SPECTRUM_STEPS, PitchNetwork
-from vecraga.raga.pitch_spectra import CHUNK_FRAMES, STEPS, frames_of, spectra
+from vecraga.raga.nets.pitch import SPECTRUM_STEPS, PitchNetwork
+from vecraga.raga.pitch import CHUNK_FRAMES, STEPS, frames_of, spectra
+from vecraga.runtime.weights import weights_path
 
 _SPREAD_CENTS = 22
 _TOLERANCE_CENTS = 70

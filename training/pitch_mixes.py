@@ -23,7 +23,7 @@ from training.synthesis import (
     unit_level,
     wander,
 )
-from vecraga.raga.pitch_spectra import CHUNK_FRAMES
+from vecraga.raga.pitch import CHUNK_FRAMES
 
 _PLAYABLE_CENTS = (1320, 7300)
 _LOWEST_SA_CENTS = 2100

@@ -5,21 +5,21 @@ from collections.abc import Callable
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter1d
 
-from benchmarks.corpus import AudioFile, audio_files, cached, samples, tracks
-from benchmarks.pitch_data import (
+from training.corpus import AudioFile, audio_files, cached, named, samples, tracks
+from training.pitch_data import (
     TEST_SINGERS,
     backing_of,
     cached_swift_f0,
-    fitted,
     is_test_track,
-    named,
+    padded_to,
     reference_cents,
 )
+from training.songs import separated_vocals
 from vecraga.raga.contour import hz_to_cents
-from vecraga.raga.pitch_spectra import CHUNK_FRAMES, HOP
+from vecraga.raga.pitch import CHUNK_FRAMES, HOP
 
 UNKNOWN = -1
-"""In place of cents, on frames that teach nothing."""
+"""In place of cents, on frames that are left out of the loss."""
 
 _DRUMS = ("instrument/tabla-4", "instrument/kanjira-0")  # the mridangam is kept for testing
 _DRONE = "instrument/tanpura-5"
@@ -41,10 +41,8 @@ def _song_cents(file: AudioFile) -> np.ndarray:
     """The pitch of the separated voice. Its short pauses are rests; interludes may have their own lead."""
 
     def label() -> dict[str, np.ndarray]:
-        from benchmarks.thesis_baseline import vocals
-
         mix = samples(file)
-        voice = vocals(file.path.removeprefix("audio/"), lambda: mix)
+        voice = separated_vocals(file.path.removeprefix("audio/"), lambda: mix)
         share = _frame_power(voice) / (_frame_power(mix) + 1e-9)
         cents = np.where(share > 0.1, _sure_cents(f"vocals/{file.path}", voice), UNKNOWN)
         pause = (share < 0.02) & binary_dilation(cents > 0, np.ones(51))
@@ -58,7 +56,7 @@ def _joined(sounds: list[np.ndarray], contours: list[np.ndarray] | None = None) 
     contours = contours or [np.zeros(0)] * len(sounds)
     return {
         "sound": np.concatenate([np.pad(sound / sound.std(), (0, -len(sound) % HOP)) for sound in sounds]),
-        "cents": np.concatenate([fitted(*pair) for pair in zip(contours, sounds, strict=True)]),
+        "cents": np.concatenate([padded_to(*pair) for pair in zip(contours, sounds, strict=True)]),
     }
 
 

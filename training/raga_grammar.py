@@ -1,7 +1,7 @@
 """Invented ragas: a scale, with made-up habits of phrasing and ornament.
 
 Pitches are in semitones above Sa. The ornaments follow textbook descriptions loosely, and vary widely
-on purpose: the network must learn to hear the scale through any of them.
+on purpose: the network must learn to recognise the scale through any of them.
 """
 
 import csv
@@ -12,8 +12,8 @@ from random import Random
 from typing import NamedTuple
 
 from vecraga.raga.catalogue import by_key
+from vecraga.raga.features import Scale, scale_of
 from vecraga.raga.names import resolve
-from vecraga.raga.scale_vectors import Scale, scale_of
 from vecraga.raga.svaras import parse_svaras
 
 Swing = tuple[float, float]

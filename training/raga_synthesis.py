@@ -9,7 +9,7 @@ import numpy as np
 from training.raga_grammar import Grammar, Note, invent_grammar, random_scale
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import HOP_S
-from vecraga.raga.scale_vectors import Scale, scale_of
+from vecraga.raga.features import Scale, scale_of
 
 PERFORMANCE_FRAMES = 2000
 

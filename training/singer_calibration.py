@@ -1,4 +1,4 @@
-"""Fit the weights that turn singer scores into probabilities, on singers that the voice model never heard.
+"""Fit the weights that turn singer scores into probabilities, on singers held out from the voice model.
 
 python -m training.singer_calibration
 """
@@ -9,11 +9,10 @@ import numpy as np
 from safetensors.numpy import save_file
 from scipy.optimize import minimize
 
-from benchmarks.singer_data import SINGER_SETS
-from benchmarks.singer_trials import Sung, fit_namer, sung_songs
-from vecraga.learning.singer_calibration import SHORTLIST, evidence, log_probabilities
-from vecraga.learning.singer_scores import SCORES
-from vecraga.networks.shipped import weights_path
+from training.songs import SINGER_SETS
+from training.voice_models import EmbeddedSong, embedded_songs, singer_classifier
+from vecraga.learning.singers import SCORES, SHORTLIST, evidence, log_probabilities
+from vecraga.runtime.weights import weights_path
 
 _LIBRARIES_PER_SET = 80
 _RIDGE = 1e-5
@@ -25,7 +24,9 @@ def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
     return np.where(is_known, (1 - share) / is_known.sum(), share / (~is_known).sum())
 
 
-def _random_library(songs: list[Sung], random: np.random.Generator) -> tuple[list[Sung], list[Sung]]:
+def _random_library(
+    songs: list[EmbeddedSong], random: np.random.Generator
+) -> tuple[list[EmbeddedSong], list[EmbeddedSong]]:
     """Labelled and tested songs. Small libraries are drawn as often as large ones, and leave some singers out."""
     singers = sorted({sung.song.singer for sung in songs if sung.song.fold is not None})
     known = random.permutation(singers)[: int(np.exp(random.uniform(0, np.log(len(singers)))))]
@@ -39,20 +40,22 @@ def _random_library(songs: list[Sung], random: np.random.Generator) -> tuple[lis
 
 def _trials(name: str, score: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
-    random, songs = np.random.default_rng(0), [sung for sung in sung_songs(name) if sung.spans]
+    random, songs = np.random.default_rng(0), [sung for sung in embedded_songs(name) if sung.spans]
     for _ in range(_LIBRARIES_PER_SET):
         labelled, tested = _random_library(songs, random)
-        namer = fit_namer(labelled, score=score, calibration=np.zeros(0))
-        assert namer.space is not None
+        classifier = singer_classifier(labelled, score=score, calibration=np.zeros(0))
+        assert classifier.space is not None
         queries = [sung.vectors for sung in tested] + [random.choice(sung.vectors, 1) for sung in tested]
         windows = np.array([len(query) for query in queries])
         groups = np.repeat(np.arange(len(queries)), windows)
-        scores, singers = namer.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
-        is_right = np.array(namer.names)[singers] == np.array([[sung.song.singer] for sung in tested] * 2)
+        scores, singers = classifier.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
+        is_right = np.array(classifier.names)[singers] == np.array(
+            [[sung.song.singer] for sung in tested] * 2
+        )
         is_known = is_right.any(axis=1)
-        weights = song_weights(is_known, len(namer.names))
+        weights = song_weights(is_known, len(classifier.names))
         truth = np.where(is_known, is_right.argmax(axis=1), singers.shape[1])
-        yield evidence(namer.space, scores, singers, windows), truth, weights
+        yield evidence(classifier.space, scores, singers, windows), truth, weights
 
 
 def fit_calibration(sets: Sequence[str], score: str) -> np.ndarray:

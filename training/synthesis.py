@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.augmentation import gain, rms
-from vecraga.audio.windows import SAMPLE_RATE
+from vecraga.audio.spans import SAMPLE_RATE
 
 HOP = 320  # samples in one 20 ms frame of a contour
 FRAMES_PER_S = SAMPLE_RATE / HOP

@@ -28,7 +28,7 @@ from training.synthesis import (
     unit_level,
     wander,
 )
-from vecraga.audio.windows import SAMPLE_RATE
+from vecraga.audio.spans import SAMPLE_RATE
 
 # The first string is tuned to the Pa below Sa, less often to Ma or Ni.
 _FIRST_STRINGS_CENTS = (-498.0,) * 7 + (-702.0,) * 2 + (-112.0,)

@@ -3,16 +3,15 @@
 import numpy as np
 from safetensors.numpy import save_file
 
-from benchmarks import thesis_baseline
-from benchmarks.singer_data import LANGUAGES, songs, sung
-from vecraga.networks.shipped import weights_path
+from training.songs import LANGUAGES, songs, sung, thesis_vectors
+from vecraga.runtime.weights import weights_path
 from vecraga.voice.thesis_features import WINDOW_S
 
 
 def main() -> None:
     rows = []
     for song in (song for name in LANGUAGES.values() for song in songs(name)):
-        features = thesis_baseline.features(song.key, song.samples)
+        features = thesis_vectors(song)
         rows += [
             row for row, is_sung in zip(features, sung(song.file, hop_s=WINDOW_S), strict=False) if is_sung
         ]

@@ -7,13 +7,13 @@ import torch
 from safetensors.numpy import save_file
 from torch import Tensor, nn
 
-from benchmarks.corpus import Track, cached, tracks
+from training.corpus import Track, cached, tracks
 from training.tonic_examples import drone_example, passage, plain_tune, real_clutter
-from vecraga.networks.shipped import weights_path
-from vecraga.raga import tonic_model
-from vecraga.raga.contour import hz_to_cents
-from vecraga.raga.tonic_model import CLASSES, LOWEST_SA_CENTS
-from vecraga.raga.tonic_network import DroneNetwork, MelodyNetwork
+from vecraga.raga import tonic as tonic_model
+from vecraga.raga.contour import class_interval, hz_to_cents
+from vecraga.raga.nets.tonic import DroneNetwork, MelodyNetwork
+from vecraga.raga.tonic import CLASSES, LOWEST_SA_CENTS
+from vecraga.runtime.weights import weights_path
 
 VERSION = "tonic-1"
 """Names the cached examples and the benchmark's cached models."""
@@ -42,9 +42,7 @@ def _melody_examples() -> Weights:
     return dict(zip(("cues", "tonic_cents", "track"), map(np.array, zip(*found, strict=True)), strict=True))
 
 
-def _descend(
-    name: str, network: nn.Module, loss: Callable[[], Tensor], *, steps: int, decay: float
-) -> Weights:
+def _train(name: str, network: nn.Module, loss: Callable[[], Tensor], *, steps: int, decay: float) -> Weights:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps, pct_start=0.1)
     for _ in range(steps):
@@ -55,11 +53,9 @@ def _descend(
     return {key: weight.numpy() for key, weight in network.state_dict(prefix=f"{name}.").items()}
 
 
-def _surprise(logits: Tensor, tonic_cents: Tensor) -> Tensor:
+def _cross_entropy(logits: Tensor, tonic_cents: Tensor) -> Tensor:
     """Cross-entropy of logits [batch, pitch classes from A] against slightly blurred tonics."""
-    apart = (
-        torch.arange(logits.shape[1]) * (1200 / logits.shape[1]) - tonic_cents[:, None] + 600
-    ) % 1200 - 600
+    apart = class_interval(torch.arange(logits.shape[1]) * (1200 / logits.shape[1]) - tonic_cents[:, None])
     return torch.nn.functional.cross_entropy(
         logits, (-0.5 * (apart / _LABEL_SPREAD_CENTS) ** 2).softmax(dim=1)
     )
@@ -78,12 +74,12 @@ def fit_melody(allowed: Callable[[Track], bool], *, steps: int = 1500) -> Weight
 
     def loss() -> Tensor:
         rows = torch.randint(len(cues), (96,))
-        return _surprise(network(cues[rows].real, cues[rows].imag), tonics[rows])
+        return _cross_entropy(network(cues[rows].real, cues[rows].imag), tonics[rows])
 
     known = [track for track in tracks() if allowed(track) and track.tonic_hz and track.source != "kritis"]
     rises = [np.median(track.cents[track.cents > 0]) - hz_to_cents(track.tonic_hz) for track in known]
     middle = {"median_above_sa_cents": np.array([np.median(rises)], np.float32)}
-    return _descend("melody", network, loss, steps=steps, decay=0.3) | middle
+    return _train("melody", network, loss, steps=steps, decay=0.3) | middle
 
 
 def fit_drone(*, steps: int = 2500) -> Weights:
@@ -98,11 +94,11 @@ def fit_drone(*, steps: int = 2500) -> Weights:
     def loss() -> Tensor:
         rows = random.integers(len(evidence), size=32)
         logits = network(torch.tensor(tonic_model.drone_cues(evidence[rows])))
-        return _surprise(
+        return _cross_entropy(
             logits.view(-1, 2, CLASSES).logsumexp(dim=1), torch.tensor(tonics[rows] - LOWEST_SA_CENTS).float()
         )
 
-    return _descend("drone", network, loss, steps=steps, decay=0.02)
+    return _train("drone", network, loss, steps=steps, decay=0.02)
 
 
 def main() -> None:

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
-from benchmarks.corpus import audio_files, samples
+from training.corpus import audio_files, samples
 from vecraga.audio.decode import BLOCK_SAMPLES
 from vecraga.raga import drone
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import cents_to_hz, hz_to_cents
-from vecraga.raga.tonic_model import LOWEST_SA_CENTS
+from vecraga.raga.tonic import LOWEST_SA_CENTS
 
 Random = np.random.Generator
 
@@ -98,10 +98,10 @@ def real_clutter() -> np.ndarray:
 
 def _drone_partials(sa_hz: float, random: Random) -> tuple[np.ndarray, np.ndarray]:
     """The partials in Hz of a tanpura or shruti box, and their heights in dB before the music masks them."""
-    first = random.choice([3 / 4, 2 / 3, 15 / 16, 1], p=[0.76, 0.13, 0.05, 0.06])
+    first = float(random.choice([3 / 4, 2 / 3, 15 / 16, 1], p=[0.76, 0.13, 0.05, 0.06]))
     strings: list[float] = [first, 1, 1 / 2]
     if random.random() < 0.25:  # a shruti box, or an instrument's own drone strings
-        strings = [1, first * random.choice([1, 2, 2]), random.choice([1, 2, 2])]
+        strings = [1, first * int(random.choice([1, 2, 2])), int(random.choice([1, 2, 2]))]
     numbers = np.arange(1, 49)
     tilt = random.uniform(-2, 7) if random.random() < 0.85 else random.uniform(8, 40)
     hz = [sa_hz * string * numbers * 2 ** (random.normal(0, 2.5) / 1200) for string in strings]

@@ -1,4 +1,4 @@
-"""All training sound in one tensor, read at any speed."""
+"""All the voice network's training audio in one tensor, which can be read at any speed."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.corpus import tracks
 from training import synthesis, synthesis_backing
+from training.corpus import tracks
 from training.voice_sources import HOP, OFF, ON, Source, voiceless
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import HOP_S
-from vecraga.raga.performance import Voice, perform
+from vecraga.raga.synthesis import Voice, perform
 
 FASTEST = 1.55
 SCENE_FRAMES = 500  # of 20 ms: two chunks

@@ -1,4 +1,4 @@
-"""Ten-second training scenes: any lead over any backing, in any room, on any record."""
+"""Ten-second training scenes: a random lead over a random backing, with room and recording effects."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from training.augmentation import chance, gain, sometimes, uniform, wander
 from training.synthesis import smooth, to_samples
 from training.voice_bank import SCENE_FRAMES, Bank
 from training.voice_sources import OFF, ON
-from vecraga.voice.contents import FRAMES_PER_CHUNK, INSTRUMENTAL, SILENCE, SPEECH, VOCAL
+from vecraga.voice.timeline import FRAMES_PER_CHUNK, INSTRUMENTAL, SILENCE, SPEECH, VOCAL
 
 BUILDS = 5
 """Each singer also stands for singers with a longer or shorter vocal tract."""

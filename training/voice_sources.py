@@ -6,13 +6,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from benchmarks import thesis_baseline
-from benchmarks.corpus import AudioFile, audio_files, samples
-from benchmarks.singer_data import Song, sung
-from benchmarks.voice_models import origin_of
-from vecraga.audio.windows import SAMPLE_RATE
+from training.corpus import AudioFile, audio_files, samples
+from training.songs import Song, separated_vocals, sung
+from training.voice_models import origin_of
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.numerics import runs
 from vecraga.raga.contour import HOP_S
-from vecraga.voice.smoothing import runs
 
 HOP = round(HOP_S * SAMPLE_RATE)
 OFF, MAYBE, ON = range(3)
@@ -32,7 +31,7 @@ class Source:
     origin: str
     """What a held-out model leaves out by name."""
     singer: str
-    """Empty if it teaches nothing about who sings."""
+    """Empty if it is not used to fit the singer space."""
     audio: np.ndarray
     activity: np.ndarray
     """`OFF`, `MAYBE` or `ON` per 20 ms: whether the voice sounds."""
@@ -55,7 +54,7 @@ def recorded_sources() -> Iterator[Source]:
             if name not in _WESTERN_WITH_VOICE:
                 yield voiceless(file.set, file.set, audio)
         else:
-            yield from _taken_apart(file, audio)
+            yield from _separated_sources(file, audio)
 
 
 def voiceless(pool: str, origin: str, audio: np.ndarray) -> Source:
@@ -67,9 +66,9 @@ def _speaker(file: AudioFile) -> str:
     return file.path if file.language == "en" else ""
 
 
-def _taken_apart(file: AudioFile, mix: np.ndarray) -> Iterator[Source]:
+def _separated_sources(file: AudioFile, mix: np.ndarray) -> Iterator[Source]:
     """A song or concert as it is, its voice as Spleeter separates it, and its interludes."""
-    voice = thesis_baseline.vocals(Song(file.set, file, None, None, None).key, lambda: mix)[: len(mix)]
+    voice = separated_vocals(Song(file.set, file, None, None, None).key, lambda: mix)[: len(mix)]
     activity = _by_separation(voice, mix)
     if file.set.startswith("lyrics"):
         marked = np.resize(sung(file, hop_s=HOP_S), len(activity))

@@ -1,19 +1,21 @@
 """Search Indian music: who sings, when, in which raga, and what sounds alike."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from vecraga.errors import VecragaError
 
 if TYPE_CHECKING:
-    from vecraga.library.api import Library
+    from vecraga.library import Library
+    from vecraga.results import *  # noqa: F403
 
 __all__ = ["Library", "VecragaError"]
 
 
 def __getattr__(name: str) -> object:
-    # Imported on demand, so that workers do not load FAISS and `--help` loads nothing.
-    if name != "Library":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from vecraga.library.api import Library
-
-    return Library
+    """`Library` and the result types load on first use, so that `--help` and the workers start quickly."""
+    if name == "Library":
+        return import_module("vecraga.library").Library
+    if name[0].isupper() and name in (results := import_module("vecraga.results")).__all__:
+        return getattr(results, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,22 @@ class UsageError(VecragaError):
     """The request itself is wrong: a bad option, value or combination."""
 
 
+class AmbiguousRaga(UsageError):
+    """A name fits the ragas with these `keys`, and nothing settles which is meant."""
+
+    def __init__(self, message: str, keys: list[str]) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+class NeedsConfirmation(VecragaError):
+    """The operation would take back much work, and was not confirmed."""
+
+
+class NoAudio(VecragaError):
+    """The recording is in the library, but its sound is not at hand."""
+
+
 class AudioError(VecragaError):
     """A file holds no audio that can be read. Trying the same bytes again will not help."""
 

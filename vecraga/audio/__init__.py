@@ -1,1 +1,1 @@
-"""Decoding, tags and time spans."""
+"""Audio input and output: finding files, decoding them, writing WAV, and time spans."""

@@ -1,21 +1,38 @@
-"""Decoding any media file to 16 kHz mono, in blocks, in constant memory."""
+"""Reading any media file: its identity, its tags, and its sound as 16 kHz mono blocks."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 import av
 import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
 
-from vecraga.audio.container import open_audio, packets
-from vecraga.audio.windows import BLOCK_S, SAMPLE_RATE
+from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
 from vecraga.errors import AudioError
+
+KEPT_TAGS = ("title", "artist", "album", "album_artist", "composer", "genre", "date", "track", "comment")
+MAX_TAG_LENGTH = 500
 
 MAX_DURATION_H = 48
 BLOCK_SAMPLES = BLOCK_S * SAMPLE_RATE
-_RESAMPLED_AT_ONCE = 1 << 17
+_RESAMPLE_BATCH_SAMPLES = 1 << 17
 _MAX_PREROLL_S = 1.4  # Opus counts up to this much discarded audio in its length
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a file's packets and tags say about it, without decoding."""
+
+    recording: str
+    """A hash of the audio packets alone, so it survives moving, renaming and retagging."""
+    tags: dict[str, str]
+    duration_s: float
+    """The sum of the packets' durations. The decoded length may differ slightly."""
 
 
 @dataclass
@@ -37,6 +54,30 @@ class Damage:
         return "; ".join(faults) or None
 
 
+def identify(path: Path) -> Identity:
+    """The recording id, tags and approximate duration of a media file."""
+    with open_audio(path) as (container, stream):
+        codec = stream.codec_context
+        digest = hashlib.sha256(f"{codec.sample_rate} {codec.channels} ".encode())
+        size_bytes = ticks = 0
+        for packet in packets(container, stream):
+            if packet.size:
+                digest.update(packet)
+                size_bytes += packet.size
+                ticks += packet.duration or 0
+        if not size_bytes:
+            raise AudioError("the audio track is empty")
+        duration_s = float(ticks * (stream.time_base or 0))
+        found = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
+    tags = {name: text for name in KEPT_TAGS if (text := _storable(found.get(name, "")))}
+    return Identity(digest.hexdigest()[:24], tags, duration_s)
+
+
+def decode(path: Path) -> np.ndarray:
+    """The whole file as mono float32 at 16 kHz."""
+    return np.concatenate(list(decode_blocks(path)))
+
+
 def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarray]:
     """Mono float32 blocks of `BLOCK_S` seconds; the last is shorter, and never empty."""
     damage = damage or Damage()
@@ -54,17 +95,34 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
         damage.missing_s = declared_s - decoded_s
 
 
-def decode(path: Path) -> np.ndarray:
-    """The whole file as mono float32 at 16 kHz."""
-    return np.concatenate(list(decode_blocks(path)))
+@contextmanager
+def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+    """The container and its main audio stream. Raises `AudioError`, or `OSError` if the file is unreadable."""
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise AudioError("the file is empty")
+        try:
+            # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
+            container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
+        except av.FFmpegError as error:
+            raise AudioError(f"not audio that FFmpeg can read ({error.strerror})") from error
+        with container:
+            stream = container.streams.best("audio")
+            if not isinstance(stream, AudioStream):
+                raise AudioError("the file has no audio track")
+            if stream.codec_context is None:
+                raise AudioError("FFmpeg has no decoder for this audio")
+            yield container, stream
 
 
-def _check_length(duration_s: float) -> None:
-    if duration_s > MAX_DURATION_H * 3600:
-        raise AudioError(f"longer than the limit of {MAX_DURATION_H} hours; split it into parts")
+def packets(container: InputContainer, stream: AudioStream) -> Iterator[av.Packet]:
+    """Every packet up to the end of the file, or up to where it can no longer be read."""
+    with suppress(av.FFmpegError):
+        yield from container.demux(stream)
 
 
 def decoded_frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
+    """The frames of these packets. Damaged ones are skipped and counted in `damage`."""
     for packet in source:
         if packet.size:
             damage.ends_in_mid_frame = packet.is_corrupt
@@ -86,13 +144,23 @@ def resampled(frames: Iterable[av.AudioFrame], rate: int = SAMPLE_RATE) -> Itera
             raise AudioError(f"its sample format cannot be converted ({error})") from error
 
 
+def _storable(tag: str) -> str:
+    """PyAV gives bytes that are not UTF-8 as lone surrogates, which Parquet refuses."""
+    return tag.encode(errors="surrogateescape").decode(errors="replace").strip()[:MAX_TAG_LENGTH]
+
+
+def _check_length(duration_s: float) -> None:
+    if duration_s > MAX_DURATION_H * 3600:
+        raise AudioError(f"longer than the limit of {MAX_DURATION_H} hours; split it into parts")
+
+
 def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
     # Resampling codec frames one at a time costs more in calls than in arithmetic.
     queue = av.AudioFifo()
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        if queue.samples >= _RESAMPLED_AT_ONCE and (joined := queue.read()):
+        if queue.samples >= _RESAMPLE_BATCH_SAMPLES and (joined := queue.read()):
             yield joined
     if rest := queue.read():
         yield rest

@@ -1,1 +1,1 @@
-"""One thin module per verb: parse, call the library, show."""
+"""The command line: each verb parses its options, calls `Library` and shows the result."""

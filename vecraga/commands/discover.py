@@ -1,18 +1,21 @@
+"""`discover`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vecraga.commands.options import AssumedTradition, Index, Json, Method, Space, open_library
-from vecraga.commands.output import show, show_json, show_table, tell
+from vecraga.commands.output import percent, show, show_json, show_table, span_text, tell
+from vecraga.notation import format_time
 
 if TYPE_CHECKING:
-    from vecraga.library.discovery.group_records import Group, Member
+    from vecraga.results import Group, Member
 
 _LISTED_MEMBERS = 8
 
 
-def run(
+def discover(
     k: Annotated[
         int | None, typer.Option("--k", "-k", metavar="N", help="How many groups. Default: an estimate.")
     ] = None,
@@ -33,14 +36,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Group the items that nobody has named, by raga or by singer."""
-    from vecraga.library.discovery.discovering import discover, left_out_text
-    from vecraga.library.discovery.group_picture import draw_groups
-    from vecraga.pictures import picture_path
 
-    picture = plot and picture_path(plot)
-    library = open_library(index)
-    found = discover(
-        library,
+    found = open_library(index).discover(
         k=k,
         of=of,
         method=method,
@@ -49,6 +46,7 @@ def run(
         only_new=only_new,
         tradition=tradition,
         seed=seed,
+        plot=plot,
     )
     if as_json:
         show_json(found)
@@ -59,18 +57,18 @@ def run(
         if found.ungrouped:
             show("In no group", bold=True)
             show_table(_member_rows("Items", found.ungrouped, most), indent="  ")
+    from vecraga.results import describe_left_out
+
     items = sum(group.size for group in found.clusters) + len(found.ungrouped)
     counted = f"{len(found.clusters)} group(s) among {items} item(s)" if items else "Nothing to group"
-    tell(f"{counted}{left_out_text(found.left_out)}.")
+    tell(f"{counted}{describe_left_out(found.left_out)}.")
     if found.clusters:
         tell(f"To name one: vecraga label group:{found.clusters[0].id} --{of} NAME")
-    if picture and items:
-        tell(f"Map: {draw_groups(library, picture)}")
+    if plot and items:
+        tell(f"Map: {plot.expanduser().resolve()}")
 
 
 def _show_group(group: Group, most: int | None) -> None:
-    from vecraga.audio.times import format_time
-    from vecraga.commands.wording import percent
 
     nearest = f"{group.nearest} ({percent(group.probability or 0)})"
     if group.new:
@@ -90,7 +88,6 @@ def _show_group(group: Group, most: int | None) -> None:
 
 
 def _member_rows(title: str, members: list[Member], most: int | None) -> list[tuple[str, str, str]]:
-    from vecraga.commands.wording import span_text
 
     rows = [(span_text(each.start_s, each.end_s), each.path) for each in members[:most]]
     if len(rows) < len(members):

@@ -1,18 +1,19 @@
+"""`evaluate` and `train`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.commands.options import GroupBy, Index, Json, Method, Space, open_library
+from vecraga.commands.options import Device, GroupBy, Index, Json, Method, Space, open_library
 from vecraga.commands.output import report_problems, show, show_json, show_table, tell
-from vecraga.commands.score_tables import show_classes
+from vecraga.errors import UsageError
 
 if TYPE_CHECKING:
-    from vecraga.learning.cluster_scores import ClusterScores
-    from vecraga.library.evaluation.evaluation_report import Scores
+    from vecraga.results import ClassReport, ClusterScores, Scores
 
 
-def run(
+def evaluate(
     of: Annotated[
         list[str] | None,
         typer.Option(metavar="WHAT", help="raga, singer or timeline. Default: all that have labels."),
@@ -33,12 +34,10 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Measure accuracy on your own labels, with recordings held out."""
-    from vecraga.library.evaluation.evaluating import QUESTIONS, evaluate
 
     library = open_library(index)
-    result = evaluate(
-        library,
-        of or QUESTIONS,
+    result = library.evaluate(
+        of or ("raga", "singer", "timeline"),
         group_by=group_by,
         shipped=not no_shipped,
         classifiers=classifiers,
@@ -73,13 +72,13 @@ def _show_scores(question: str, scores: Scores, split_by: str) -> None:
         show(f"  Sure enough to give a name: {scores.named:.0%} of recordings{right}")
     if scores.leaky_window_accuracy is not None:
         show(
-            f"  Warning: windows of one recording on both sides would give {scores.leaky_window_accuracy:.2f}"
+            f"  Warning: a split by window would give {scores.leaky_window_accuracy:.2f}"
             " per window. That is leakage: do not report it."
         )
     for reason, count in scores.left_out.items():
         show(f"  Left out {count} label(s): {reason}")
     show()
-    show_classes(*next(iter(scores.reports.items())))
+    _show_classes(*next(iter(scores.reports.items())))
     if scores.other_methods:
         show()
         show_table(
@@ -114,5 +113,75 @@ def _show_clustering(scores: ClusterScores) -> None:
     show_table(
         [["void" if each is None else f"{each:.2f}" for each in figures.values()]],
         header=list(figures),
+        indent="  ",
+    )
+
+
+def train(
+    what: Annotated[str, typer.Argument(metavar="raga", help="What to train: only raga models can be.")],
+    model: Annotated[
+        str, typer.Option(metavar="M", help="contour, cnn-lstm (the paper's), or shipped to go back.")
+    ] = "contour",
+    switch: Annotated[
+        bool | None,
+        typer.Option("--switch/--no-switch", help="Default: switch only if the new model is better."),
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Passes over the labelled windows.")] = None,
+    width: Annotated[
+        float | None,
+        typer.Option(metavar="W", help="Of the CNN-LSTM. Default: 1 (the paper's) on CUDA, else 0.25."),
+    ] = None,
+    group_by: GroupBy = None,
+    device: Device = "auto",
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """Train a raga model on your labels, and use it if it is better."""
+
+    if what != "raga":
+        raise UsageError(
+            "Only `train raga` exists. Singers and the timeline adapt to each label as it is given."
+        )
+    report = open_library(index).train_raga(
+        model,
+        switch=switch,
+        epochs=epochs,
+        width=width,
+        group_by=group_by,
+        device=device,
+        on_progress=tell,
+    )
+    tell(*report.notes)
+    if as_json:
+        show_json(report)
+    else:
+        if report.f1 is not None:
+            show(
+                f"Trained on {report.trained_on} recordings of {report.ragas} ragas; {report.held_out} held out."
+            )
+            _show_classes("window", report.reports["window"])
+            show(
+                f"Held-out F1: {report.f1:.2f} for {model}, {report.current_f1:.2f} for the current model.",
+                bold=True,
+            )
+        if not report.switched:
+            show(
+                "The library keeps its model."
+                + (" --switch would change it anyway." if report.reports else "")
+            )
+        elif report.reports:
+            show("The library now uses it, and names only the ragas labelled here. `vecraga undo` goes back.")
+        else:
+            show("The library now uses the shipped model.")
+    report_problems(report.problems)
+
+
+def _show_classes(level: str, report: ClassReport) -> None:
+    show_table(
+        [
+            [each.name, *(f"{share:.2f}" for share in (each.precision, each.recall, each.f1)), each.support]
+            for each in report.classes
+        ],
+        header=[f"Per {level}", "Precision", "Recall", "F1", "Count"],
         indent="  ",
     )

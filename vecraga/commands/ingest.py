@@ -1,14 +1,25 @@
+"""`ingest`, and its progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.commands.options import AssumedTradition, Device, Index, Json
+from vecraga.commands.options import AssumedTradition, Device, Index, Json, open_library
 from vecraga.commands.output import report_problems, show, show_json, tell
-from vecraga.commands.progress import ingest_progress
+from vecraga.notation import format_time
+
+if TYPE_CHECKING:
+    from vecraga.results import IngestProgress
+
+_LINE_EVERY_S = 30
 
 
-def run(
+def ingest(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files and folders.", readable=False)
     ],
@@ -45,15 +56,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Add files and folders. Only new audio is analysed."""
-    from vecraga.library.core.folder import LibraryFolder
-    from vecraga.library.ingest.ingesting import ingest
 
-    library = LibraryFolder(index)
+    library = open_library(index, must_exist=False)
     tell(f"Library: {library.folder}")
     try:
         with ingest_progress() as on_progress:
-            report = ingest(
-                library,
+            report = library.ingest(
                 paths,
                 labels=labels,
                 pattern=pattern,
@@ -79,3 +87,36 @@ def run(
     else:
         show(report.summary())
     report_problems([f"{each.path}: {each.message}" for each in report.failed] + report.label_problems)
+
+
+@contextmanager
+def ingest_progress() -> Iterator[Callable[[IngestProgress], None]]:
+    """A bar in a terminal, and an occasional line in a log."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
+    with Progress(*columns, console=Console(stderr=True), transient=True, speed_estimate_period=300) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda now: bar.update(
+            task,
+            description=f"Analysing: {now.done_files}/{now.total_files} files",
+            completed=now.done_bytes,
+            total=now.total_bytes,
+        )
+
+
+def _progress_lines() -> Callable[[IngestProgress], None]:
+    started = told = time.monotonic()
+
+    def update(now: IngestProgress) -> None:
+        nonlocal told
+        if time.monotonic() - told > _LINE_EVERY_S and now.done_bytes:
+            told, share = time.monotonic(), now.done_bytes / now.total_bytes
+            left = format_time((told - started) * (1 - share) / share)
+            tell(f"Analysing: {now.done_files}/{now.total_files} files, {share:.0%}, about {left} left")
+
+    return update

@@ -3,36 +3,37 @@
 import io
 import os
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
+from vecraga.commands import catalogue, discover, evaluate, ingest, labels, search, serve, upkeep
 from vecraga.commands.output import tell
 from vecraga.errors import UsageError, VecragaError
 
-# Each is a module of this package with a function `run`. They import the library only when they run.
-VERBS = (
-    "ingest",
-    "query",
-    "find",
-    "discover",
-    "label",
-    "learn",
-    "review",
-    "list",
-    "export",
-    "info",
-    "evaluate",
-    "train",
-    "remove",
-    "undo",
-    "history",
-    "ragas",
-    "check",
-    "serve",
-    "demo",
-)
+# They import the library only when they run, so `--help` is instant.
+VERBS: dict[str, Callable[..., None]] = {
+    "ingest": ingest.ingest,
+    "query": search.query,
+    "find": search.find,
+    "discover": discover.discover,
+    "label": labels.label,
+    "learn": labels.learn,
+    "review": labels.review,
+    "list": catalogue.list_items,
+    "export": catalogue.export,
+    "info": catalogue.info,
+    "evaluate": evaluate.evaluate,
+    "train": evaluate.train,
+    "remove": upkeep.remove,
+    "undo": upkeep.undo,
+    "history": upkeep.history,
+    "ragas": catalogue.ragas,
+    "check": upkeep.check,
+    "serve": serve.serve,
+    "demo": serve.demo,
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -60,8 +61,8 @@ def build_app() -> typer.Typer:
     ) -> None:
         """Search Indian music: who sings, when, in which raga, and what sounds alike."""
 
-    for verb in VERBS:
-        app.command(verb)(import_module(f"vecraga.commands.{verb}").run)
+    for verb, function in VERBS.items():
+        app.command(verb)(function)
     return app
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.audio.times import parse_time_s
 from vecraga.commands.output import tell
+from vecraga.notation import parse_time_s
 
 if TYPE_CHECKING:
-    from vecraga.library.core.folder import LibraryFolder
+    from vecraga.library import Library
 
 Index = Annotated[
     Path | None,
@@ -33,7 +33,7 @@ AssumedTradition = Annotated[
 ]
 GroupBy = Annotated[
     str | None,
-    typer.Option("--group-by", metavar="COLUMN", help="Keep these on one side too: singer, album, folder..."),
+    typer.Option("--group-by", metavar="COLUMN", help="Keep these in one fold too: singer, album, folder..."),
 ]
 Method = Annotated[
     str, typer.Option(metavar="M", help="How to group: kmeans, threshold, hdbscan, umap or tsne.")
@@ -45,10 +45,11 @@ Space = Annotated[
 Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or cuda.")]
 
 
-def open_library(index: Path | None) -> LibraryFolder:
-    """An existing library. Says which one it is."""
-    from vecraga.library.core.folder import LibraryFolder
+def open_library(index: Path | None, *, must_exist: bool = True) -> Library:
+    """If it must exist, also says which one it is."""
+    from vecraga.library import Library
 
-    library = LibraryFolder(index)
-    tell(f"Library: {library.require()}")
+    library = Library(index, on_update=tell)
+    if must_exist:
+        tell(f"Library: {library.require()}")
     return library

@@ -1,1 +1,1 @@
-"""Naming, clustering, rounds and scores."""
+"""Machine learning on arrays: raga and singer classifiers, clustering, self-labelling rounds and scores."""

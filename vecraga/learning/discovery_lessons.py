@@ -1,4 +1,7 @@
-"""What the discovery encoder is given to learn from. Imports neither FAISS nor torch, as both sides use it."""
+"""The settings and training data of the discovery encoder (Singh, Gupta and Arora, arXiv:2411.18611).
+
+This module imports neither FAISS nor torch, because the main process and the training worker both use it.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +10,14 @@ import numpy as np
 from vecraga.errors import UsageError
 
 DIM = 64
-"""Of every space in which groups are found."""
+"""The dimension of every space in which groups are found."""
 SHIFT_S = 5
 """How far the consistency loss moves a window in time."""
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """How to train it. The defaults are the method of Singh, Gupta and Arora (arXiv:2411.18611).
+    """The encoder's training settings. The defaults are the paper's method.
 
     The loss is `pairwise * BCE + contrastive * InfoNCE + consistency * MSE`; a weight of 0 drops its term.
     """
@@ -23,7 +26,7 @@ class Encoder:
     contrastive: float = 0.5
     """The paper's beta."""
     consistency: float = 2.0
-    """Its gamma."""
+    """The paper's gamma."""
     delta: float | None = None
     """Two windows with this cosine count as one class. By default, the lower quartile within items."""
     temperature: float = 0.2
@@ -34,7 +37,7 @@ class Encoder:
     pairs_from_groups: bool = False
     """Take pseudo-labels from a first grouping of whole items, in place of `delta`."""
     residual: bool = False
-    """Start from the extractor's own space, and learn a correction to it."""
+    """Start from the embedding space, and learn a correction to it."""
     steps: int = 150
 
     def __post_init__(self) -> None:
@@ -48,7 +51,7 @@ IMPROVED = Encoder(negatives="hard", pairs_from_groups=True, residual=True, step
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Unit vectors of windows."""
+    """Unit vectors of the windows sampled for training."""
 
     windows: np.ndarray
     """[n, D], unlabelled, those of one item side by side."""
@@ -65,13 +68,13 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class EncoderTrainingSet:
     """A sample with what FAISS has mined for each of its unlabelled windows."""
 
     encoder: Encoder
     sample: Sample
     classes: np.ndarray
-    """[n]: windows with one number are known, or taken, to be of one class."""
+    """[n]: each window's class, which is its item or its item's pseudo-label."""
     delta: float
     neighbours: np.ndarray
     """[n, k] rows of `windows`."""

@@ -10,16 +10,15 @@ from sklearn import metrics
 from sklearn.cluster import HDBSCAN
 from sklearn.manifold import TSNE
 
-_SILHOUETTE_SAMPLE = 4000
-_LEAST_GROUP_SIZES = (2, 3, 4, 6, 9, 14, 20, 30)
+_SILHOUETTE_SAMPLE_ROWS = 4000
+_HDBSCAN_MIN_GROUP_SIZES = (2, 3, 4, 6, 9, 14, 20, 30)
 
 
 def tsne(vectors: np.ndarray, seed: int) -> np.ndarray:
     # The default step is never below 50, which scatters a handful of points.
     step, perplexity = max(len(vectors) / 12, 0.2), min(30, max(1.5, len(vectors) / 5))
-    return TSNE(perplexity=perplexity, learning_rate=step, max_iter=500, random_state=seed).fit_transform(
-        vectors
-    )
+    model = TSNE(perplexity=perplexity, learning_rate=step, max_iter=500, random_state=seed)
+    return model.fit_transform(vectors)
 
 
 def umap(vectors: np.ndarray, seed: int) -> np.ndarray:
@@ -27,18 +26,17 @@ def umap(vectors: np.ndarray, seed: int) -> np.ndarray:
         from umap import UMAP
 
         neighbours = min(15, max(3, len(vectors) // 5))
-        return UMAP(n_neighbors=neighbours, min_dist=0.0, init="pca", random_state=seed).fit_transform(
-            vectors
-        )
+        model = UMAP(n_neighbors=neighbours, min_dist=0.0, init="pca", random_state=seed)
+        return model.fit_transform(vectors)
 
 
 def hdbscan(distances: np.ndarray, k: int) -> np.ndarray:
-    """With the least group size that brings the number of groups nearest to `k`."""
+    """Groups from distances [n, n], using the minimum group size that gives closest to `k` groups."""
     tried = [
         HDBSCAN(
             size, min_samples=min(size, 3), metric="precomputed", allow_single_cluster=k == 1, copy=True
         ).fit_predict(distances)
-        for size in _LEAST_GROUP_SIZES
+        for size in _HDBSCAN_MIN_GROUP_SIZES
         if size <= len(distances)
     ]
     return min(tried, key=lambda groups: abs(groups.max() + 1 - k), default=np.full(len(distances), -1))
@@ -48,10 +46,11 @@ def shape_scores(vectors: np.ndarray, groups: np.ndarray) -> dict[str, float | N
     """The scores that need no truth. They are None unless there are 2 to `n - 1` groups."""
     if not 1 < len(np.unique(groups)) < len(groups):
         return dict.fromkeys(["silhouette", "davies_bouldin", "calinski_harabasz"])
+    silhouette = metrics.silhouette_score(
+        vectors, groups, sample_size=_SILHOUETTE_SAMPLE_ROWS, random_state=0
+    )
     return {
-        "silhouette": float(
-            metrics.silhouette_score(vectors, groups, sample_size=_SILHOUETTE_SAMPLE, random_state=0)
-        ),
+        "silhouette": float(silhouette),
         "davies_bouldin": float(metrics.davies_bouldin_score(vectors, groups)),
         "calinski_harabasz": float(metrics.calinski_harabasz_score(vectors, groups)),
     }

@@ -1,27 +1,35 @@
-"""Neighbour searches within a set of unit vectors, at a cost that stays close to linear."""
+"""Nearest-neighbour searches in memory, by FAISS."""
 
 import math
+from functools import cache
+from typing import Any
 
-import faiss
 import numpy as np
 
-from vecraga.networks.nearest import nearest, placed
+from vecraga.numerics import unit
+
+_GPU_FROM_PAIRS = 2_000_000_000
+"""Starting CUDA takes about as long as the CPU needs for this many comparisons of vectors."""
+_GPU_MAX_K = 2048
 
 _EXACT_UP_TO = 10_000
 _PROBED_LISTS = 8
 _TRAINING_ROWS_PER_LIST = 40
 
+_AVERAGED_NEIGHBOURS = 3
+_SEARCHED_NEIGHBOURS = 40
+"""Enough to get past the other items of the same concert."""
+_NEIGHBOURS_TOTAL_WEIGHT = 2.0
+_MUTUALITY_POWER = 2
 
-def _search_in_lists(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    count, dimensions = vectors.shape
-    lists = int(2 * math.sqrt(count))
-    index = faiss.index_factory(dimensions, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.nprobe, index.cp.max_points_per_centroid = _PROBED_LISTS, _TRAINING_ROWS_PER_LIST
-    index.cp.min_points_per_centroid = 1
-    index = placed(index, count * count * _PROBED_LISTS // lists, k)
-    index.train(vectors)
+
+def nearest(queries: np.ndarray, vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Exact: the inner products and rows [queries, k] of each query's nearest `vectors`, padded with row -1."""
+    import faiss  # here, so that commands that search nothing start sooner
+
+    index = placed(faiss.IndexFlatIP(vectors.shape[1]), len(queries) * len(vectors), k)
     index.add(vectors)
-    return index.search(vectors, k)
+    return index.search(queries, k)
 
 
 def nearest_others(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,3 +42,69 @@ def nearest_others(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
     # Among equal vectors, a vector need not come first in its own results.
     others = np.argsort(rows == np.arange(len(rows))[:, None], axis=1, kind="stable")[:, :count]
     return np.take_along_axis(cosines, others, 1), np.take_along_axis(rows, others, 1)
+
+
+def neighbourhoods(vectors: np.ndarray, performances: np.ndarray) -> np.ndarray:
+    """Unit `vectors` [n, D], centred, each averaged with its nearest neighbours.
+
+    Each neighbour comes from a different other performance, because the items of one concert are not
+    independent.
+    """
+    centred = unit(vectors - vectors.sum(axis=0) / (len(vectors) + 2))
+    cosines, rows = _nearest_of_other_performances(centred, performances)
+    # Weight a neighbour by how mutual the similarity is, or an outlier would be pulled into the nearest cluster.
+    mutuality = np.minimum(cosines / np.maximum(cosines.mean(axis=1)[rows], 1e-6), 1) ** _MUTUALITY_POWER
+    averaged = centred.copy()
+    for weights, neighbours in zip(
+        mutuality.T * _NEIGHBOURS_TOTAL_WEIGHT / _AVERAGED_NEIGHBOURS, rows.T, strict=True
+    ):
+        averaged += weights[:, None] * centred[neighbours]
+    return unit(averaged)
+
+
+def uses_gpu(pairs: int) -> bool:
+    """Whether comparing this many pairs of vectors goes to the GPU."""
+    import faiss
+
+    return pairs >= _GPU_FROM_PAIRS and faiss.get_num_gpus() > 0
+
+
+def placed(index: Any, pairs: int, k: int) -> Any:
+    """A flat or IVF-flat index, moved to where `pairs` comparisons for `k` neighbours are quickest."""
+    import faiss
+
+    return faiss.index_cpu_to_gpu(_resources(), 0, index) if k <= _GPU_MAX_K and uses_gpu(pairs) else index
+
+
+@cache
+def _resources() -> Any:
+    import faiss
+
+    return faiss.StandardGpuResources()
+
+
+def _search_in_lists(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    import faiss
+
+    count, dimensions = vectors.shape
+    lists = int(2 * math.sqrt(count))
+    index = faiss.index_factory(dimensions, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
+    index.nprobe, index.cp.max_points_per_centroid = _PROBED_LISTS, _TRAINING_ROWS_PER_LIST
+    index.cp.min_points_per_centroid = 1
+    index = placed(index, count * count * _PROBED_LISTS // lists, k)
+    index.train(vectors)
+    index.add(vectors)
+    return index.search(vectors, k)
+
+
+def _nearest_of_other_performances(
+    vectors: np.ndarray, performances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cosines and rows [n, _AVERAGED_NEIGHBOURS], nearest first. The cosine is 0 where there is no such neighbour."""
+    cosines, rows = nearest_others(vectors, _SEARCHED_NEIGHBOURS)
+    theirs = performances[rows]
+    cosines = np.where((rows >= 0) & (theirs != performances[:, None]), np.maximum(cosines, 0), 0)
+    for rank in range(1, _SEARCHED_NEIGHBOURS):
+        cosines[(theirs[:, :rank] == theirs[:, [rank]]).any(axis=1), rank] = 0
+    order = np.argsort(-cosines, axis=1, kind="stable")[:, :_AVERAGED_NEIGHBOURS]
+    return np.take_along_axis(cosines, order, axis=1), np.take_along_axis(rows, order, axis=1)

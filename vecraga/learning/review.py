@@ -1,4 +1,4 @@
-"""Where a person's time is best spent: what to label next, and which labels to check."""
+"""Active learning: which passages to label next, and which existing labels look wrong."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.learning.guessing import Fit, Guesses, taught
-from vecraga.learning.neighbourhoods import neighbourhoods
-from vecraga.learning.passages import Given, Passages
-from vecraga.learning.splits import group_folds
-from vecraga.networks.nearest import nearest
+from vecraga.learning.classifier import Answer, Given, Passages, Ranking, Trainer, training_set
+from vecraga.learning.neighbours import nearest, neighbourhoods
+from vecraga.learning.scores import group_folds
 
-_REACH = 200
-_POWER = 2
-_ALIKE = 0.75
-_SURE_WEIGHT = 0.5
-_COMPANY = True
-_OWN_AT_MOST = 0.1
-_OTHER_AT_LEAST = 0.6
-_OTHER_AT_LEAST_ALONE = 0.9
+_SEARCHED_NEIGHBOURS = 200
+_SIMILARITY_POWER = 2
+_ALIKE_COSINE = 0.75
+_CONFIDENCE_DISCOUNT = 0.5
+
+# A label is doubtful when its own probability is low and another name's is high.
+_MAX_LABEL_PROBABILITY = 0.1
+_MIN_RIVAL_PROBABILITY = 0.6
+_MIN_RIVAL_PROBABILITY_SOLE_EXAMPLE = 0.9
 
 
 class Pick(NamedTuple):
@@ -30,53 +29,56 @@ class Pick(NamedTuple):
 
 class Doubt(NamedTuple):
     row: int
-    guesses: Guesses
-    """Of this one passage, by a namer that was not told its label."""
+    answer: Answer
+    """The prediction of a classifier fitted without its label."""
 
 
 def next_to_label(
     passages: Passages, given: Collection[int], sureness: np.ndarray, *, top: int
 ) -> list[Pick]:
-    """The passages whose labels would teach the most, best first, and each unlike those before it.
+    """The most useful passages to label, best first, and each unlike those before it.
 
-    A label is worth how much nearer it brings a labelled example to the passages around it, the more so where
-    the namer's `sureness` [n] is low. So it favours the middle of a large unlabelled cluster, not an oddity.
+    A label's value is how much closer it brings a labelled example to the passages around it, weighted up
+    where the classifier's confidence, `sureness` [n], is low. This favours the centres of large unlabelled
+    clusters.
     """
     rows = np.setdiff1d(np.arange(len(passages)), list(given))
     if not len(rows):
         return []
-    around = neighbourhoods(passages.vectors, passages.performances)
-    vectors = around if _COMPANY else passages.vectors
-    cosines, near = nearest(vectors[rows], vectors[rows], min(_REACH, len(rows)))
-    likeness = np.maximum(cosines, 0) ** _POWER
+    vectors = neighbourhoods(passages.vectors, passages.performances)
+    cosines, near = nearest(vectors[rows], vectors[rows], min(_SEARCHED_NEIGHBOURS, len(rows)))
+    likeness = np.maximum(cosines, 0) ** _SIMILARITY_POWER
     covered = np.zeros(len(rows))
     if len(given):
         closest, _ = nearest(vectors[rows], vectors[list(given)], 1)
-        covered = np.maximum(closest[:, 0], 0) ** _POWER
-    weights = 1 - _SURE_WEIGHT * sureness[rows]
+        covered = np.maximum(closest[:, 0], 0) ** _SIMILARITY_POWER
+    weights = 1 - _CONFIDENCE_DISCOUNT * sureness[rows]
     picks: list[int] = []
     for _ in range(min(top, len(rows))):
         gains = (np.maximum(likeness - covered[near], 0) * weights[near]).sum(axis=1)
         gains[picks] = -1
         picks.append(best := int(gains.argmax()))
-        covered = np.maximum(covered, np.maximum(vectors[rows] @ vectors[rows[best]], 0) ** _POWER)
-    return [Pick(int(rows[pick]), max(0, int((cosines[pick] >= _ALIKE).sum()) - 1)) for pick in picks]
+        covered = np.maximum(covered, np.maximum(vectors[rows] @ vectors[rows[best]], 0) ** _SIMILARITY_POWER)
+    return [Pick(int(rows[pick]), max(0, int((cosines[pick] >= _ALIKE_COSINE).sum()) - 1)) for pick in picks]
 
 
-def doubtful_labels(fit: Fit, passages: Passages, given: Mapping[int, Given]) -> list[Doubt]:
-    """The labels that the other labels contradict, worst first. Self-labels have no say."""
+def doubtful_labels(fit: Trainer, passages: Passages, given: Mapping[int, Given]) -> list[Doubt]:
+    """The labels that cross-validation on the others contradicts, worst first. Pass only human labels."""
     rows = np.array(list(given), int)
     folds = group_folds([given[row].names for row in rows], passages.performances[rows].tolist())
     found = []
     for fold in np.unique(folds):
         others = {row: given[row] for row in rows[folds != fold].tolist()}
         examples = Counter(name for label in others.values() for name in label.names)
-        guesses = taught(fit, passages, others)(passages.take(rows[folds == fold]))
-        for row, names, probabilities in zip(rows[folds == fold].tolist(), *guesses, strict=True):
+        held_out = rows[folds == fold]
+        answers = fit(training_set(passages, others)).predict(passages.take(held_out))
+        ranked = zip(held_out.tolist(), answers, *Ranking.of(answers), strict=True)
+        for row, answer, names, probabilities in ranked:
             labelled = given[row].names
             own = probabilities[np.isin(names, labelled)].sum()
             # A name with no other example cannot win, so the case against it must be stronger.
-            needed = _OTHER_AT_LEAST if all(examples[name] for name in labelled) else _OTHER_AT_LEAST_ALONE
-            if own <= _OWN_AT_MOST and probabilities[0] >= needed:
-                found.append((own - probabilities[0], Doubt(row, Guesses(names, probabilities))))
+            has_examples = all(examples[name] for name in labelled)
+            needed = _MIN_RIVAL_PROBABILITY if has_examples else _MIN_RIVAL_PROBABILITY_SOLE_EXAMPLE
+            if own <= _MAX_LABEL_PROBABILITY and probabilities[0] >= needed:
+                found.append((own - probabilities[0], Doubt(row, answer)))
     return [doubt for _, doubt in sorted(found, key=lambda entry: entry[0])]

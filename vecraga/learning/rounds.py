@@ -1,34 +1,65 @@
-"""Self-labelling in rounds: spread people's names to the passages that surely share them."""
+"""Self-labelling in rounds: propagate human labels to similar passages while held-out accuracy does not fall."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from statistics import fmean
 
 import numpy as np
 
-from vecraga.learning.gating import Outcome, gated
-from vecraga.learning.guessing import Fit, Guess, taught
-from vecraga.learning.passages import Given, Passages
-from vecraga.learning.splits import group_folds, testable_labels
-from vecraga.networks.nearest import nearest
-from vecraga.networks.vectors import unit
+from vecraga.learning.classifier import (
+    SELF_LABEL,
+    Classifier,
+    Given,
+    Passages,
+    Ranking,
+    Trainer,
+    training_set,
+)
+from vecraga.learning.neighbours import nearest
+from vecraga.learning.scores import group_folds, testable_labels
+from vecraga.numerics import unit
 
-_LEAST_CLOSENESS = (0.55, 0.85)
-"""Where no passage is far from every name, and where three in four are: those are strangers."""
-_FAR_BELOW = 0.6
-_LEAST_MARGIN = 0.1
-_REFUSED_WITHIN = 0.5
-_LEAST_PROBABILITY = 0.5
-_LEAST_AGREEMENT = 0.5
-_GROWTH = 2
-_EXAMPLES = 3
+LEAST_TESTED = 4
+"""With fewer held-out recordings, accuracy is not measured."""
+
+_MIN_COSINE_RANGE = (0.55, 0.85)
+"""The cosine to a class that a self-label needs.
+
+It rises from the first value to the second as the share of passages far from every class goes from 0 to 0.75,
+because the library then holds many classes that have no label.
+"""
+_FAR_COSINE = 0.6
+_MIN_COSINE_MARGIN = 0.1
+_REFUSED_DISTANCE_RATIO = 0.5
+_MIN_PROBABILITY = 0.5
+_MIN_WINDOW_AGREEMENT = 0.5
+_ADDED_PER_LABEL = 2
+_RECENT_EXAMPLES = 3
 _SHORTLISTED_PER_PLACE = 3
+
+
+@dataclass(frozen=True)
+class Round[T]:
+    number: int
+    added: T
+    accuracy: float | None
+    kept: bool
+
+
+@dataclass(frozen=True)
+class Outcome[T]:
+    tested: int
+    """The number of held-out recordings."""
+    accuracy_before: float | None
+    rounds: list[Round[T]]
+    """Only the last can be one that is not kept."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """All that a run of rounds may look at."""
+    """The passages, labels and trainer that a run of rounds uses."""
 
     passages: Passages
     around: np.ndarray
@@ -36,13 +67,13 @@ class Pool:
     given: Mapping[int, Given]
     is_open: np.ndarray
     """Which passages may get a self-label."""
-    fit: Fit
+    fit: Trainer
     refused: Mapping[int, str] = field(default_factory=dict)
     """By row, the self-labels that a person has cleared."""
 
 
 def learn_names(pool: Pool, truth: Collection[int], *, rounds: int) -> Outcome[dict[int, str]]:
-    """Each round's self-labels by row. `truth` are the rows whose direct labels may be held out."""
+    """Run the rounds; each adds self-labels by row. `truth` are the rows whose direct labels may be held out."""
     performances = pool.passages.performances
     names = [label.names for label in pool.given.values()]
     testable = testable_labels(names, performances[list(pool.given)].tolist()) if len(set(names)) > 1 else ()
@@ -52,52 +83,87 @@ def learn_names(pool: Pool, truth: Collection[int], *, rounds: int) -> Outcome[d
     return gated((added for added, _ in islice(self_labelling(pool), 1, None)), trials, rounds)
 
 
-def _trial(pool: Pool, tested: np.ndarray) -> Iterator[list[float]]:
-    """The share of each tested performance's windows that is named rightly, round by round."""
-    performances = pool.passages.performances
-    is_held_out = np.isin(performances, performances[tested])
-    given = {row: label for row, label in pool.given.items() if not is_held_out[row]}
-    asked = pool.passages.take(tested).each_window()
-    truth = np.repeat([pool.given[row].names[0] for row in tested], pool.passages.window_counts[tested])
-    owners = np.unique(asked.performances, return_inverse=True)[1]
-    for _, guess in self_labelling(replace(pool, given=given, is_open=pool.is_open & ~is_held_out)):
-        yield (np.bincount(owners, guess(asked).names[:, 0] == truth) / np.bincount(owners)).tolist()
+def gated[T](
+    additions: Iterator[T], trials: Sequence[Iterator[list[float]]], rounds: int, *, least_gain: float = 0
+) -> Outcome[T]:
+    """Take up to `rounds` of `additions`, stopping at the first that adds under `least_gain` to held-out accuracy.
+
+    A trial repeats the rounds without one fold's labels, so that these cannot choose its self-labels. From
+    round 0 on it yields the accuracy on each recording of that fold. One that ends early stays as it was.
+    """
+    scores = [next(trial) for trial in trials]
+    tested = sum(map(len, scores))
+
+    def accuracy() -> float | None:
+        return round(fmean(score for fold in scores for score in fold), 9) if tested >= LEAST_TESTED else None
+
+    before = last = accuracy()
+    done = []
+    for number, added in enumerate(islice(additions, rounds), start=1):
+        scores = [next(trial, old) for trial, old in zip(trials, scores, strict=True)]
+        now = accuracy()
+        done.append(Round(number, added, now, kept=now is None or last is None or now >= last + least_gain))
+        if not done[-1].kept:
+            break
+        last = now
+    return Outcome(tested, before, done)
 
 
-def self_labelling(pool: Pool) -> Iterator[tuple[dict[int, str], Guess]]:
-    """Round by round from 0, which adds nothing: the names added by row, and the namer refitted with them.
+def self_labelling(pool: Pool) -> Iterator[tuple[dict[int, str], Classifier]]:
+    """Round by round from 0, which adds nothing: the names added by row, and the classifier refitted with them.
 
-    It ends when nothing more is sure.
+    It ends when no further passage qualifies.
     """
     self_labels: dict[int, str] = {}
     added: dict[int, str] = {}
     while True:
-        guess = taught(pool.fit, pool.passages, pool.given, self_labels)
-        yield added, guess
-        if not (added := choose_self_labels(pool, self_labels, guess)):
+        classifier = pool.fit(training_set(pool.passages, with_self_labels(pool.given, self_labels)))
+        yield added, classifier
+        if not (added := choose_self_labels(pool, self_labels, classifier)):
             return
         self_labels |= added
 
 
-def choose_self_labels(pool: Pool, self_labels: Mapping[int, str], guess: Guess) -> dict[int, str]:
-    """One round's names by row, surest first. Only names that a person gave to a solo are spread."""
+def choose_self_labels(pool: Pool, self_labels: Mapping[int, str], classifier: Classifier) -> dict[int, str]:
+    """One round's names by row, closest first. Only human labels with a single name are propagated."""
     given = _rows_by_name({row: label.names[0] for row, label in pool.given.items() if len(label.names) == 1})
     own = _rows_by_name(self_labels)
     if not given or not pool.is_open.any():
         return {}
-    places = {name: _GROWTH * (len(rows) + len(own[name])) for name, rows in given.items()}
+    places = {name: _ADDED_PER_LABEL * (len(rows) + len(own[name])) for name, rows in given.items()}
     close, names = _close_to_a_class(pool, given, own)
     shortlist = _first_of_each(names, {name: _SHORTLISTED_PER_PLACE * n for name, n in places.items()})
     rows, names = close[shortlist], names[shortlist]
     if not len(rows):
         return {}
-    asked = pool.passages.take(rows)
-    whole, windows = guess(asked), guess(asked.each_window())
-    agreement = asked.share_of_windows(windows.names[:, 0] == names[asked.owners])
-    is_sure = (whole.probability_of(names) > _LEAST_PROBABILITY) & (agreement > _LEAST_AGREEMENT)
+    queries = pool.passages.take(rows)
+    whole, windows = (Ranking.of(classifier.predict(each)) for each in (queries, queries.each_window()))
+    agreement = (
+        np.bincount(queries.owners, windows.names[:, 0] == names[queries.owners]) / queries.window_counts
+    )
+    is_sure = (whole.probability_of(names) > _MIN_PROBABILITY) & (agreement > _MIN_WINDOW_AGREEMENT)
     rows, names = rows[is_sure], names[is_sure]
     kept = _first_of_each(names, places)
     return dict(zip(rows[kept].tolist(), names[kept].tolist(), strict=True))
+
+
+def with_self_labels(given: Mapping[int, Given], self_labels: Mapping[int, str]) -> dict[int, Given]:
+    """`given` plus the self-labels, of which earlier ones have priority in the training set."""
+    ordered = enumerate(self_labels.items())
+    return {**given, **{row: Given((name,), SELF_LABEL, order) for order, (row, name) in ordered}}
+
+
+def _trial(pool: Pool, tested: np.ndarray) -> Iterator[list[float]]:
+    """Round by round, the share of each held-out performance's windows that is classified correctly."""
+    performances = pool.passages.performances
+    is_held_out = np.isin(performances, performances[tested])
+    given = {row: label for row, label in pool.given.items() if not is_held_out[row]}
+    queries = pool.passages.take(tested).each_window()
+    truth = np.repeat([pool.given[row].names[0] for row in tested], pool.passages.window_counts[tested])
+    owners = np.unique(queries.performances, return_inverse=True)[1]
+    for _, classifier in self_labelling(replace(pool, given=given, is_open=pool.is_open & ~is_held_out)):
+        is_right = Ranking.of(classifier.predict(queries)).names[:, 0] == truth
+        yield (np.bincount(owners, is_right) / np.bincount(owners)).tolist()
 
 
 def _close_to_a_class(
@@ -108,28 +174,30 @@ def _close_to_a_class(
     for name, rows in given.items():
         weight = min(1, len(rows) / max(1, len(own[name])))
         centre = pool.around[rows].sum(axis=0) + weight * pool.around[own[name]].sum(axis=0)
-        # Its newest examples stand beside the centre, as a singer may have an early and a late voice.
-        found = [unit(centre), *pool.around[rows[-_EXAMPLES:]]]
+        # Search its newest examples as well as its centre, because a singer's voice changes with age.
+        found = [unit(centre), *pool.around[rows[-_RECENT_EXAMPLES:]]]
         points += found
         owners += [name] * len(found)
-    closeness, found_points = nearest(pool.around, np.array(points), min(len(points), _EXAMPLES + 2))
+    closeness, found_points = nearest(pool.around, np.array(points), min(len(points), _RECENT_EXAMPLES + 2))
     classes = np.unique(owners, return_inverse=True)[1][found_points]
     margins = closeness[:, 0] - np.where(classes != classes[:, :1], closeness, 0).max(axis=1)
-    least = np.interp(np.mean(closeness[pool.is_open, 0] < _FAR_BELOW), (0, 0.75), _LEAST_CLOSENESS)
-    is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _LEAST_MARGIN)
+    least = np.interp(np.mean(closeness[pool.is_open, 0] < _FAR_COSINE), (0, 0.75), _MIN_COSINE_RANGE)
+    is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _MIN_COSINE_MARGIN)
     is_close[[row for rows in own.values() for row in rows]] = False
     close = np.flatnonzero(is_close)[np.argsort(-closeness[is_close, 0], kind="stable")]
     names = np.array(owners)[found_points[close, 0]]
-    is_kept = 1 - _nearness_to_refused(pool, close, names) > _REFUSED_WITHIN * (1 - closeness[close, 0])
+    is_kept = 1 - _nearness_to_refused(pool, close, names) > _REFUSED_DISTANCE_RATIO * (
+        1 - closeness[close, 0]
+    )
     return close[is_kept], names[is_kept]
 
 
 def _nearness_to_refused(pool: Pool, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """A cleared self-label warns against giving its name to what is like it."""
+    """Each row's highest cosine to a passage from which a person cleared the same self-label."""
     nearness = np.zeros(len(rows))
     for name, refused in _rows_by_name(pool.refused).items():
-        asked = names == name
-        nearness[asked] = nearest(pool.around[rows[asked]], pool.around[refused], 1)[0][:, 0]
+        has_name = names == name
+        nearness[has_name] = nearest(pool.around[rows[has_name]], pool.around[refused], 1)[0][:, 0]
     return nearness
 
 
@@ -141,6 +209,7 @@ def _rows_by_name(names: Mapping[int, str]) -> dict[str, list[int]]:
 
 
 def _first_of_each(names: np.ndarray, most: Mapping[str, int]) -> np.ndarray:
+    """Flags the first `most[name]` occurrences of each name."""
     seen: Counter[str] = Counter()
     kept = np.zeros(len(names), bool)
     for position, name in enumerate(names.tolist()):

@@ -1,20 +1,30 @@
-"""The thesis's three classifiers, with the settings that it reports."""
+"""The three singer classifiers of Anand Pol's thesis (SVC, ANN and XGBoost), with the settings that it reports."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
-from vecraga.networks.workers import run_apart
+from vecraga.runtime.workers import run_apart
 
 CLASSIFIERS = ("svc", "ann", "xgboost")
 
 
-def standardised(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both [rows, features] arrays, scaled by the mean and deviation of the training side alone."""
-    mean, deviation = train.mean(axis=0), train.std(axis=0)
-    deviation[deviation < 1e-12] = 1
-    return (train - mean) / deviation, (test - mean) / deviation
+def cross_classify_apart(
+    features: np.ndarray, labels: np.ndarray, folds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """`cross_classify` for a process that has FAISS: XGBoost brings an OpenMP runtime of its own."""
+    return run_apart(f"{__name__}:cross_classify", features, labels, folds)
+
+
+def cross_classify(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> dict[str, np.ndarray]:
+    """Each classifier's label for every row, fitted without that row's fold."""
+    answers = {classifier: np.empty_like(labels) for classifier in CLASSIFIERS}
+    for fold in np.unique(folds):
+        test = folds == fold
+        for classifier, answer in answers.items():
+            answer[test] = classify(classifier, features[~test], labels[~test], features[test])
+    return answers
 
 
 def classify(classifier: str, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -30,21 +40,11 @@ def classify(classifier: str, train: np.ndarray, labels: np.ndarray, test: np.nd
         return classes[model.fit(train, targets).predict(test)]
 
 
-def cross_classify(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> dict[str, np.ndarray]:
-    """Each classifier's label for every row, fitted without that row's fold."""
-    answers = {classifier: np.empty_like(labels) for classifier in CLASSIFIERS}
-    for fold in np.unique(folds):
-        test = folds == fold
-        for classifier, answer in answers.items():
-            answer[test] = classify(classifier, features[~test], labels[~test], features[test])
-    return answers
-
-
-def cross_classify_apart(
-    features: np.ndarray, labels: np.ndarray, folds: np.ndarray
-) -> dict[str, np.ndarray]:
-    """`cross_classify` for a process that has FAISS: XGBoost brings an OpenMP runtime of its own."""
-    return run_apart(f"{__name__}:cross_classify", features, labels, folds)
+def standardised(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both [rows, features] arrays, scaled by the mean and deviation of the training split alone."""
+    mean, deviation = train.mean(axis=0), train.std(axis=0)
+    deviation[deviation < 1e-12] = 1
+    return (train - mean) / deviation, (test - mean) / deviation
 
 
 def _unfitted(classifier: str, *, rows: int, features: int, binary: bool) -> Any:

@@ -1,1 +1,1 @@
-"""From melody to raga vectors."""
+"""Melody analysis: pitch, tonic, svaras, phrases, raga embeddings, and the catalogue of ragas."""

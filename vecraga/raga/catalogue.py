@@ -6,18 +6,21 @@ from functools import cache
 from pathlib import Path
 
 from vecraga.errors import VecragaError
-from vecraga.raga.svaras import melakarta_svaras, parse_svaras, svara_names
+from vecraga.raga.svaras import format_svaras, melakarta_svaras, parse_svaras, svara_names
 
 TRADITIONS = ("carnatic", "hindustani")
 # How often a raga is performed, relative to a rare one.
-_WEIGHTS = {"core": 27, "common": 9, "occasional": 3, "rare": 1}
+_PRIOR_WEIGHTS = {"core": 27, "common": 9, "occasional": 3, "rare": 1}
 
-_Row = dict[str, str]
+type _Row = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Raga:
-    """`ascent` and `descent` are semitones above Sa: 12 is the upper Sa, the lower octave is negative."""
+    """A catalogue entry.
+
+    `ascent` and `descent` are semitones above Sa: 12 is the upper Sa, and the lower octave is negative.
+    """
 
     key: str
     name: str
@@ -36,6 +39,14 @@ class Raga:
     def svara_names(self) -> tuple[str, ...]:
         """What this raga calls each of the 12 semitones."""
         return svara_names(self.tradition, melakarta=self.melakarta)
+
+    @property
+    def ascent_svaras(self) -> str:
+        return format_svaras(self.ascent, self.svara_names)
+
+    @property
+    def descent_svaras(self) -> str:
+        return format_svaras(self.descent, self.svara_names)
 
 
 def ragas() -> tuple[Raga, ...]:
@@ -56,7 +67,7 @@ def _ragas_by_key() -> dict[str, Raga]:
     pairs = _table("counterparts")
     found = {}
     for tradition, other in (TRADITIONS, TRADITIONS[::-1]):
-        total_weight = sum(_WEIGHTS[row["performed"]] for row in rows[tradition])
+        total_weight = sum(_PRIOR_WEIGHTS[row["performed"]] for row in rows[tradition])
         pair_of = {pair[tradition]: pair for pair in pairs}
         for row in rows[tradition]:
             key, pair = _key(tradition, row["name"]), pair_of.get(row["name"])
@@ -68,7 +79,7 @@ def _ragas_by_key() -> dict[str, Raga]:
                 descent=_scale(row["descent"]),
                 parent=row["parent"] or None,
                 spellings=tuple(row["spellings"].split(";")),
-                prior=0.5 * _WEIGHTS[row["performed"]] / total_weight,
+                prior=0.5 * _PRIOR_WEIGHTS[row["performed"]] / total_weight,
                 performed=row["performed"],
                 melakarta=int(row["melakarta"]) if tradition == "carnatic" else None,
                 counterpart=_key(other, pair[other]) if pair else None,

@@ -1,7 +1,7 @@
-"""The raga paper's input: a chromagram rolled so that Sa is its first bin.
+"""Tonic-normalised chroma, the input of the CNN-LSTM of Singh, Gupta and Arora (arXiv:2411.18611).
 
-It is kept at three bins a semitone, whatever the tonic. So a tonic between two keys of a piano
-smears nothing, and a corrected tonic needs no audio.
+Chroma is stored at three bins a semitone, independent of the tonic, and rotated to put Sa in bin 0 when it is
+used. So a tonic between two semitones is not smeared, and correcting a tonic needs no audio.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecraga.audio.windows import BLOCK_S, SAMPLE_RATE, Span
+from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE, Span
 from vecraga.raga.contour import hz_to_cents
 
 VERSION = "chroma-1"
@@ -17,7 +17,7 @@ FINE_BINS = 36
 WINDOW_FRAMES = 938
 HOP_S = BLOCK_S / WINDOW_FRAMES
 
-_FRAME = 2048
+_FRAME_SAMPLES = 2048
 _LOWEST_HZ, _HIGHEST_HZ = 100, 3200  # five whole octaves, so no pitch class is favoured
 
 
@@ -25,8 +25,8 @@ def fine_chroma(samples: np.ndarray) -> np.ndarray:
     """uint8 [frames, 36] for one block: 938 frames per 30 s, bin 0 at A, each frame's peak 255."""
     frames = -(-len(samples) * WINDOW_FRAMES // (BLOCK_S * SAMPLE_RATE))
     centres = (np.arange(frames) * HOP_S * SAMPLE_RATE).astype(int)
-    framed = sliding_window_view(np.pad(samples, _FRAME // 2), _FRAME)[centres]
-    power = np.abs(np.fft.rfft(framed * np.hanning(_FRAME).astype(np.float32))) ** 2
+    framed = sliding_window_view(np.pad(samples, _FRAME_SAMPLES // 2), _FRAME_SAMPLES)[centres]
+    power = np.abs(np.fft.rfft(framed * np.hanning(_FRAME_SAMPLES).astype(np.float32))) ** 2
     return np.round(255 * _peak_normalised(power @ _pitch_class_filters())).astype(np.uint8)
 
 
@@ -40,8 +40,8 @@ def tonic_chroma(fine: np.ndarray, tonic_hz: float, span: Span) -> np.ndarray:
 @cache
 def _pitch_class_filters() -> np.ndarray:
     """[spectrum bins, 36]. Low bins are wider than a third of a semitone, and spread accordingly."""
-    step_hz = SAMPLE_RATE / _FRAME
-    hz = np.maximum(np.fft.rfftfreq(_FRAME, 1 / SAMPLE_RATE), step_hz)
+    step_hz = SAMPLE_RATE / _FRAME_SAMPLES
+    hz = np.maximum(np.fft.rfftfreq(_FRAME_SAMPLES, 1 / SAMPLE_RATE), step_hz)
     width = np.maximum(1, FINE_BINS * np.log2(1 + step_hz / hz))
     filters = _triangles(hz_to_cents(hz) * FINE_BINS / 1200, bins=FINE_BINS, width=width)
     return filters * ((hz >= _LOWEST_HZ) & (hz < _HIGHEST_HZ))[:, None]

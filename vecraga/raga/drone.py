@@ -1,9 +1,9 @@
-"""Evidence of a drone: the partials that sound all through a block, under everything else."""
+"""Drone detection: the steady partials that sound throughout a block of audio."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecraga.audio.windows import SAMPLE_RATE
+from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.raga.contour import hz_to_cents
 
 VERSION = "floor-1"
@@ -12,10 +12,10 @@ BIN_CENTS = 10
 DRONE_BINS = 720  # six octaves, to 2960 Hz
 
 _WINDOW = np.hanning(8192).astype(np.float32)
-_HOP = 6144
+_HOP_SAMPLES = 6144
 _SPECTRUM_BINS = 1600
 _FLOOR_QUANTILE = 0.2
-_NEIGHBOURS = 41
+_SURROUND_BINS = 41
 _NOISE_DB = 4.0  # the floor of noise has ripples this high
 _RANGE_DB = 70.0  # anything further below the block's strongest partial is inaudible
 
@@ -33,7 +33,7 @@ def drone_evidence(samples: np.ndarray) -> np.ndarray:
 
 
 def spread(hz: np.ndarray, height_db: np.ndarray) -> np.ndarray:
-    """Partials as evidence [DRONE_BINS]."""
+    """Evidence [DRONE_BINS] for a list of partials, each shared between its two nearest bins."""
     position = (hz_to_cents(hz) - LOWEST_CENTS) / BIN_CENTS
     inside = (position >= 0) & (position < DRONE_BINS)
     below, fraction = np.divmod(position[inside], 1)
@@ -46,7 +46,7 @@ def _spectral_floor_db(samples: np.ndarray) -> np.ndarray | None:
     """The level that each frequency keeps for most of the time; None with under 2 s of sound."""
     if len(samples) < len(_WINDOW):
         return None
-    frames = sliding_window_view(samples, len(_WINDOW))[::_HOP]
+    frames = sliding_window_view(samples, len(_WINDOW))[::_HOP_SAMPLES]
     spectra = np.abs(np.fft.rfft(frames * _WINDOW, norm="ortho")[:, :_SPECTRUM_BINS])
     # Silence before or after the music would otherwise be the floor.
     levels = spectra.mean(axis=1)
@@ -59,8 +59,8 @@ def _spectral_floor_db(samples: np.ndarray) -> np.ndarray | None:
 
 def _partials(floor_db: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The frequency in Hz of each peak, and its height in dB over the floor around it."""
-    around = sliding_window_view(np.pad(floor_db, _NEIGHBOURS // 2, mode="reflect"), _NEIGHBOURS)
-    surround_db = np.maximum(np.sort(around, axis=1)[:, _NEIGHBOURS // 2], -_RANGE_DB)
+    around = sliding_window_view(np.pad(floor_db, _SURROUND_BINS // 2, mode="reflect"), _SURROUND_BINS)
+    surround_db = np.maximum(np.sort(around, axis=1)[:, _SURROUND_BINS // 2], -_RANGE_DB)
     height_db = (floor_db - surround_db - _NOISE_DB)[1:-1]
     left, middle, right = floor_db[:-2], floor_db[1:-1], floor_db[2:]
     peaks = np.flatnonzero((middle > left) & (middle >= right) & (height_db > 0))

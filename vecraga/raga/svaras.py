@@ -18,7 +18,7 @@ _VARIETY_PAIRS = ((1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3))
 _UP, _DOWN = "'’′^\u0307", ".\u0323"
 _SEPARATORS = re.compile(r"[\s,;|/-]+")
 _SVARA = re.compile(rf"(\.*)([A-Za-z]\d?)([{_UP}{_DOWN}]*)")
-_NOTATION = (
+_NOTATION_HINT = (
     "Write S r R g G m M P d D n N (lower case is the lower note) or S R1 R2 G2 G3 M1 M2 P D1 D2 N2 N3, "
     "with ' after a svara of the upper octave and . after one of the lower."
 )
@@ -52,11 +52,11 @@ def format_svaras(semitones: tuple[int, ...], names: tuple[str, ...]) -> str:
 def parse_svaras(text: str) -> tuple[int, ...]:
     """A typed phrase as semitones above Sa: 12 is the upper Sa, and the lower octave is negative."""
     words = _SEPARATORS.split(unicodedata.normalize("NFKD", text))
-    if unread := [word for word in words if _SVARA.sub("", word)]:
-        raise UsageError(f"{unread[0]!r} is not a svara. {_NOTATION}")
+    if invalid := [word for word in words if _SVARA.sub("", word)]:
+        raise UsageError(f"{invalid[0]!r} is not a svara. {_NOTATION_HINT}")
     typed = [found for word in words for found in _SVARA.findall(word)]
     if not typed:
-        raise UsageError(f"The phrase holds no svara. {_NOTATION}")
+        raise UsageError(f"The phrase holds no svara. {_NOTATION_HINT}")
     numbered = any(len(name) == 2 for _, name, _ in typed)
     return tuple(
         _semitone(name, numbered=numbered) + 12 * sum(1 if mark in _UP else -1 for mark in before + after)
@@ -68,7 +68,7 @@ def _semitone(typed: str, *, numbered: bool) -> int:
     fixed = typed in ("S", "s", "P", "p")
     name = typed.upper() if numbered or fixed else typed
     if name not in _SEMITONES:
-        raise UsageError(f"{typed!r} is not a svara. {_NOTATION}")
+        raise UsageError(f"{typed!r} is not a svara. {_NOTATION_HINT}")
     if numbered and len(name) == 1 and not fixed:
         raise UsageError(f"{typed!r} needs its number, such as {name}2, as the rest of the phrase has them.")
     return _SEMITONES[name]

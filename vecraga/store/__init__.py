@@ -1,1 +1,1 @@
-"""Parquet tables, FAISS indexes and commits."""
+"""A library on disk: append-only Parquet tables, FAISS indexes built from them, and atomic commits."""

@@ -1,4 +1,4 @@
-"""Finding damaged parts, and mending the store around them."""
+"""Checking a library's files against their checksums, and repairing or dropping damaged parts."""
 
 import shutil
 import uuid
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from vecraga.networks.durable import sync_folder, write_durably
-from vecraga.store.commits import locked, rewritten_bytes
+from vecraga.runtime.files import sync_folder, write_durably
+from vecraga.store.commits import locked, replace_parts, rewritten_bytes
 from vecraga.store.manifest import (
     PART_NAME,
     PARTS_FOLDER,
@@ -21,10 +21,8 @@ from vecraga.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from vecraga.store.merging import replace_parts
-from vecraga.store.parquet import read_part
-from vecraga.store.schemas import is_indexed
 from vecraga.store.snapshot import Snapshot
+from vecraga.store.tables import is_indexed, read_part
 
 DAMAGED_FOLDER = "damaged"
 
@@ -51,26 +49,17 @@ def find_faults(folder: Path) -> list[Fault]:
             return [Fault(*entry, checked[entry]) for entry in listed if checked[entry]]
 
 
-def _problem(path: Path, part: Part) -> str | None:
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        return "missing"
-    return None if (len(content), zlib.crc32(content)) == (part.size_bytes, part.crc32) else "damaged"
-
-
 def mend(folder: Path, fault: Fault) -> bool:
     """Restore a part from its other copy, or an index from its table. Else leave a hole, and return False."""
     series, part = fault.series, fault.part
     if series.suffix == "faiss":
-        replace_parts(
-            folder, series, [part], rewritten_bytes(Snapshot.latest(folder), series, part.start, part.stop)
-        )
+        content = rewritten_bytes(Snapshot.latest(folder), series, part.start, part.stop)
+        replace_parts(folder, series, [part], content)
         return True
-    if sound := [path for path in series.paths(folder, part) if path not in fault.problems]:
+    if intact := [path for path in series.paths(folder, part) if path not in fault.problems]:
         with locked(folder):
             for path in fault.problems:
-                write_durably(path, sound[0].read_bytes())
+                write_durably(path, intact[0].read_bytes())
             sync_folder(folder / PARTS_FOLDER)
         return True
     for path in filter(Path.exists, fault.problems):
@@ -79,14 +68,8 @@ def mend(folder: Path, fault: Fault) -> bool:
     return False
 
 
-def _set_aside(folder: Path, path: Path) -> None:
-    """Someone may yet get more out of it."""
-    (folder / DAMAGED_FOLDER).mkdir(exist_ok=True)
-    shutil.copy(path, folder / DAMAGED_FOLDER / f"{uuid.uuid4().hex[:8]}.{path.name}")
-
-
 def rebuild_manifest(folder: Path) -> None:
-    """From the parts' names, which give their rows. A part that cannot be read is left for `mend`."""
+    """Rebuild the manifest from the row ranges in the parts' names. Unreadable parts are left for `mend`."""
     with locked(folder):
         named: dict[str, set[tuple[int, int]]] = defaultdict(set)
         for path in (folder / PARTS_FOLDER).glob("*"):
@@ -96,10 +79,23 @@ def rebuild_manifest(folder: Path) -> None:
         for table, ranges in named.items():
             parts = manifest.parts[Series(table)] = _chain(folder, Series(table), ranges)
             if is_indexed(table):
-                manifest.parts[Series(table, "faiss")] = [
-                    _unverified(part.start, part.stop) for part in parts
-                ]
+                index_parts = [_unverified(part.start, part.stop) for part in parts]
+                manifest.parts[Series(table, "faiss")] = index_parts
         write_manifest(folder, manifest)
+
+
+def _problem(path: Path, part: Part) -> str | None:
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return "missing"
+    return None if (len(content), zlib.crc32(content)) == (part.size_bytes, part.crc32) else "damaged"
+
+
+def _set_aside(folder: Path, path: Path) -> None:
+    """Keep a copy of a damaged file, from which data may still be recovered by hand."""
+    (folder / DAMAGED_FOLDER).mkdir(exist_ok=True)
+    shutil.copy(path, folder / DAMAGED_FOLDER / f"{uuid.uuid4().hex[:8]}.{path.name}")
 
 
 def _chain(folder: Path, series: Series, ranges: set[tuple[int, int]]) -> list[Part]:
@@ -124,5 +120,5 @@ def _readable(folder: Path, series: Series, start: int, stop: int) -> Part | Non
 
 
 def _unverified(start: int, stop: int) -> Part:
-    """Matches no file, so it shows as a fault."""
+    """A part whose checksum matches no file, so that `find_faults` reports it."""
     return Part(start, stop, 1, 0)

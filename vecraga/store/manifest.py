@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecraga.errors import DamagedLibrary, VecragaError
-from vecraga.networks.durable import sync_folder, when_free, write_durably
-from vecraga.store.schemas import IRREPLACEABLE
+from vecraga.runtime.files import sync_folder, when_free, write_durably
+from vecraga.store.tables import IRREPLACEABLE
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_NAME = "manifest.json"
 PARTS_FOLDER = "parts"
 PART_NAME = re.compile(
@@ -49,7 +49,7 @@ class Series(NamedTuple):
     suffix: str = "parquet"
 
     def file_names(self, part: Part) -> list[str]:
-        """What no audio can bring back, such as labels, is kept twice."""
+        """A part's files. Tables that cannot be recomputed from audio, such as labels, have a spare copy."""
         name = f"{self.table}.{part.start}-{part.stop}.{self.suffix}"
         return [name, f"{name}.spare"] if self.table in IRREPLACEABLE else [name]
 
@@ -60,6 +60,8 @@ class Series(NamedTuple):
 @dataclass
 class Manifest:
     parts: dict[Series, list[Part]] = field(default_factory=dict)
+    format: int = FORMAT
+    """The format that was read from disk. Every commit writes the current one."""
 
     def row_count(self, table: str) -> int:
         parts = self.parts.get(Series(table))
@@ -73,11 +75,23 @@ class Manifest:
         return [(series, part) for series, parts in self.parts.items() for part in parts if not part.is_hole]
 
     def holes(self) -> list[tuple[str, Part]]:
+        """The table and row range of each part that was lost to damage."""
         tables = ((series.table, parts) for series, parts in self.parts.items() if series.suffix == "parquet")
         return [(table, part) for table, parts in tables for part in parts if part.is_hole]
 
     def digest(self) -> str:
-        return hashlib.sha256(repr(self.parts).encode()).hexdigest()[:24]
+        """A checksum of the list of parts. Every stored library has one, so this text must never change."""
+
+        def listed(parts: list[Part]) -> str:
+            return ", ".join(
+                "Part(start={}, stop={}, size_bytes={}, crc32={})".format(*part) for part in parts
+            )
+
+        tables = ", ".join(
+            f"Series(table='{table}', suffix='{suffix}'): [{listed(parts)}]"
+            for (table, suffix), parts in self.parts.items()
+        )
+        return hashlib.sha256(f"{{{tables}}}".encode()).hexdigest()[:24]
 
 
 def holds_library(folder: Path) -> bool:
@@ -93,12 +107,11 @@ def read_manifest(folder: Path) -> Manifest:
                 f"The library at {folder} has format {stored['vecraga_format']}, from a newer vecraga; "
                 f"this one reads format {FORMAT}. Upgrade vecraga to open it."
             )
-        manifest = Manifest(
-            {
-                Series(*name.split(".")): [Part(*map(int, part)) for part in parts]
-                for name, parts in stored["parts"].items()
-            }
-        )
+        listed = {
+            Series(*name.split(".")): [Part(*map(int, part)) for part in parts]
+            for name, parts in stored["parts"].items()
+        }
+        manifest = Manifest(listed, stored["vecraga_format"])
         # A library may come from someone else: its names must not lead out of its folder.
         if not all(PART_NAME.fullmatch(f"{table}.0-0.{suffix}") for table, suffix in manifest.parts):
             raise ValueError("a table has an invalid name")
@@ -110,7 +123,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """The moment of commit."""
+    """Replace the manifest atomically, which commits the parts that it lists."""
     stored = {
         "vecraga_format": FORMAT,
         "digest": manifest.digest(),

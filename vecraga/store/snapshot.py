@@ -3,22 +3,20 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecraga.errors import DamagedLibrary
-from vecraga.store.archive import search_part
+from vecraga.store.index import search_part
 from vecraga.store.manifest import Manifest, Part, Series, read_manifest
-from vecraga.store.parquet import read_part
-from vecraga.store.schemas import schema_of
-
-T = TypeVar("T")
+from vecraga.store.tables import migrated, read_part, schema_of
 
 
 class Snapshot:
+    """The tables and indexes of a library at one commit."""
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
@@ -30,6 +28,7 @@ class Snapshot:
         return cls(folder, read_manifest(folder))
 
     def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """A whole table, without any rows that were lost to damage."""
         count = self.manifest.row_count(table)
         pieces = self._each_part(
             Series(table), lambda path, part: read_part(path, None, columns)[: count - part.start]
@@ -70,9 +69,8 @@ class Snapshot:
             known = allowed[part.start : part.stop]
             flags[: len(known)] = known
             cosines, positions = search_part(path, queries, k, flags)
-            return np.where(positions < 0, -np.inf, cosines), np.where(
-                positions < 0, -1, positions + part.start
-            )
+            is_padding = positions < 0
+            return np.where(is_padding, -np.inf, cosines), np.where(is_padding, -1, positions + part.start)
 
         found = self._each_part(
             Series(table, "faiss"),
@@ -80,7 +78,7 @@ class Snapshot:
             needed=lambda part: bool(allowed[part.start : part.stop].any()),
         )
         padding = (np.full((len(queries), k), -np.inf), np.full((len(queries), k), -1))
-        cosines, rows = (np.hstack(side) for side in zip(*found, padding, strict=True))
+        cosines, rows = (np.hstack(tables) for tables in zip(*found, padding, strict=True))
         best = np.argsort(-cosines, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(cosines, best, 1), np.take_along_axis(rows, best, 1)
 
@@ -90,6 +88,7 @@ class Snapshot:
 
     @cached_property
     def undone(self) -> pa.ChunkedArray:
+        """The numbers of the operations that were undone."""
         return self.operations["undoes"].drop_null()
 
     def log(self, table: str) -> pa.Table:
@@ -97,9 +96,10 @@ class Snapshot:
         rows = self.read(table)
         return rows.filter(pc.invert(pc.is_in(rows["operation"], self.undone))) if len(self.undone) else rows
 
-    def _each_part(
+    def _each_part[T](
         self, series: Series, use: Callable[[Path, Part], T], needed: Callable[[Part], bool] = lambda _: True
     ) -> list[T]:
+        """Apply `use` to each needed part. If a merge has replaced one, start again with the newer list."""
         count = self.manifest.row_count(series.table)
         while True:
             layout, results = self._layout, []
@@ -121,6 +121,6 @@ class Snapshot:
 
 def _joined(table: str, pieces: list[pa.Table], columns: Sequence[str] | None) -> pa.Table:
     if pieces:
-        return pa.concat_tables(pieces)
+        return pa.concat_tables(pieces if columns else [migrated(table, piece) for piece in pieces])
     empty = schema_of(table).empty_table()
     return empty.select(columns) if columns else empty

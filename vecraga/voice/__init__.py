@@ -1,1 +1,1 @@
-"""From sound to the vocal timeline and voice vectors."""
+"""Voice analysis: the timeline of singing, speech and instruments, and voice embeddings for singers."""

@@ -1,11 +1,11 @@
-"""Whisper's mel spectrogram, in the 5 s chunks that the voice network hears."""
+"""Whisper's mel spectrogram, in the 5 s chunks that the voice network takes."""
 
 from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecraga.audio.windows import SAMPLE_RATE
+from vecraga.audio.spans import SAMPLE_RATE
 
 MELS = 80
 FFT = 400
@@ -13,6 +13,15 @@ HOP = 160
 CHUNK_S = 5
 CHUNK_FRAMES = CHUNK_S * SAMPLE_RATE // HOP
 WINDOW = np.hanning(FFT + 1)[:-1].astype(np.float32)
+
+
+def mel_chunks(samples: np.ndarray) -> np.ndarray:
+    """Mel power, float32 `[chunks, 500, 80]`. The last chunk is filled with its own mirror image."""
+    frames = sliding_window_view(np.pad(samples, FFT // 2, mode="reflect"), FFT)[: len(samples) : HOP]
+    spectrum = np.fft.rfft(frames * WINDOW)
+    power = (spectrum.real**2 + spectrum.imag**2) @ mel_filters()
+    filled = np.pad(power, [(0, -len(power) % CHUNK_FRAMES), (0, 0)], mode="symmetric")
+    return filled.reshape(-1, CHUNK_FRAMES, MELS).astype(np.float32)
 
 
 @cache
@@ -24,12 +33,3 @@ def mel_filters() -> np.ndarray:
     hz = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
     triangles = [np.interp(hz, edges_hz[mel : mel + 3], [0, 1, 0]) for mel in range(MELS)]
     return (np.stack(triangles, axis=1) * 2 / (edges_hz[2:] - edges_hz[:-2])).astype(np.float32)
-
-
-def mel_chunks(samples: np.ndarray) -> np.ndarray:
-    """Mel power, float32 `[chunks, 500, 80]`. The last chunk is filled with its own mirror image."""
-    frames = sliding_window_view(np.pad(samples, FFT // 2, mode="reflect"), FFT)[: len(samples) : HOP]
-    spectrum = np.fft.rfft(frames * WINDOW)
-    power = (spectrum.real**2 + spectrum.imag**2) @ mel_filters()
-    filled = np.pad(power, [(0, -len(power) % CHUNK_FRAMES), (0, 0)], mode="symmetric")
-    return filled.reshape(-1, CHUNK_FRAMES, MELS).astype(np.float32)

@@ -1,12 +1,12 @@
-"""The thesis's 30 features per 15 s of separated vocals: openSMILE and librosa means."""
+"""The singer features of Anand Pol's thesis: 30 openSMILE and librosa means per 15 s of separated vocals."""
 
 import threading
 
 import numpy as np
 
-from vecraga.audio.windows import SAMPLE_RATE
-from vecraga.networks.extras import require_extra
-from vecraga.networks.shipped import load_weights
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.runtime.extras import require_extra
+from vecraga.runtime.weights import load_weights
 from vecraga.voice.spectrogram import CHUNK_S
 
 VERSION = "thesis-1"
@@ -14,24 +14,8 @@ WINDOW_S = 15
 DIM = 30
 
 _SHORTEST_S = 0.25  # shorter windows are padded: the analyses need a few whole frames
-_LEFT_OUT = ["F2bandwidth_sma3nz", "F3bandwidth_sma3nz"]  # leaves eGeMAPS's original 23
+_DROPPED_COLUMNS = ["F2bandwidth_sma3nz", "F3bandwidth_sma3nz"]  # leaves eGeMAPS's original 23
 _per_thread = threading.local()
-
-
-def require_thesis_extra() -> None:
-    """Raise unless the packages that the thesis's recipe needs are installed."""
-    require_extra("thesis", "The thesis's recipe")
-
-
-def thesis_features(vocals: np.ndarray) -> np.ndarray:
-    """float32 [ceil(seconds / 15), 30], one row per window; not yet standardised."""
-    length = WINDOW_S * SAMPLE_RATE
-    rows = []
-    for start in range(0, len(vocals), length):
-        window = vocals[start : start + length]
-        window = np.pad(window, (0, max(0, int(_SHORTEST_S * SAMPLE_RATE) - len(window))))
-        rows.append([*_voice_means(window), *_timbre_means(window)])
-    return np.nan_to_num(np.array(rows, np.float32).reshape(-1, DIM))
 
 
 def thesis_statistics(vocals: np.ndarray) -> np.ndarray:
@@ -46,6 +30,22 @@ def thesis_statistics(vocals: np.ndarray) -> np.ndarray:
     return np.repeat(rows, WINDOW_S // CHUNK_S, axis=0)[:chunks].astype(np.float16)
 
 
+def thesis_features(vocals: np.ndarray) -> np.ndarray:
+    """float32 [ceil(seconds / 15), 30], one row per window; not yet standardised."""
+    length = WINDOW_S * SAMPLE_RATE
+    rows = []
+    for start in range(0, len(vocals), length):
+        window = vocals[start : start + length]
+        window = np.pad(window, (0, max(0, int(_SHORTEST_S * SAMPLE_RATE) - len(window))))
+        rows.append([*_voice_means(window), *_timbre_means(window)])
+    return np.nan_to_num(np.array(rows, np.float32).reshape(-1, DIM))
+
+
+def require_thesis_extra() -> None:
+    """Raise unless the packages that these features need are installed."""
+    require_extra("thesis", "The thesis's recipe")
+
+
 def _voice_means(window: np.ndarray) -> np.ndarray:
     """Loudness, spectral slopes, F0, jitter, shimmer and formants."""
     import opensmile
@@ -56,7 +56,7 @@ def _voice_means(window: np.ndarray) -> np.ndarray:
         )
     # openSMILE converts to 16 bits, where anything outside this range wraps round.
     frames = _per_thread.smile.process_signal(np.clip(window, -1, 0.9999), SAMPLE_RATE)
-    return np.asarray(frames.drop(columns=_LEFT_OUT).mean())
+    return np.asarray(frames.drop(columns=_DROPPED_COLUMNS).mean())
 
 
 def _timbre_means(window: np.ndarray) -> list[float]:

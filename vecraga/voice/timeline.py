@@ -1,18 +1,25 @@
-"""From content probabilities to the segments that a person would draw."""
+"""The timeline: whether each half second is vocal, instrumental, speech or silence."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.audio.windows import Span
-from vecraga.voice.contents import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL, content_probabilities
-from vecraga.voice.smoothing import best_path, runs
+from vecraga.audio.spans import Span
+from vecraga.numerics import runs, softmax, viterbi
 
-# Costs are in nats.
-_CHANGE_COST = 0.7
-_START_TALKING_COST = 8.0
-# Singing mistaken for speech is lost to the raga and singer indexes, so speech needs the better case.
-_SPEECH_HANDICAP = 0.5
+VERSION = "timeline-1"
+"""Raise it when a change here moves segments, so that libraries are brought up to date."""
+CONTENTS = ("vocal", "instrumental", "speech", "silence")
+"""Silence is whatever is neither music nor speech: room noise and applause too."""
+VOCAL, INSTRUMENTAL, SPEECH, SILENCE = range(len(CONTENTS))
+FRAME_S = 0.5
+FRAMES_PER_CHUNK = 10
+FEATURES = 32
+
+_CHANGE_COST_NATS = 0.7
+_TALK_CHANGE_COST_NATS = 8.0
+# Singing mistaken for speech is lost to the raga and singer indexes, so speech needs stronger evidence.
+_SPEECH_WEIGHT = 0.5
 
 
 class Segment(NamedTuple):
@@ -38,13 +45,24 @@ def segments(content: np.ndarray, duration_s: float) -> list[Segment]:
 def frame_contents(content: np.ndarray) -> np.ndarray:
     """The smoothed index into `CONTENTS` of each half second."""
     vocal, instrumental, speech, silence = content_probabilities(content).T
-    # People keep talking, or keep singing, across pauses: settle that first, then where the voice sounds.
+    # Talking or singing continues across pauses: decide between them first, then find where the voice sounds.
     as_music = vocal + instrumental + silence
-    as_talk = _SPEECH_HANDICAP * speech + 0.7 * instrumental + 0.99 * silence
-    talking = best_path(np.log(np.stack([as_music, as_talk], axis=1)), _START_TALKING_COST) == 1
-    # The voice takes the place of `VOCAL`; nothing takes that of `SPEECH` yet.
+    as_talk = _SPEECH_WEIGHT * speech + 0.7 * instrumental + 0.99 * silence
+    talking = viterbi(np.log(np.stack([as_music, as_talk], axis=1)), _TALK_CHANGE_COST_NATS) == 1
+    # In this pass any voice is `VOCAL`, and `SPEECH` is ruled out.
     scores = np.log(np.stack([vocal + speech, instrumental, np.full_like(speech, 1e-9), silence], axis=1))
-    states = best_path(scores, _CHANGE_COST)
+    states = viterbi(scores, _CHANGE_COST_NATS)
     is_breath = (states[:-2] == VOCAL) & (states[2:] == VOCAL)
     states[1:-1][is_breath] = VOCAL
     return np.where(talking & (states == VOCAL), SPEECH, states)
+
+
+def stored_content(logits: np.ndarray) -> np.ndarray:
+    """Logits `[frames, 4]` as probabilities in 255ths."""
+    return np.rint(255 * softmax(logits)).astype(np.uint8)
+
+
+def content_probabilities(content: np.ndarray) -> np.ndarray:
+    """Stored content as float32 probabilities, none of them zero."""
+    counts = content.astype(np.float32) + 0.5
+    return counts / counts.sum(axis=1, keepdims=True)

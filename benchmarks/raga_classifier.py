@@ -1,0 +1,64 @@
+"""The raga classifier for held-out pitch tracks, each scored under a calibration fitted without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from training.corpus import Track, tracks
+from training.raga_calibration import START, fold_calibration
+from training.raga_models import TrainedModel, fold_of, window_seconds
+from vecraga.learning.classifier import NO_LABELS, Passages, RagaAnswer, TrainingSet
+from vecraga.learning.ragas import RagaClassifier, RagaModel
+from vecraga.raga.catalogue import Raga, ragas
+
+
+def track_passages(
+    model: TrainedModel, chosen: Sequence[Track], tradition: str | Sequence[str] = ""
+) -> Passages:
+    """One passage per track. Its performance number is the track's position in the corpus."""
+    passages = Passages.of(
+        [model.windows(track) for track in chosen],
+        seconds=[window_seconds(track).sum() for track in chosen],
+        traditions=tradition,
+    )
+    return replace(
+        passages,
+        vectors=np.array([model.whole(track) for track in chosen]),
+        performances=np.array([tracks().index(track) for track in chosen]),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutClassifier:
+    """A `RagaClassifier` per fold, for `track_passages`. They differ only in their calibration."""
+
+    model: RagaModel
+    labels: TrainingSet = NO_LABELS
+    _by_fold: dict[int, RagaClassifier] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(
+        cls, model: TrainedModel, known: Sequence[Raga] | None = None, labels: TrainingSet = NO_LABELS
+    ) -> Self:
+        """Among the `known` ragas, or the whole catalogue."""
+        return cls(model.raga_model(known or ragas(), START), labels)
+
+    def for_fold(self, fold: int) -> RagaClassifier:
+        if fold not in self._by_fold:
+            model = replace(self.model, calibration=fold_calibration(fold))
+            self._by_fold[fold] = RagaClassifier.fit(self.labels, model=model)
+        return self._by_fold[fold]
+
+    def predict(self, passages: Passages, *, top: int = 5) -> list[RagaAnswer]:
+        folds = np.array([fold_of(tracks()[number]) for number in passages.performances])
+        answers: dict[int, RagaAnswer] = {}
+        for fold in np.unique(folds).tolist():
+            rows = np.flatnonzero(folds == fold)
+            found = self.for_fold(fold).predict(passages.take(rows), top=top)
+            answers.update(zip(rows.tolist(), found, strict=True))
+        return [answers[row] for row in range(len(passages))]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        raise NotImplementedError("Only a library's classifiers are cached.")

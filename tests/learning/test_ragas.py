@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, NO_RAGA_HAS, sing
+
+from vecraga.audio.spans import Span, tile
+from vecraga.learning.classifier import NO_LABELS, Passages, TrainingSet
+from vecraga.learning.ragas import RagaClassifier, shipped_model
+from vecraga.numerics import unit
+from vecraga.raga.embedding import RagaEmbedder, embed, shipped_embedder
+from vecraga.runtime.weights import load_weights
+from vecraga.runtime.workers import run_apart
+
+WINDOWS = tile(Span(0, 90), 30)
+
+
+def windows(svaras, seed=0):
+    return embed(sing(svaras, 90, seed=seed), 146.8, WINDOWS)
+
+
+def ask(classifier, svaras, *, melody_s=80, top=5, tradition="", **options):
+    passages = Passages.of([windows(svaras, seed=9)], seconds=melody_s, traditions=tradition, **options)
+    return classifier.predict(passages, top=top)[0]
+
+
+def from_labels_alone(vectors, keys):
+    return RagaClassifier.fit(
+        TrainingSet(vectors, [(key,) for key in keys], list(map(str, range(len(keys))))), model=None
+    )
+
+
+def taught(svaras, key):
+    return RagaClassifier.fit(TrainingSet(windows(svaras), [(key,)] * 3, ["one"] * 3), model=shipped_model())
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return RagaClassifier.fit(NO_LABELS, model=shipped_model())
+
+
+def test_asking_for_more_candidates_changes_no_probability(shipped):
+    few, many = ask(shipped, NO_RAGA_HAS, melody_s=2, top=2), ask(shipped, NO_RAGA_HAS, melody_s=2, top=400)
+    assert (few.candidates, len(many.candidates)) == (many.candidates[:2], 400)
+
+
+@pytest.mark.parametrize(
+    ("svaras", "name", "basis"),
+    [
+        (MOHANAM, "Mohanam", "recordings"),
+        (KALYANI, "Kalyani", "recordings"),
+        (MAYAMALAVAGAULA, "Mayamalavagaula", "recordings"),
+        ((0, 2, 4, 5, 7, 8, 10), "Charukeshi", "scale"),
+    ],
+)
+def test_a_plain_tune_is_named_whether_its_raga_has_recordings_or_not(shipped, svaras, name, basis):
+    best = ask(shipped, svaras, tradition="carnatic").candidates[0]
+    assert (best.name, best.basis) == (name, basis)
+
+
+def test_the_tradition_picks_among_ragas_of_one_scale(shipped):
+    answer = ask(shipped, MOHANAM, tradition="hindustani", top=8)
+    assert [candidate.tradition for candidate in answer.candidates] == ["hindustani"] * 8
+    (bhupali,) = (candidate for candidate in answer.candidates[:3] if candidate.name == "Bhupali")
+    assert {"Mohanam", "Deshkar"} <= set(bhupali.same_scale)
+
+
+def test_both_names_are_given_when_only_the_tradition_is_in_doubt():
+    vectors = np.eye(3, dtype=np.float32)[[0, 0, 1]]
+    keys = ["hindustani/yaman", "carnatic/kalyani", "carnatic/todi"]
+    (answer,) = from_labels_alone(vectors, keys).predict(Passages.of([vectors[:1]], seconds=60))
+    assert set(answer.name.split(" / ")) == {"Yaman", "Kalyani"}
+
+
+def test_little_melody_or_a_doubtful_tonic_is_not_sure(shipped):
+    assert ask(shipped, MAYAMALAVAGAULA, melody_s=1).verdict == "not sure"
+    assert ask(shipped, MAYAMALAVAGAULA, tonic_probability=np.array([0.5])).verdict == "not sure"
+
+
+def test_notes_of_no_raga_get_no_name(shipped):
+    answer = ask(shipped, NO_RAGA_HAS)
+    assert answer.name is None
+    assert answer.unknown_probability > 2 * ask(shipped, KALYANI).unknown_probability
+
+
+@pytest.mark.parametrize("svaras", [NO_RAGA_HAS, MOHANAM], ids=["a new scale", "a shipped raga's"])
+def test_one_recording_teaches_a_raga_without_swallowing_others(svaras):
+    classifier = RagaClassifier.from_arrays(taught(svaras, "own/Mine").to_arrays())
+    answer = ask(classifier, svaras)
+    assert (answer.name, answer.candidates[0].tradition, answer.candidates[0].basis) == (
+        "Mine",
+        None,
+        "recordings",
+    )
+    assert ask(classifier, KALYANI).candidates[0].name != "Mine"
+
+
+def test_a_library_alone_names_vectors_of_any_size_and_refuses_strangers():
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((4, 40))
+    vectors = unit(np.repeat(centres, 5, axis=0) + 0.4 * rng.standard_normal((20, 40)))
+    classifier = from_labels_alone(vectors[:15], [f"own/{row // 5}" for row in range(15)])
+    answers = classifier.predict(Passages.of(centres[:, None], seconds=60))
+    assert [answer.name for answer in answers] == ["0", "1", "2", None]
+    assert answers[3].verdict == "unknown"
+
+
+def test_an_empty_library_alone_knows_nothing():
+    classifier = RagaClassifier.fit(NO_LABELS, model=None)
+    assert ask(classifier, MOHANAM).verdict == "unknown"
+
+
+def test_tuning_moves_two_labelled_ragas_apart():
+    ragas = [KALYANI, (0, 2, 4, 6, 7, 9, 11, 10)]
+    contours = [sing(sorted(svaras), 90) for svaras in ragas]
+    arrays = run_apart("vecraga.raga.nets.contour:adapt", contours, [146.8] * 2, ["own/A", "own/B"], steps=12)
+    assert arrays.keys() <= load_weights("raga").keys()
+
+    def likeness(embedder):
+        one, other = (embedder.embed(sing(sorted(s), 90, seed=3), 146.8, [Span(0, 90)])[0] for s in ragas)
+        return one @ other
+
+    assert likeness(RagaEmbedder.from_arrays(arrays)) < likeness(shipped_embedder()) - 0.02

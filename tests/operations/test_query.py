@@ -1,0 +1,118 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from media import encode
+
+from vecraga import Library
+from vecraga.audio.decode import decode
+from vecraga.audio.wav import write_wav
+
+MOHANAM = {"Mohanam", "Bhupali", "Deshkar"}
+
+
+def test_the_json_is_as_specified(library, song, music, vecraga):
+    library.label(music / "Low voice", singer="Bala")
+    library.label(music / "High voice", singer="Asha")
+    (result,) = vecraga("query", song, "--json", "--tradition", "carnatic", "--top", "3").json
+    assert (result["path"], result["duration_s"]) == (str(song), 32)
+    assert result["tonic_hz"] == pytest.approx(138.6, abs=1)
+    assert len(result["raga"]["candidates"]) == 3
+    assert (
+        result["raga"]["candidates"][0].items()
+        >= {"name": "Mohanam", "tradition": "carnatic", "basis": "recordings"}.items()
+    )
+    assert result["singer"]["name"] == "Bala"
+    assert result["singer"]["candidates"][0].keys() >= {"name", "probability", "similarity"}
+    segments = result["segments"]
+    assert segments[0].keys() >= {"start_s", "end_s", "content", "singer", "raga", "tonic_hz"}
+    assert (segments[0]["start_s"], segments[-1]["end_s"]) == (0, 32)
+    assert all(a["end_s"] == b["start_s"] for a, b in pairwise(segments))
+    assert sum(each["end_s"] - each["start_s"] for each in segments if each["singer"] == "Bala") > 24
+    by_raga, by_voice = (
+        [each["path"] for each in result["similar"] if each["by"] == by] for by in ("raga", "voice")
+    )
+    assert set(by_raga[:2]) == set(map(str, music.glob("*/Mohanam.wav")))
+    assert set(by_voice) == set(map(str, music.glob("Low voice/*")))
+
+
+def test_it_works_with_no_library_and_makes_none(song, tmp_path, vecraga):
+    run = vecraga("query", song)
+    assert (run.code, "No library" in run.err, "Mohanam" in run.out) == (0, True, True)
+    assert not (tmp_path / "indexes").exists()
+    assert vecraga("query", song, "--index", tmp_path / "typo").code == 1
+
+
+def test_a_file_in_the_library_is_not_heard_again_nor_similar_to_itself(library, music, monkeypatch):
+    monkeypatch.setattr("vecraga.audio.decode.decode_blocks", None)
+    stored = {path: path.stat().st_mtime_ns for path in library.folder.rglob("*")}
+    path = music / "High voice/Kalyani.wav"
+    result = library.query(path, top=10)
+    assert sorted(passage.path for passage in result.similar if passage.by == "raga") == sorted(
+        str(other) for other in music.glob("*/*") if other != path
+    )
+    library.list()
+    assert stored == {path: path.stat().st_mtime_ns for path in library.folder.rglob("*")}
+
+
+def test_list_and_query_agree(library, music):
+    library.label([music / "Low voice/Kalyani.wav"], singer="Bala")
+    library.label([music / "High voice/Kalyani.wav"], singer="Asha")
+    for entry in library.list():
+        result, item = library.query(entry.path), entry.items[0]
+        assert (item.predicted_raga.name, item.predicted_singer.name) == (
+            result.raga.name,
+            result.singer.name,
+        )
+        assert item.predicted_raga.probability == pytest.approx(
+            result.raga.candidates[0].probability, abs=1e-4
+        )
+    assert [entry.singer for entry in library.list(singer="asha")] == ["Asha", None, None]
+
+
+def test_a_span_and_a_given_tonic(song):
+    result = Library().query(song, start_s=5, end_s=25.5, tonic="C#3")
+    assert (result.segments[0].start_s, result.segments[-1].end_s, result.duration_s) == (5, 25.5, 32)
+    assert result.tonic_hz == pytest.approx(138.59, abs=0.01)
+    assert result.raga.candidates[0].name in MOHANAM
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "gain"), [("a.mp3", "libmp3lame", 1), ("a.m4a", "aac", 0.5), ("a.flac", "flac", 0.01)]
+)
+def test_the_same_music_gives_the_same_answers_in_any_format_and_at_any_level(
+    library, music, tmp_path, name, codec, gain
+):
+    original = music / "High voice/Mayamalavagaula.wav"
+    expected, result = (
+        library.query(original),
+        library.query(encode(tmp_path / name, gain * decode(original), codec=codec)),
+    )
+    assert result.tonic_hz == pytest.approx(expected.tonic_hz, rel=0.003)
+    assert result.raga.candidates[0].key == expected.raga.candidates[0].key
+    for by in ("raga", "voice"):
+        nearest = next(passage for passage in result.similar if passage.by == by)
+        assert (nearest.path, nearest.similarity > 0.9) == (str(original), True)
+
+
+def test_silence_is_an_answer_and_a_bad_file_does_not_stop_the_rest(tmp_path, vecraga):
+    write_wav(silent := tmp_path / "silent.wav", np.zeros(48000))
+    (bad := tmp_path / "bad.mp3").write_text("no")
+    run = vecraga("query", bad, tmp_path / "absent.mp3", silent, "--json")
+    (result,) = run.json
+    assert (run.code, "bad.mp3: not audio" in run.err, "absent.mp3: No such file" in run.err) == (
+        1,
+        True,
+        True,
+    )
+    assert (result["tonic_hz"], result["raga"]["name"], result["singer"]["name"]) == (None, None, None)
+    assert [segment["content"] for segment in result["segments"]] == ["silence"]
+    assert vecraga("query", silent).code == 0
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [["--start", "soon"], ["--start", "9", "--end", "3"], ["--tonic", "5"], ["--top", "0"], ["--what"]],
+)
+def test_a_usage_error_exits_with_2(song, vecraga, wrong):
+    assert vecraga("query", song, *wrong).code == 2

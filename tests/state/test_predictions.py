@@ -1,0 +1,62 @@
+"""Every command gives an item the same prediction."""
+
+import csv
+
+import pytest
+
+from vecraga.operations import evaluate
+from vecraga.web.server import create_app
+
+
+@pytest.fixture(params=[None, "library", "recording"])
+def labelled(request, library, music):
+    """The low voice is labelled. The tradition is unknown, the library's, or a label on each other recording."""
+    for path in (music / "Low voice").iterdir():
+        library.label(path, raga=f"Carnatic {path.stem}", singer="Bala")
+    if request.param == "library":
+        library.ingest(music, tradition="carnatic")
+        library.clear_labels(music, kinds=["tradition"])
+    elif request.param:
+        library.label(music / "High voice", tradition="hindustani")
+    return library
+
+
+def first(answer):
+    return answer.candidates[0].name, pytest.approx(answer.candidates[0].probability, abs=1e-3)
+
+
+def test_list_query_export_review_and_the_page_agree(labelled, tmp_path):
+    labelled.export(tmp_path / "all.csv")
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
+        exported = {row["path"]: float(row["raga_probability"]) for row in csv.DictReader(file)}
+    to_label = {entry.path: entry.suggestions[0] for entry in labelled.review(of="raga").to_label}
+    client = create_app(labelled, "token").test_client()
+    for entry in labelled.list(labelled=False):
+        (item,), result = entry.items, labelled.query(entry.path, top=300)
+        raga, singer = first(result.raga), first(result.singer)
+        assert (item.predicted_raga.likeliest, item.predicted_raga.probability) == raga
+        assert (item.predicted_singer.likeliest, item.predicted_singer.probability) == singer
+        assert (to_label[entry.path].name, to_label[entry.path].probability) == raga
+        assert exported[entry.path] == raga[1]
+        on_page = client.get(f"/token/api/recordings/{entry.recording}").json["entry"]["items"][0]
+        assert on_page["predicted_raga"]["probability"] == raga[1]
+    for group in labelled.discover(k=3).clusters:
+        assert (group.nearest, group.probability) == first(labelled.query(group.recordings[0].path).raga)
+
+
+def test_evaluate_predicts_a_held_out_recording_as_query_does(labelled, music, monkeypatch):
+    paths = sorted((music / "High voice").iterdir())
+    expected = {f"carnatic/{path.stem.lower()}": first(labelled.query(path).raga) for path in paths}
+    for path in paths:
+        labelled.label(path, raga=f"Carnatic {path.stem}")
+    trials, cross_validate = [], evaluate.cross_validate
+    monkeypatch.setattr(
+        evaluate, "cross_validate", lambda *a, **k: trials.append(cross_validate(*a, **k)) or trials[-1]
+    )
+    labelled.evaluate("raga", group_by="folder")
+    # The newest labels make the first fold, which learns from the low voice alone.
+    assert {truth: first(answer)[0] for truth, answer in trials[0].recordings[:3]} == {
+        key: name for key, (name, _) in expected.items()
+    }
+    for truth, answer in trials[0].recordings[:3]:
+        assert answer.candidates[0].probability == expected[truth][1]

@@ -1,0 +1,196 @@
+"""`list`, `info`, `export` and `ragas`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vecraga.commands.options import Index, Json, Tradition, open_library
+from vecraga.commands.output import (
+    label_text,
+    percent,
+    show,
+    show_json,
+    show_table,
+    span_text,
+    tell,
+    tonic_text,
+)
+from vecraga.errors import UsageError
+from vecraga.notation import format_time
+
+if TYPE_CHECKING:
+    from vecraga.results import Entry, ListedItem, Prediction, Raga, ShownLabel
+
+_HEADER = ("Time", "Raga", "Singer", "Predicted raga", "Predicted singer", "Tonic", "Path")
+_NAMES_SHOWN = 12
+
+
+def list_items(
+    raga: Annotated[
+        str | None, typer.Option(metavar="R", help="Labelled, or else predicted, as this raga.")
+    ] = None,
+    singer: Annotated[
+        str | None, typer.Option(metavar="S", help="Labelled, or else predicted, as this singer.")
+    ] = None,
+    tradition: Tradition = None,
+    labelled: Annotated[
+        bool | None, typer.Option("--labelled/--unlabelled", help="With or without a raga or singer label.")
+    ] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT", help="In the path, tags or metadata.")] = None,
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """List every item with its labels, and its predicted raga, singer and tonic."""
+
+    entries = open_library(index).list(
+        raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
+    )
+    if as_json:
+        for entry in entries:
+            show_json(entry)
+    elif entries:
+        show_table([_row(entry, item) for entry in entries for item in entry.items], header=_HEADER)
+    tell(f"{len(entries)} recording(s)")
+    if not entries and (raga or singer):
+        tell(
+            "A name must be given whole. `vecraga info` lists those labelled, and `vecraga ragas` the catalogue."
+        )
+
+
+def _row(entry: Entry, item: ListedItem) -> tuple[str, ...]:
+
+    def labels(kind: str) -> str:
+        inside = (each for each in entry.labels if each.start_s < item.end_s and each.end_s > item.start_s)
+        return ", ".join(dict.fromkeys(placed(label) for label in inside if label.kind == kind))
+
+    def placed(label: ShownLabel) -> str:
+        covers = label.start_s <= item.start_s + 0.5 and label.end_s >= item.end_s - 0.5
+        return label_text(label) + ("" if covers else f" [{span_text(label.start_s, label.end_s)}]")
+
+    def predicted(prediction: Prediction) -> str:
+        if prediction.verdict not in ("named", "not sure") or prediction.probability is None:
+            return "-"
+        return f"{prediction.name or f'{prediction.likeliest}?'} {percent(prediction.probability)}"
+
+    tonic = f"{tonic_text(item.tonic_hz)} {percent(item.tonic_probability)}" if item.tonic_hz else "-"
+    predictions = predicted(item.predicted_raga), predicted(item.predicted_singer)
+    return (
+        span_text(item.start_s, item.end_s),
+        labels("raga"),
+        labels("singer"),
+        *predictions,
+        tonic,
+        entry.path,
+    )
+
+
+def info(index: Index = None, as_json: Json = False) -> None:
+    """Show what the library holds."""
+
+    found = open_library(index).info()
+    if as_json:
+        show_json(found)
+        return
+    rows = [
+        (
+            "Recordings",
+            f"{found.recordings}, with {found.items} items; {format_time(found.duration_s)} of audio",
+        ),
+        ("Ragas", _counts(found.ragas)),
+        ("Singers", _counts(found.singers)),
+        ("Self-labelled", f"{found.self_labelled} recordings"),
+        ("Tradition", found.tradition or "any"),
+        *(("Windows", f"{count} in {table}") for table, count in found.windows.items()),
+        ("On disk", f"{found.size_bytes / 1e6:.1f} MB, format {found.format}"),
+        ("Device", found.device),
+        *(("Skipped", f"{each.path}: {each.message}") for each in found.skipped),
+    ]
+    show_table(rows)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    shown = [f"{name} ({count})" for name, count in list(counts.items())[:_NAMES_SHOWN]]
+    more = f" and {len(counts) - len(shown)} more" if len(counts) > len(shown) else ""
+    return ", ".join(shown) + more or "none labelled"
+
+
+def export(
+    to: Annotated[
+        Path | None,
+        typer.Argument(metavar="[TO]", help="A .csv, .jsonl or .parquet file, or a folder.", readable=False),
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="F", help="csv, jsonl, parquet, audacity or m3u. Default: by suffix."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Playlists by raga, singer or group.")
+    ] = None,
+    raga: Annotated[str | None, typer.Option(metavar="R", help="Only recordings of this raga.")] = None,
+    singer: Annotated[str | None, typer.Option(metavar="S", help="Only recordings of this singer.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """Write the catalogue as a sheet, JSON Lines, Parquet, Audacity labels or playlists. Without TO, print it."""
+
+    library = open_library(index)
+    if to is None:
+        if by:
+            raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
+        sys.stdout.buffer.write(
+            library.export_bytes(format or ("jsonl" if as_json else "csv"), raga=raga, singer=singer)
+        )
+        return
+    report = library.export(to, format=format, by=by, raga=raga, singer=singer, overwrite=overwrite)
+    if as_json:
+        show_json(report)
+    else:
+        written = (
+            report.files[0] if len(report.files) == 1 else f"{len(report.files)} files in {to.resolve()}"
+        )
+        show(f"Exported {report.recordings} recording(s): {written}")
+
+
+def ragas(
+    name: Annotated[list[str] | None, typer.Argument(metavar="[NAME]", help="In any usual spelling.")] = None,
+    tradition: Tradition = None,
+    index: Index = None,
+    as_json: Json = False,
+) -> None:
+    """Show the catalogue of ragas, or one raga. The catalogue is the same for every library."""
+
+    library = open_library(index, must_exist=False)
+    found = library.ragas(" ".join(name) if name else None, tradition=tradition)
+    if found.note:
+        tell(found.note)
+    if as_json:
+        for raga in found.ragas:
+            show_json(
+                vars(raga) | {"ascent_svaras": raga.ascent_svaras, "descent_svaras": raga.descent_svaras}
+            )
+    elif name:
+        for raga in found.ragas:
+            _show_raga(raga, library.ragas(raga.counterpart).ragas[0] if raga.counterpart else None)
+    else:
+        rows = [
+            (each.name, each.tradition, each.parent, f"{each.ascent_svaras} / {each.descent_svaras}")
+            for each in found.ragas
+        ]
+        show_table(rows, header=("Raga", "Tradition", "Parent", "Ascent / descent"))
+        tell(f"{len(rows)} ragas")
+
+
+def _show_raga(raga: Raga, other: Raga | None) -> None:
+    rows = {
+        "Ascent": raga.ascent_svaras,
+        "Descent": raga.descent_svaras,
+        "Parent": f"{raga.parent} (melakarta {raga.melakarta})" if raga.melakarta else raga.parent,
+        "Performed": raga.performed,
+        "Counterpart": other and f"{other.name} ({other.tradition})",
+        "Also written": ", ".join(raga.spellings),
+    }
+    show(f"{raga.name} ({raga.tradition})", bold=True)
+    show_table([row for row in rows.items() if row[1]], indent="  ")

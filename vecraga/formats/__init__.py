@@ -1,0 +1,1 @@
+"""Other programs' files: sheets, Audacity labels, datasets, exports and pictures."""

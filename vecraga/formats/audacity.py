@@ -1,0 +1,138 @@
+"""Audacity's label files: `start<TAB>end<TAB>kind: value`.
+
+What no person said ends in a mark such as `[predicted 81% #3fa9]`. The digits are a checksum of the value, so
+reading tells a value that someone has changed from one that was left alone.
+"""
+
+import codecs
+import json
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.sheets import Sheet, SheetRow, parse_content
+from vecraga.formats.spreadsheets import MAX_FILE_MB
+from vecraga.notation import parse_tonic_hz
+from vecraga.raga.names import name_key, parse_tradition, split_singers
+from vecraga.voice.timeline import CONTENTS
+
+SUFFIX = ".labels.txt"
+_LINE = re.compile(r"(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t(.*))?")
+_RECORDING = re.compile(r"recording:(\w+)")
+_SAID = re.compile(r"(raga|singer|tonic|content|tradition)\s*:\s*(.*)", re.IGNORECASE)
+_MARKED = re.compile(r"(.*?)\s*\[(?:predicted|self-label|group|tag)[^\[\]#]*#([0-9a-f]{4})\]")
+_PART_OF_A_MARK = re.compile(
+    r"predicted|self-label|\[(group|tag)\b|#[0-9a-f]{4}\b|\d%|\[[^\]]*$", re.IGNORECASE
+)
+
+
+def label_line(start_s: float, end_s: float, kind: str, value: str, mark: str | None = None) -> str:
+    """`mark` says where a value is from, unless from a person."""
+    ending = f" [{mark} #{_checksum(kind, value)}]" if mark else ""
+    return f"{start_s:.6f}\t{end_s:.6f}\t{kind}: {value}{ending}\n"
+
+
+def recording_line(recording: str) -> str:
+    """A label, since Audacity would drop a comment."""
+    return f"0.000000\t0.000000\trecording:{recording}\n"
+
+
+def _checksum(kind: str, value: str) -> str:
+    return f"{zlib.crc32(f'{kind} {name_key(value)}'.encode()) & 0xFFFF:04x}"
+
+
+def holds_audacity_labels(path: Path) -> bool:
+    """Whether it is such a file, or a folder, which may hold some."""
+    if not path.is_file():
+        return path.is_dir()
+    with path.open("rb") as file:
+        start = file.read(200)
+    return bool(_LINE.match(_decoded(start, errors="ignore")))
+
+
+def _decoded(data: bytes, errors: str = "strict") -> str:
+    return codecs.decode(data, json.detect_encoding(data), errors)
+
+
+def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
+    """A label file, or those in a folder, as the rows of a sheet: only what a person has said or changed.
+
+    A file that does not name its recording belongs to the one of `known_paths` that it is called after.
+    """
+    files = sorted(filter(holds_audacity_labels, filter(Path.is_file, path.glob("*.txt")))) or [path]
+    if not files[0].is_file():
+        raise VecragaError(f"The folder {path} holds no Audacity label file.")
+    sheet, audio_names = Sheet([], [], is_export=True), defaultdict(set)
+    for known in map(Path, known_paths):
+        audio_names[known.stem.casefold()].add(known.name)
+    for file in files:
+        try:
+            if file.stat().st_size > MAX_FILE_MB * 2**20:
+                raise ValueError(f"it is over {MAX_FILE_MB} MB")
+            stem = re.sub(r"(\.labels)?\.txt$", "", file.name, flags=re.IGNORECASE)
+            namesakes = audio_names[stem.casefold()]
+            audio = min(namesakes) if len(namesakes) == 1 else stem
+            _read_file(file.name, audio, _decoded(file.read_bytes()), sheet)
+        except (OSError, ValueError) as error:
+            sheet.problems.append(f"{file.name} cannot be read as Unicode text: {error}")
+    return sheet
+
+
+def _read_file(name: str, audio: str, text: str, sheet: Sheet) -> None:
+    named = set(re.findall(r"\trecording:(\w+)", text))
+    if len(named) > 1:
+        sheet.problems.append(f"{name} holds the labels of several recordings. Export each track by itself.")
+        return
+    blank = SheetRow(0, "" if named else audio, None, None, (), None, None, None, None, {})
+    blank = replace(blank, recording=next(iter(named), None), file=name)
+    rows = []
+    for number, line in enumerate(text.splitlines(), start=1):
+        try:
+            # A line that starts with a backslash holds the frequencies of the label before it.
+            if (
+                line.strip()
+                and not line.startswith("\\")
+                and (row := _row(replace(blank, line=number), line))
+            ):
+                rows.append(row)
+        except UsageError as error:
+            sheet.problems.append(f"{name}, line {number}: {error}")
+    sheet.rows.extend(sorted(rows, key=lambda row: (row.start_s or 0) - (row.end_s or 0)))
+
+
+def _row(blank: SheetRow, line: str) -> SheetRow | None:
+    if not (found := _LINE.fullmatch(line)):
+        raise UsageError("It is not a start, an end and a label, with tabs between them.")
+    text = (found[3] or "").strip()
+    if not text or _RECORDING.fullmatch(text):
+        return None
+    if not (said := _SAID.fullmatch(f"content: {text}" if text.lower() in CONTENTS else text)):
+        raise UsageError(
+            f"{text!r} does not say what it is. Start it with raga:, singer:, tonic: or content:."
+        )
+    kind, value = said[1].lower(), said[2]
+    if marked := _MARKED.fullmatch(value):
+        value = marked[1]
+        if marked[2] == _checksum(kind, value):
+            return None
+    if _PART_OF_A_MARK.search(value):
+        raise UsageError(f"{text!r} has part of a mark left. Take all of it away to confirm the label.")
+    start_s, end_s = (float(time.replace(",", ".")) for time in (found[1], found[2]))
+    if end_s <= start_s:
+        raise UsageError(f"{text!r} marks a point. Drag it out over the part that it is about.")
+    if kind == "singer" and not split_singers(value):
+        raise UsageError("The singer's name is empty.")
+    return replace(
+        blank,
+        start_s=start_s,
+        end_s=end_s,
+        raga=value if kind == "raga" else None,
+        singers=split_singers(value) if kind == "singer" else (),
+        tonic_hz=parse_tonic_hz(value) if kind == "tonic" else None,
+        content=parse_content(value) if kind == "content" else None,
+        tradition=parse_tradition(value) if kind == "tradition" else None,
+    )

@@ -1,0 +1,372 @@
+"""The raga classifier: a FAISS search in one table of references, made from written scales and recordings.
+
+A row's log odds for a vector x are `certainty * (row · x + offset) + log prior`, where certainty grows with
+the seconds of melody.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vecraga.learning.classifier import Passages, RagaAnswer, RagaCandidate, TrainingSet
+from vecraga.learning.neighbours import nearest
+from vecraga.numerics import unit
+from vecraga.raga.catalogue import Raga, ragas
+from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
+from vecraga.raga.features import scale_of
+from vecraga.raga.names import OWN_PREFIX, display_name
+from vecraga.runtime.weights import load_weights
+
+UNKNOWN_PRIOR = 0.03
+"""The prior probability of a raga that has no reference."""
+LABELLED_PRIOR = 0.02
+"""What a raga's prior gains by being labelled in the library."""
+OTHER_MANNER = 0.3
+"""The odds that a raga is sung unlike its recordings or its tradition, as in a film song."""
+LIKE_RECORDING = 0.85
+"""At this cosine to a labelled recording, its own row scores as high as a well-recorded raga can."""
+EXEMPLAR_GAIN = 60.0
+"""The log odds per unit of cosine to a labelled recording."""
+
+SURE = 0.7
+"""The probability from which a raga is named."""
+_MIN_UNKNOWN_PROBABILITY = 2 * UNKNOWN_PRIOR
+_MIN_MELODY_FOR_UNKNOWN_S = 10
+_SHORTLIST_ROWS = 128
+_VERDICT_CANDIDATES = 5
+"""The verdict rests on this many candidates."""
+_MAX_SAME_SCALE_NAMES = 4
+
+
+class Calibration(NamedTuple):
+    """The fitted gains and costs that turn cosines into log odds. See `blend`."""
+
+    scale_gain: float
+    scale_yield: float
+    """The share of the scale's weight that recordings take over."""
+    recording_gain: float
+    tightness_cost: float
+    recording_cost: float
+    tuning_cost: float
+    """Offsets the network's bias towards the ragas that it was tuned on."""
+    half_trust_count: float
+    half_certainty_s: float
+    unknown_score: float
+
+
+class Recorded(NamedTuple):
+    """A summary of one raga's recordings in the training corpus."""
+
+    mean: np.ndarray
+    """The plain mean of its recordings' unit vectors."""
+    recordings: float
+
+
+@dataclass(frozen=True, eq=False)
+class RagaModel:
+    """What is known without a library's labels: embeddings of scales, and recordings of some ragas."""
+
+    scales: Mapping[str, np.ndarray]
+    """As sung in concert."""
+    plain_scales: Mapping[str, np.ndarray]
+    ragas: Mapping[str, Raga]
+    recorded: Mapping[str, Recorded]
+    calibration: Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """The table that the classifier searches."""
+
+    keys: np.ndarray
+    """One per row. A raga scores as its best row does."""
+    rows: np.ndarray
+    """float32 [rows, dimensions + 2]: the vector, the offset and the log prior."""
+    is_recorded: np.ndarray
+    unknown_score: np.ndarray
+    half_certainty_s: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class RagaClassifier:
+    references: References
+
+    @classmethod
+    def fit(cls, training: TrainingSet, *, model: RagaModel | None) -> Self:
+        """Add labels to what `model` knows. Without one, only the labelled ragas are known, in any space."""
+        labelled = by_recording(training)
+        if model:
+            return cls(model_references(model, labelled))
+        return cls(library_references(labelled, training.vectors.shape[1]))
+
+    def predict(self, passages: Passages, *, top: int = 5) -> list[RagaAnswer]:
+        """One answer per passage. The probabilities allow for a wrong tonic, so they may sum to less than 1."""
+        answers: dict[int, RagaAnswer] = {}
+        for tradition in np.unique(passages.traditions).tolist():
+            rows = np.flatnonzero(passages.traditions == tradition)
+            predicted = self._predict_within(tradition, passages.take(rows), top)
+            answers.update(zip(rows.tolist(), predicted, strict=True))
+        return [answers[row] for row in range(len(passages))]
+
+    def _predict_within(self, tradition: str, passages: Passages, top: int) -> list[RagaAnswer]:
+        keys, log_chances = self.log_probabilities(passages.vectors, passages.seconds, tradition, top=top)
+        if not keys:
+            return [RagaAnswer(None, None, "unknown", [], 1.0)] * len(passages)
+        chances = np.exp(log_chances) * passages.tonic_probability[:, None]
+        recorded = set(self.references.keys[self.references.is_recorded].tolist())
+        best = np.argsort(-log_chances[:, :-1], axis=1)[:, : max(top, _VERDICT_CANDIDATES)]
+        answers = []
+        for row, order, melody_s in zip(chances, best.tolist(), passages.seconds, strict=True):
+            candidates = [_candidate(keys[i], float(row[i]), keys[i] in recorded) for i in order]
+            answers.append(_answer(candidates, float(row[-1]), melody_s, top))
+        return answers
+
+    def log_probabilities(
+        self,
+        vectors: np.ndarray,
+        melody_s: np.ndarray,
+        tradition: str = "",
+        *,
+        top: int = _VERDICT_CANDIDATES,
+    ) -> tuple[list[str], np.ndarray]:
+        """The ragas allowed, and a table [vectors, ragas + 1] whose last column is an unknown raga's.
+
+        Ragas that the search does not reach get minus infinity. It reaches at least `top`.
+        """
+        known = self.references
+        allowed = np.flatnonzero(
+            np.strings.startswith(known.keys, tradition) | np.strings.startswith(known.keys, OWN_PREFIX)
+        )
+        if not len(allowed):
+            return [], np.zeros((len(vectors), 1))
+        certainty = melody_s / (melody_s + known.half_certainty_s)
+        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty))])
+        # Each of a raga's labelled recordings has a row, so the shortlist grows with them.
+        keys, owners = np.unique(known.keys[allowed], return_inverse=True)
+        rows_per_raga = int(np.bincount(owners).max())
+        shortlist = max(_SHORTLIST_ROWS, _VERDICT_CANDIDATES * rows_per_raga)
+        length = min(len(allowed), max(shortlist, top * rows_per_raga))
+        scores, found = nearest(queries.astype(np.float32), known.rows[allowed], length)
+
+        log_odds = np.full((len(queries), len(keys) + 1), -np.inf, np.float32)
+        for rank in reversed(range(length)):
+            log_odds[np.arange(len(queries)), owners[found[:, rank]]] = scores[:, rank]
+        # Only the shortlist is summed, so that asking for more candidates changes no probability.
+        is_listed = log_odds >= scores[:, :shortlist][:, -1:]
+        log_odds[:, -1], is_listed[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR), True
+        log_odds -= log_odds.max(axis=1, keepdims=True)
+        return keys.tolist(), log_odds - np.log(np.exp(log_odds).sum(axis=1, keepdims=True, where=is_listed))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return asdict(self.references)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(References(**arrays))
+
+
+@cache
+def shipped_model() -> RagaModel:
+    weights = load_weights("raga")
+    keys = weights["references.keys"].tobytes().decode().split()
+    recorded = map(
+        Recorded,
+        weights["references.means"].astype(np.float32),
+        weights["references.counts"].tolist(),
+        strict=False,
+    )
+    calibration = Calibration(*weights["calibration"].tolist())
+    return make_model(shipped_embedder(), ragas(), dict(zip(keys, recorded, strict=True)), calibration)
+
+
+def make_model(
+    embedder: RagaEmbedder, known: Sequence[Raga], recorded: Mapping[str, Recorded], calibration: Calibration
+) -> RagaModel:
+    """A model of the `known` ragas, with their scales embedded by `embedder`."""
+    by_key, written = {raga.key: raga for raga in known}, [scale_of(raga) for raga in known]
+    scales, plain_scales = (
+        dict(zip(by_key, embedder.embed_scales(written, in_concert=flag), strict=True))
+        for flag in (True, False)
+    )
+    kept = {key: value for key, value in recorded.items() if key in by_key}
+    return RagaModel(scales, plain_scales, by_key, kept, calibration)
+
+
+def by_recording(training: TrainingSet) -> dict[str, np.ndarray]:
+    """For each raga, one unit vector per recording."""
+    rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, ((key,), recording) in enumerate(zip(training.names, training.recordings, strict=True)):
+        rows[key][recording].append(row)
+    return {
+        key: unit(np.array([training.vectors[r].sum(axis=0) for r in found.values()]))
+        for key, found in rows.items()
+    }
+
+
+def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> References:
+    """References from a model and labels: a main row per raga, and further rows for its variants.
+
+    The variants are its scale alone, its counterpart's scale in the other tradition, its scale sung plainly,
+    and each labelled recording.
+    """
+    keys = list(dict.fromkeys([*model.scales, *labelled]))
+    scales, sums = np.zeros((2, len(keys), DIM), np.float32)
+    counts, priors = np.zeros((2, len(keys)))
+    for row, key in enumerate(keys):
+        if key in model.recorded:
+            mean, counts[row] = model.recorded[key]
+            sums[row] = mean * counts[row]
+        if key in labelled:
+            sums[row] += labelled[key].sum(axis=0)
+            counts[row] += len(labelled[key])
+        scales[row, :SCALE_DIM] = model.scales[key] if key in model.scales else unit(sums[row, :SCALE_DIM])
+        priors[row] = model.ragas[key].prior if key in model.ragas else 0
+        priors[row] += (key in labelled) * LABELLED_PRIOR / max(1, len(labelled) / 25)
+    vectors, offsets = blend(scales, sums / np.maximum(counts, 1e-9)[:, None], counts, model.calibration)
+    log_priors = np.log(priors / priors.sum())
+    place = {key: row for row, key in enumerate(keys)}
+    bare = [(place[key], place[key]) for key in model.scales if counts[place[key]]]
+    bare += [
+        (place[key], place[str(raga.counterpart)])
+        for key, raga in model.ragas.items()
+        if raga.counterpart in model.ragas
+    ]
+    owners, lenders = np.array(bare, int).reshape(-1, 2).T
+    plain = np.pad(np.array(list(model.plain_scales.values())), ((0, 0), (0, DIM - SCALE_DIM)))
+    owners = np.r_[owners, : len(plain)]
+    bare_vectors = model.calibration.scale_gain * np.vstack([scales[lenders], plain])
+    rows = [
+        np.column_stack([vectors, offsets, log_priors]),
+        np.column_stack([bare_vectors, 0 * owners, log_priors[owners] + np.log(OTHER_MANNER)]),
+        *(
+            _exemplar_rows(found, log_priors[place[key]], model.calibration)
+            for key, found in labelled.items()
+        ),
+    ]
+    owners = np.array([*range(len(keys)), *owners, *(place[key] for key in labelled for _ in labelled[key])])
+    table = np.vstack(rows).astype(np.float32)
+    # A new raga's scale is taken from its recordings, so it has the same bias towards real singing.
+    is_tuned_on = np.array([key in model.recorded or key not in model.scales for key in keys])
+    tuning_costs = model.calibration.tuning_cost * is_tuned_on[np.r_[: len(keys), lenders]]
+    table[: len(keys) + len(bare), -2] -= tuning_costs
+    return References(
+        np.array(keys, str)[owners],
+        table,
+        counts[owners] > 0,
+        np.array(model.calibration.unknown_score),
+        np.array(model.calibration.half_certainty_s),
+    )
+
+
+def library_references(labelled: Mapping[str, np.ndarray], dimensions: int) -> References:
+    """References from labels alone, in any space: a nearest-mean classifier, calibrated by leave-one-out."""
+    members = list(labelled.values())
+    means = np.array([recordings.mean(axis=0) for recordings in members]).reshape(-1, dimensions)
+    gain, reach = _leave_one_out(members, means)
+    # For unit vectors, this is -gain times the squared distance.
+    offsets = -gain * (1 + np.square(means).sum(axis=1))
+    log_priors = np.full(len(means), -np.log(max(1, len(means))))
+    rows = np.column_stack([2 * gain * means, offsets, log_priors]).astype(np.float32)
+    unknown_score = -gain * reach - np.log(UNKNOWN_PRIOR * max(1, len(means)))
+    return References(
+        np.array(list(labelled), str), rows, np.ones(len(rows), bool), np.array(unknown_score), np.array(5.0)
+    )
+
+
+def blend(
+    scales: np.ndarray, means: np.ndarray, counts: np.ndarray, calibration: Calibration
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each raga's vector and offset, from its scale and the mean of its recordings.
+
+    A raga's recordings raise its score for similar audio and lower it for other audio, so a raga gains no
+    advantage just by having recordings.
+    """
+    trust = counts / (counts + calibration.half_trust_count)
+    vectors = calibration.scale_gain * (1 - calibration.scale_yield * trust)[:, None] * scales
+    vectors += calibration.recording_gain * trust[:, None] * means
+    costs = calibration.tightness_cost * np.square(means).sum(axis=1) + calibration.recording_cost
+    return vectors, -trust * costs
+
+
+def _exemplar_rows(recordings: np.ndarray, log_prior: float, calibration: Calibration) -> np.ndarray:
+    """A row per labelled recording, scaled as `LIKE_RECORDING` and `EXEMPLAR_GAIN` describe."""
+    scales = np.pad(unit(recordings[:, :SCALE_DIM]), ((0, 0), (0, DIM - SCALE_DIM)))
+    vectors, offsets = blend(scales, recordings, np.full(len(recordings), 10), calibration)
+    best = LIKE_RECORDING * (vectors * recordings).sum(axis=1) + offsets
+    offsets = best - EXEMPLAR_GAIN * LIKE_RECORDING
+    return np.column_stack([EXEMPLAR_GAIN * recordings, offsets, np.full(len(recordings), log_prior)])
+
+
+def _leave_one_out(members: list[np.ndarray], means: np.ndarray) -> tuple[float, float]:
+    """The best gain on squared distances, and the squared distance beyond which a raga is unknown."""
+    distances, truth = [], []
+    for index, recordings in enumerate(members):
+        if len(recordings) > 1:
+            apart = 1 - 2 * recordings @ means.T + np.square(means).sum(axis=1)
+            apart[:, index] *= (len(recordings) / (len(recordings) - 1)) ** 2
+            distances += list(apart)
+            truth += [index] * len(recordings)
+    if len(truth) < 4:
+        between = 2 - 2 * means @ means.T
+        typical = float(between.sum() / (len(means) * (len(means) - 1))) if len(means) > 1 else 1.2
+        return 12 / max(typical, 1e-3), 0.75 * typical
+    table = np.array(distances)
+    own = table[np.arange(len(truth)), truth]
+    gains = np.geomspace(2, 16, 13) / max(float(table.mean()), 1e-3)
+    losses = [np.mean(gain * own + np.logaddexp.reduce(-gain * table, axis=1)) for gain in gains]
+    reach = max(1.5 * float(np.quantile(own, 0.95)), 0.6 * float(table.mean()))
+    return float(gains[np.argmin(losses)]), reach
+
+
+def _answer(candidates: list[RagaCandidate], unknown: float, melody_s: float, top: int) -> RagaAnswer:
+    best, listed = candidates[0], candidates[:top]
+    if best.probability >= SURE:
+        return RagaAnswer(best.name, best.key, "named", listed, unknown)
+    counterpart = _catalogue()[best.key].counterpart if best.key in _catalogue() else None
+    for other in candidates[:_VERDICT_CANDIDATES]:
+        if other.key == counterpart and best.probability + other.probability >= SURE:
+            both_names = " / ".join(dict.fromkeys([best.name, other.name]))
+            return RagaAnswer(both_names, best.key, "named", listed, unknown)
+    is_unknown = melody_s >= _MIN_MELODY_FOR_UNKNOWN_S and unknown > max(
+        _MIN_UNKNOWN_PROBABILITY, best.probability
+    )
+    return RagaAnswer(None, None, "unknown" if is_unknown else "not sure", listed, unknown)
+
+
+def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate:
+    tradition = _catalogue()[key].tradition if key in _catalogue() else None
+    name = display_name(key) if tradition or key.startswith(OWN_PREFIX) else key
+    return RagaCandidate(
+        key, name, tradition, probability, "recordings" if is_recorded else "scale", _same_scale(key)
+    )
+
+
+@cache
+def _catalogue() -> dict[str, Raga]:
+    return {raga.key: raga for raga in ragas()}
+
+
+@cache
+def _same_scale(key: str) -> tuple[str, ...]:
+    if (raga := _catalogue().get(key)) is None:
+        return ()
+    others = [_catalogue()[raga.counterpart]] if raga.counterpart else []
+    others += sorted(_by_svaras()[_svaras_up_and_down(raga)], key=lambda other: -other.prior)
+    names = dict.fromkeys(other.name for other in others if other.name != raga.name)
+    return tuple(names)[:_MAX_SAME_SCALE_NAMES]
+
+
+@cache
+def _by_svaras() -> dict[tuple[frozenset[int], ...], list[Raga]]:
+    found = defaultdict(list)
+    for raga in ragas():
+        found[_svaras_up_and_down(raga)].append(raga)
+    return found
+
+
+def _svaras_up_and_down(raga: Raga) -> tuple[frozenset[int], ...]:
+    return tuple(frozenset(pitch % 12 for pitch in (0, *path)) for path in (raga.ascent, raga.descent))

@@ -1,0 +1,168 @@
+"""Evaluation: cross-validation folds that keep recordings whole, and scores for classifiers and clusterings."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vecraga.runtime.workers import run_apart
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    name: str
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class ClassReport:
+    accuracy: float
+    macro_f1: float
+    classes: tuple[ClassScore, ...]
+    """One per true class, by name."""
+    confusion: tuple[tuple[int, ...], ...]
+    """Counts with a row per true class, and a column per class plus one for any other answer."""
+
+    @property
+    def count(self) -> int:
+        return sum(score.support for score in self.classes)
+
+
+@dataclass(frozen=True)
+class ClusterScores:
+    items: int
+    classes: int
+    groups: int
+    silhouette: float | None
+    """This and the next two need no truth, and are None unless there are 2 to `items - 1` groups."""
+    davies_bouldin: float | None
+    calinski_harabasz: float | None
+    ari: float
+    nmi: float
+    mutual_information: float
+    """In nats. Singh, Gupta and Arora (arXiv:2411.18611) report this as NMI."""
+    paper_accuracy: float | None
+    """Each class takes the group with most of its items. None when two classes take the same group."""
+    hungarian_accuracy: float
+    """Under the best one-to-one match of groups and classes."""
+
+
+def group_folds(labels: Sequence[Hashable], groups: Sequence[Hashable], *, folds: int = FOLDS) -> np.ndarray:
+    """Each row's fold. A group stays whole, and each label's groups are spread as evenly as they can be.
+
+    The spread counts groups, not rows: a singer's only two songs never share a fold, however short.
+    Each label's first group goes to fold 0, unless its other labels decide otherwise.
+    """
+    labels_of: dict[Hashable, set[Hashable]] = {}
+    for label, group in zip(labels, groups, strict=True):
+        labels_of.setdefault(group, set()).add(label)
+    group_count = Counter(label for held in labels_of.values() for label in held)
+    placed = {label: np.zeros(folds) for label in group_count}
+    fold_of = {}
+    # Groups with many labels are the hardest to place, so they go first.
+    for group, held in sorted(labels_of.items(), key=lambda entry: -len(entry[1])):
+        crowding = np.sum([placed[label] / group_count[label] for label in held], axis=0)
+        fold_of[group] = fold = int(crowding.round(9).argmin())
+        for label in held:
+            placed[label][fold] += 1
+    return np.array([fold_of[group] for group in groups], dtype=int)
+
+
+def window_folds(count: int, *, folds: int = FOLDS) -> np.ndarray:
+    """Folds that ignore which recording a window came from. They leak: use them only to show that."""
+    return np.random.default_rng(0).permutation(count) % folds
+
+
+def joined_groups(count: int, together: Iterable[Sequence[int]]) -> np.ndarray:
+    """A group number for each of `count` things, such that each list in `together` shares one."""
+    groups = np.arange(count)
+    for members in together:
+        if len(joined := np.unique(groups[list(members)])) > 1:
+            groups[np.isin(groups, joined)] = joined[0]
+    return groups
+
+
+def testable_labels(labels: Sequence[Hashable], groups: Sequence[Hashable]) -> set[Hashable]:
+    """The labels found in two groups or more. No other can be in both the training and the test split."""
+    counts = Counter(label for label, _ in set(zip(labels, groups, strict=True)))
+    return {label for label, count in counts.items() if count > 1}
+
+
+def class_report(truth: Sequence[str], answers: Sequence[str | None]) -> ClassReport:
+    """Score answers against the truth. None, or a name outside the truth, counts as wrong."""
+    names = sorted(set(truth))
+    column: dict[str | None, int] = {name: index for index, name in enumerate(names)}
+    confusion = np.zeros((len(names), len(names) + 1), int)
+    for true, answer in zip(truth, answers, strict=True):
+        confusion[column[true], column.get(answer, -1)] += 1
+    right, support, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)[:-1]
+    f1 = 2 * right / (support + answered)
+    columns = (right / np.maximum(answered, 1), right / support, f1, support)
+    return ClassReport(
+        accuracy=float(right.sum() / support.sum()),
+        macro_f1=float(f1.mean()),
+        classes=tuple(map(ClassScore, names, *(values.tolist() for values in columns), strict=False)),
+        confusion=tuple(map(tuple, confusion.tolist())),
+    )
+
+
+def cluster_scores(vectors: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> ClusterScores:
+    """An item in no group (-1) counts as wrong, and as a group of its own in ARI and NMI."""
+    grouped, (counts, _) = groups >= 0, _counts(truth, groups)
+    is_valid = len(set(counts.argmax(axis=1).tolist())) == len(counts)
+    return ClusterScores(
+        len(truth),
+        len(counts),
+        len(np.unique(groups[grouped])),
+        **_by_sklearn("shape_scores", vectors[grouped], groups[grouped]),
+        **_by_sklearn("agreement_scores", truth, _singled_out(groups)),
+        paper_accuracy=float(counts.max(axis=1).sum() / len(truth)) if is_valid else None,
+        hungarian_accuracy=_hungarian_accuracy(truth, groups),
+    )
+
+
+def agreement(truth: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """Hungarian accuracy and ARI."""
+    accuracy = _hungarian_accuracy(truth, groups)
+    return accuracy, _by_sklearn("agreement_scores", truth, _singled_out(groups))["ari"]
+
+
+def matched_confusion(truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Counts with a row per class, in sorted order.
+
+    Column i is the group matched to class i, and the last column counts the rest.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    counts, sizes = _counts(truth, groups)
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    matched = np.zeros((len(counts), len(counts)), int)
+    matched[:, rows] = counts[:, columns]
+    return np.column_stack([matched, sizes - matched.sum(axis=1)])
+
+
+def _hungarian_accuracy(truth: np.ndarray, groups: np.ndarray) -> float:
+    return float(matched_confusion(truth, groups).trace() / len(truth))
+
+
+def _by_sklearn(function: str, *arrays: np.ndarray) -> dict[str, float]:
+    return run_apart(f"vecraga.learning.in_sklearn:{function}", *arrays, keep_worker=True)
+
+
+def _singled_out(groups: np.ndarray) -> np.ndarray:
+    """`groups`, with each ungrouped item in a group of its own."""
+    return np.where(groups >= 0, groups, -1 - np.arange(len(groups)))
+
+
+def _counts(truth: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[classes, groups], and the size of each class."""
+    _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    counts = np.zeros((len(sizes), max(groups.max(), 0) + 1), int)
+    np.add.at(counts, (classes[groups >= 0], groups[groups >= 0]), 1)
+    return counts, sizes

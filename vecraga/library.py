@@ -1,0 +1,538 @@
+"""The Python API. The commands and the page call only this.
+
+Each method hands over to the module of its verb in `operations`. That is imported on first use, so that a
+quick command does not wait for the models.
+"""
+
+import builtins
+import io
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vecraga.audio.spans import Span
+from vecraga.errors import VecragaError
+from vecraga.learning.discovery_lessons import Encoder
+from vecraga.results import (
+    CheckReport,
+    Contour,
+    Discovery,
+    Entry,
+    Evaluation,
+    ExportReport,
+    HistoryEntry,
+    IngestProgress,
+    IngestReport,
+    LabelReport,
+    LearnReport,
+    MapPoint,
+    Overview,
+    PhraseMatch,
+    QueryResult,
+    RagaList,
+    RecordingDetail,
+    RemoveReport,
+    Review,
+    TrainingReport,
+)
+from vecraga.state.labels import KINDS
+from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
+from vecraga.state.targets import as_paths
+from vecraga.store.manifest import holds_library
+
+type Paths = PathLike | Iterable[PathLike]
+
+
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _span(start_s: float | None, end_s: float | None) -> Span:
+    return Span(start_s or 0.0, math.inf if end_s is None else end_s)
+
+
+class Library:
+    """A folder of analysed recordings and their labels.
+
+    Each method sees the latest commit, and several processes may use one library at once. Where a method takes
+    the path of a recording in the library, "recording:ID" serves too. What cannot be done at all raises
+    `VecragaError`; where part of the work can go on, the result lists the problems.
+    """
+
+    def __init__(
+        self, folder: PathLike | None = None, *, on_update: Callable[[str], None] = _to_stderr
+    ) -> None:
+        """`folder` defaults to `$VECRAGA_INDEX`, else `./indexes`. Only `ingest` creates it.
+
+        After an upgrade, the first method that needs vectors recomputes them, and reports to `on_update`.
+        """
+        self.folder = absolute(folder or os.environ.get("VECRAGA_INDEX") or "indexes")
+        self._is_named, self._on_update = folder is not None, on_update
+        self._state = LibraryState.empty(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Library({str(self.folder)!r})"
+
+    @property
+    def exists(self) -> bool:
+        return holds_library(self.folder)
+
+    def require(self) -> Path:
+        """The folder. Raises unless it holds a library."""
+        return require_library(self.folder)
+
+    def state(self) -> LibraryState:
+        """The stored tables as of the latest commit. Raises if there is no library. Its interface may change."""
+        self._state = self._state.latest()
+        return self._state
+
+    def _updated_state(self) -> LibraryState:
+        if (state := self.state()).outdated:
+            from vecraga.operations.update import update
+
+            try:
+                update(state, self._on_update)
+            except VecragaError as error:  # a read-only library still answers for what is current
+                self._on_update(f"The stored results could not be updated. {error}")
+        return self.state()
+
+    # Adding and removing
+
+    def ingest(
+        self,
+        paths: Paths,
+        *,
+        labels: PathLike | None = None,
+        pattern: str | None = None,
+        singer_from_tags: bool = False,
+        tradition: str | None = None,
+        recipe: str | None = None,
+        separate: bool = False,
+        pitch_tracks: bool = False,
+        refresh: bool = False,
+        workers: int | None = None,
+        device: str = "auto",
+        cluster: str | None = None,
+        on_progress: Callable[[IngestProgress], None] = lambda progress: None,
+    ) -> IngestReport:
+        """Add files and folders, creating the library if need be. Only new audio is analysed.
+
+        A bad file is reported and the rest goes on. Finished work is kept on `KeyboardInterrupt`.
+
+        Labels come from the sheet `labels`, from a `pattern` such as "{singer}/{raga}/*", from the artist tag
+        with `singer_from_tags`, and from `tradition`. `recipe="thesis"` describes voices as the thesis does,
+        and `separate` puts Spleeter before the voice network; the library remembers either. Of a dataset's
+        piece with both audio and a pitch track, `pitch_tracks` takes the track. `refresh` analyses again what
+        other models analysed, and retries skipped files. `cluster` is the address of a Dask scheduler, whose
+        workers must see the files at the same paths.
+        """
+        from vecraga.operations.ingest import ingest
+        from vecraga.operations.intake import IngestOptions
+
+        options = IngestOptions(
+            labels,
+            pattern,
+            singer_from_tags,
+            tradition,
+            recipe,
+            separate,
+            pitch_tracks,
+            refresh,
+            workers,
+            device,
+            cluster,
+        )
+        return ingest(self.folder, as_paths(paths), options, on_progress, self._on_update)
+
+    def remove(
+        self, targets: Paths, *, confirm: Callable[[builtins.list[str]], bool] = lambda paths: True
+    ) -> RemoveReport:
+        """Take out the recordings at these files or folders, if `confirm` agrees to their paths.
+
+        Their files, labels and analysis are kept. A recording with a copy elsewhere stays, under that path.
+        """
+        from vecraga.operations.remove import remove
+
+        return remove(self.state(), as_paths(targets), confirm)
+
+    # Asking about audio
+
+    def query(
+        self,
+        path: PathLike,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        tonic: str | float | None = None,
+        tradition: str | None = None,
+        top: int = 5,
+        with_contour: bool = False,
+        device: str = "auto",
+    ) -> QueryResult:
+        """The tonic, raga, singer and timeline of a file or a span of it, and the `top` similar recordings.
+
+        It works without a library too, with the shipped ragas alone. `tonic` is a note ("C#3") or in Hz.
+        """
+        from vecraga.operations.query import query
+
+        # A folder that was named and is not there is a mistake.
+        is_missing = not self.exists and (self.folder.is_dir() or not self._is_named)
+        state = LibraryState.empty(self.folder) if is_missing else self._updated_state()
+        asked = _span(start_s, end_s)
+        return query(
+            state,
+            Path(path),
+            asked,
+            tonic=tonic,
+            tradition=tradition,
+            top=top,
+            with_contour=with_contour,
+            device=device,
+        )
+
+    def plot(self, path: PathLike, to: PathLike, **options: Any) -> QueryResult:
+        """`query` with these options, and its timeline, contour and svaras drawn as a .png, .svg or .pdf file."""
+        from vecraga.formats.pictures import draw_query, picture_path
+
+        picture = picture_path(to)
+        result = self.query(path, with_contour=True, **options)
+        assert result.contour is not None
+        draw_query(result, result.contour, picture)
+        return replace(result, contour=None)
+
+    def find(
+        self,
+        path: PathLike | None = None,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        svaras: str | None = None,
+        top: int = 10,
+        within: PathLike | None = None,
+        device: str = "auto",
+    ) -> builtins.list[PhraseMatch]:
+        """Where a phrase occurs, in any key, best first. It is a file, a span of one, or typed `svaras`.
+
+        `within` limits the search to one recording or folder. A clip with no melody has no match.
+        """
+        from vecraga.operations.find import find
+
+        asked = None if (start_s, end_s) == (None, None) else _span(start_s, end_s)
+        return find(self._updated_state(), path, asked, svaras, top=top, within=within, device=device)
+
+    # Discovering groups
+
+    def discover(
+        self,
+        *,
+        k: int | None = None,
+        of: str = "raga",
+        method: str = "kmeans",
+        space: str | Encoder = "neighbours",
+        threshold: float | None = None,
+        only_new: bool = False,
+        tradition: str | None = None,
+        seed: int = 0,
+        plot: PathLike | None = None,
+    ) -> Discovery:
+        """Group the items that have no person's label of the kind `of`: "raga" or "singer".
+
+        Without `k` the number of groups is estimated. `method` is kmeans, threshold, hdbscan, umap or tsne.
+        `space` is neighbours, plain, paper, improved, or an encoder's settings. `only_new` leaves out the items
+        that are recognised. `plot` names a file for the map. The groups are kept until the next run, and
+        `label("group:3", raga=...)` names one.
+        """
+        from vecraga.learning.discovery import Options
+        from vecraga.operations.discover import discover
+
+        if plot:
+            from vecraga.formats.pictures import picture_path
+
+            picture_path(plot)
+        options = Options(k, method, space, threshold, seed)
+        found = discover(self._updated_state(), of, options, only_new=only_new, tradition=tradition)
+        if plot and (found.clusters or found.ungrouped):
+            self.draw_groups(plot)
+        return found
+
+    def groups(self) -> Discovery | None:
+        """What the last `discover` found, with what has happened to each group since. None before the first."""
+        from vecraga.operations.groups import last_groups
+
+        return last_groups(self.state())
+
+    def group_map(self) -> builtins.list[MapPoint]:
+        """A place on a plane for each item of the last `discover`. Items that sound alike lie close together."""
+        from vecraga.operations.groups import group_map
+
+        return group_map(self.state())
+
+    def draw_groups(self, path: PathLike) -> Path:
+        """Draw `group_map` as a .png, .svg or .pdf file."""
+        from vecraga.formats.pictures import draw_groups, picture_path
+
+        picture, found, points = picture_path(path), self.groups(), self.group_map()
+        if found is None or not points:
+            raise VecragaError("There are no groups to draw.")
+        draw_groups(found, points, picture)
+        return picture
+
+    def leave_group(self, group: int, recording: str, start_s: float) -> None:
+        """Take a member out of its group, so that naming the group does not label it."""
+        from vecraga.operations.groups import leave_group
+
+        leave_group(self.require(), group, recording, start_s)
+
+    # Labelling
+
+    def label(
+        self,
+        targets: Paths,
+        *,
+        raga: str | None = None,
+        tradition: str | None = None,
+        singer: str | Sequence[str] = (),
+        tonic: str | float | None = None,
+        content: str | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> LabelReport:
+        """Label files, folders or a discovered group ("group:3"), wholly or from `start_s` to `end_s`.
+
+        Give several singers for a duet. `content` is vocal, instrumental, speech or silence.
+        """
+        from vecraga.operations.label import label
+        from vecraga.operations.label_requests import Request
+
+        singers = [singer] if isinstance(singer, str) else singer
+        asked = Request("", "label", "", raga, tradition, singers, tonic, content, start_s, end_s)
+        return label(self.require(), as_paths(targets), asked)
+
+    def clear_labels(
+        self,
+        targets: Paths,
+        *,
+        kinds: Sequence[str] = KINDS,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> LabelReport:
+        """Take away the labels of these kinds, whoever gave them. On a group, direct labels stay."""
+        from vecraga.operations.label import clear_labels
+        from vecraga.operations.label_requests import Request
+
+        asked = Request("", "label", "", start_s=start_s, end_s=end_s)
+        return clear_labels(self.require(), as_paths(targets), kinds, asked)
+
+    def label_from(self, sheet: PathLike, *, tradition: str | None = None) -> LabelReport:
+        """Import a label sheet, or Audacity labels or a folder of them. A bad row is reported, the rest applied."""
+        from vecraga.operations.label import label_from
+
+        return label_from(self.state(), sheet, tradition)
+
+    def rename(self, old: str, new: str, *, tradition: str | None = None) -> LabelReport:
+        """Give a singer or raga another name in every label, also on removed recordings. Two names may merge."""
+        from vecraga.operations.label import rename
+
+        return rename(self.require(), old, new, tradition)
+
+    def learn(
+        self, *, rounds: int = 3, of: str | None = None, progress: Callable[[str], None] = lambda kind: None
+    ) -> LearnReport:
+        """Spread people's labels to the unlabelled audio that surely shares them, replacing earlier self-labels.
+
+        `of` is content, singer or raga. `progress` is told each kind as work on it starts.
+        """
+        from vecraga.operations.learn import learn
+
+        return learn(self._updated_state(), rounds, of, progress)
+
+    def review(self, *, of: str | None = None, top: int = 10) -> Review:
+        """What to label next, and the labels that look wrong: up to `top` of each for ragas and for singers."""
+        from vecraga.operations.review import review
+
+        return review(self._updated_state(), of, top)
+
+    # The catalogue
+
+    def list(
+        self,
+        *,
+        raga: str | None = None,
+        singer: str | None = None,
+        tradition: str | None = None,
+        labelled: bool | None = None,
+        search: str | None = None,
+    ) -> builtins.list[Entry]:
+        """The recordings, by path. `raga` and `singer` match labels, and predictions where there is no label.
+
+        `labelled` keeps those with, or without, a raga or singer label. `search` looks in paths, tags and metadata.
+        """
+        return self.list_page(
+            raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
+        )[1]
+
+    def list_page(
+        self, *, offset: int = 0, limit: int | None = None, **filters: Any
+    ) -> tuple[int, builtins.list[Entry]]:
+        """How many recordings pass the `filters` of `list`, and the entries of `limit` of them."""
+        from vecraga.state.entries import entries, matching
+
+        state = self._updated_state()
+        ids = matching(state, **filters)
+        return len(ids), entries(state, ids[offset:][:limit])
+
+    def recording(self, recording: str) -> RecordingDetail:
+        """The entry of the recording with this id, and whether it can be played."""
+        from vecraga.operations.browse import recording_detail
+
+        return recording_detail(self._updated_state(), recording)
+
+    def contour(
+        self, recording: str, *, start_s: float = 0.0, end_s: float = math.inf, max_points: int | None = None
+    ) -> Contour:
+        """The stored pitch contour of the recording with this id, thinned to `max_points` (a million)."""
+        from vecraga.operations.browse import stored_contour
+
+        return stored_contour(self.state(), recording, Span(start_s, end_s), max_points)
+
+    def open_sound(self, recording: str) -> io.RawIOBase:
+        """The recording with this id as a seekable WAV file. Raises `NoAudio` if no file holds it now."""
+        from vecraga.operations.browse import open_sound
+
+        return open_sound(self.state(), recording)
+
+    def info(self) -> Overview:
+        """Totals, the names in use, and the files that were skipped."""
+        from vecraga.operations.info import info
+
+        return info(self.state())
+
+    def ragas(self, name: str | None = None, *, tradition: str | None = None) -> RagaList:
+        """The catalogue of ragas, or those that `name` may mean. It is the same for every library."""
+        from vecraga.operations.info import list_ragas
+
+        return list_ragas(name, tradition)
+
+    def export(
+        self,
+        to: PathLike,
+        *,
+        format: str | None = None,
+        by: str | None = None,
+        raga: str | None = None,
+        singer: str | None = None,
+        overwrite: bool = False,
+    ) -> ExportReport:
+        """Write a csv, jsonl or parquet file, or a folder of audacity labels or m3u playlists.
+
+        `format` defaults to the file's suffix. Playlists are `by` raga, singer or group. `raga` and `singer`
+        choose recordings as in `list`. No file is replaced without `overwrite`, and audio never is.
+        """
+        from vecraga.operations.export import export
+
+        return export(self._updated_state(), to, format, by, overwrite=overwrite, raga=raga, singer=singer)
+
+    def export_bytes(
+        self, format: str = "csv", *, raga: str | None = None, singer: str | None = None
+    ) -> bytes:
+        """What `export` would write to a csv or jsonl file."""
+        from vecraga.operations.export import export_bytes
+
+        return export_bytes(self._updated_state(), format, raga=raga, singer=singer)
+
+    # Measuring and training
+
+    def evaluate(
+        self,
+        of: str | Sequence[str] = ("raga", "singer", "timeline"),
+        *,
+        group_by: str | None = None,
+        shipped: bool = True,
+        classifiers: bool = False,
+        pictures: PathLike | None = None,
+        method: str = "kmeans",
+        space: str | Encoder = "neighbours",
+    ) -> Evaluation:
+        """Five-fold cross-validation against people's direct labels.
+
+        A recording, its other encodings, and recordings with the same value of `group_by` share a fold. Without
+        `shipped`, ragas are named from the library alone. `classifiers` adds the thesis's SVC, ANN and XGBoost.
+        `pictures` is a folder for confusion matrices. `discover` is scored with this `method` and `space`.
+        """
+        from vecraga.learning.discovery import Options
+        from vecraga.operations.evaluate import evaluate
+
+        asked, grouping = [of] if isinstance(of, str) else of, Options(method=method, space=space)
+        state = self._updated_state()
+        return evaluate(
+            state,
+            asked,
+            grouping,
+            group_by=group_by,
+            shipped=shipped,
+            classifiers=classifiers,
+            pictures=pictures,
+        )
+
+    def train_raga(
+        self,
+        model: str = "contour",
+        *,
+        switch: bool | None = None,
+        epochs: int | None = None,
+        width: float | None = None,
+        group_by: str | None = None,
+        device: str = "auto",
+        on_progress: Callable[[str], None] = lambda message: None,
+    ) -> TrainingReport:
+        """Train a "contour" or "cnn-lstm" model on direct raga labels, holding out a quarter of the recordings.
+
+        The library switches to it if its held-out F1 is higher, unless `switch` decides. The model "shipped"
+        trains nothing, and goes back to the one that comes with vecraga. `width` scales the CNN-LSTM: 1 is the
+        paper's, and the default is 1 on CUDA and 0.25 on the CPU.
+        """
+        from vecraga.operations.train import train_raga
+
+        return train_raga(
+            self._updated_state(),
+            model,
+            switch=switch,
+            epochs=epochs,
+            width=width,
+            group_by=group_by,
+            device=device,
+            on_progress=on_progress,
+        )
+
+    # History and repair
+
+    def history(self) -> builtins.list[HistoryEntry]:
+        """Every operation that changed the library, oldest first."""
+        from vecraga.operations.history import history
+
+        return history(self.state())
+
+    def undoable(self) -> HistoryEntry | None:
+        """The operation that `undo` would take back."""
+        from vecraga.operations.history import undoable
+
+        return undoable(self.state())
+
+    def undo(self, *, yes: bool = False, operation: int | None = None) -> HistoryEntry:
+        """Take back the last operation that still stands, and return it. An ingest needs `yes`.
+
+        With `operation`, only if that is its number: someone else may have changed the library since.
+        """
+        from vecraga.operations.history import undo
+
+        return undo(self.require(), yes=yes, operation=operation)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verify every file of the library against its checksum. `repair` rebuilds all that can be derived."""
+        from vecraga.operations.check import check
+
+        return check(self.folder, self.ingest, repair=repair)

@@ -1,1 +1,0 @@
-"""The operations behind `vecraga.Library`."""

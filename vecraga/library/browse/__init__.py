@@ -1,1 +1,0 @@
-"""The catalogue: `list`, `info`, and one recording's entry."""

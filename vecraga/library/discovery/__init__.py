@@ -1,1 +1,0 @@
-"""Groups of unnamed items."""

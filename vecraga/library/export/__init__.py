@@ -1,1 +1,0 @@
-"""The catalogue for other programs."""

@@ -1,1 +1,0 @@
-"""Taking files in."""

@@ -1,1 +1,0 @@
-"""Self-labelling, and what to label next."""

@@ -1,1 +1,0 @@
-"""Questions about one piece of audio: `query` and `find`."""

@@ -1,1 +1,0 @@
-"""Running networks, and the worker processes that keep torch apart from FAISS."""

@@ -1,0 +1,105 @@
+"""Array routines that several packages share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_WINDOWS_TO_TRUST = 100
+"""A covariance with this many degrees of freedom counts half."""
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Float32, of length 1 along the last axis. Zero stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Probabilities along the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def evenly_spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` of the positions 0 to `count - 1`, spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def at_most[T](things: Sequence[T], most: int) -> list[T]:
+    """An evenly spaced sample."""
+    return [things[position] for position in evenly_spaced(len(things), most)]
+
+
+def sum_by(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Float32 [count, D]: the sum of the vectors in each group."""
+    sums = np.zeros((count, vectors.shape[1]), np.float32)
+    order = np.argsort(groups, kind="stable")
+    present, starts = np.unique(groups[order], return_index=True)
+    sums[present] = np.add.reduceat(vectors[order], starts)
+    return sums
+
+
+def means_by(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Float32 [groups, D], for groups numbered from 0."""
+    sizes = np.bincount(groups)
+    return sum_by(vectors, groups, len(sizes)) / np.maximum(sizes, 1).astype(np.float32)[:, None]
+
+
+def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every number in the ranges, and for each the position of its range."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return np.arange(lengths.sum()) + (starts - np.cumsum(lengths) + lengths)[owners], owners
+
+
+def viterbi(scores: np.ndarray, switch_costs: np.ndarray | float) -> np.ndarray:
+    """The states [steps] with the highest sum of `scores` [steps, states], less a cost for each change.
+
+    `switch_costs` is one number, or one per step for changing just before it.
+    """
+    costs = np.broadcast_to(switch_costs, len(scores))
+    totals = scores.astype(np.float64)
+    for step in range(1, len(scores)):
+        totals[step] += np.maximum(totals[step - 1], totals[step - 1].max() - costs[step])
+    path = totals.argmax(axis=1)
+    for step in range(len(scores) - 2, -1, -1):
+        if totals[step, path[step + 1]] >= totals[step, path[step]] - costs[step + 1]:
+            path[step] = path[step + 1]
+    return path
+
+
+def runs(states: np.ndarray) -> list[range]:
+    """The stretches over which `states` does not change."""
+    starts = np.flatnonzero(np.append(True, states[1:] != states[:-1])[: len(states)]).tolist()
+    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(states)], strict=False)]
+
+
+def whitening(residuals: np.ndarray, *, shrinkage: float, freedom: float | None = None) -> np.ndarray:
+    """A matrix [D, D] that shrinks the directions in which `residuals` [n, D] vary.
+
+    `shrinkage` is added to their covariance, in units of its mean eigenvalue. With few degrees of `freedom`
+    the covariance counts for less.
+    """
+    spreads, directions = np.linalg.eigh(residuals.T @ residuals)
+    trust = 1 if freedom is None else freedom / (freedom + _WINDOWS_TO_TRUST)
+    relative = spreads.clip(0) / max(spreads.mean(), 1e-9) * trust
+    return (directions / np.sqrt(relative + shrinkage)).astype(np.float32)
+
+
+def principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
+    """[F, dim], by subspace iteration, which suits thousands of features."""
+    axes = np.random.default_rng(0).standard_normal((centred.shape[1], dim + 16), np.float32)
+    for _ in range(2):
+        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
+    reduced = centred @ axes
+    return axes @ np.linalg.eigh(reduced.T @ reduced)[1][:, -dim:]
+
+
+def whitened_projection(
+    features: np.ndarray, classes: np.ndarray, *, dim: int, shrinkage: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean [F], and a matrix [F, dim] onto the principal axes, whitened by the covariance within classes."""
+    mean, numbers = features.mean(axis=0), np.unique(classes, return_inverse=True)[1]
+    axes = principal_axes(features - mean, dim)
+    reduced = (features - mean) @ axes
+    return mean, axes @ whitening(reduced - means_by(reduced, numbers)[numbers], shrinkage=shrinkage)

@@ -1,0 +1,237 @@
+"""`discover`: group the items that nobody has named, by raga or by singer, and describe each group."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import batched, islice
+from typing import Any
+
+import numpy as np
+
+from vecraga.audio.spans import Span
+from vecraga.errors import UsageError, VecragaError
+from vecraga.learning.classifier import Answer, RagaCandidate, SingerCandidate
+from vecraga.learning.discovery import Grouping, Options, find_groups
+from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
+from vecraga.numerics import at_most, unit
+from vecraga.operations.groups import as_discovery
+from vecraga.raga.catalogue import by_key
+from vecraga.raga.contour import cut
+from vecraga.raga.names import OWN_PREFIX
+from vecraga.raga.svaras import svara_names, svara_shares
+from vecraga.results import Discovery, describe_left_out
+from vecraga.state.corrections import corrections_of
+from vecraga.state.embedding import embed, melody, timeline
+from vecraga.state.groups import Run, item_state, save_run
+from vecraga.state.labels import is_labelled
+from vecraga.state.library_state import LibraryState
+from vecraga.state.passages import Passage, library_training_set, load_embedded, load_windows
+from vecraga.state.predictions import predict
+from vecraga.state.records import NO_WINDOWS, WINDOW_KIND
+from vecraga.state.targets import recording_with_id
+from vecraga.state.transaction import Transaction
+
+_SAMPLED_ITEMS = 600
+_WINDOWS_PER_ITEM = 14
+_LABELLED_WINDOWS = 2000
+_VIEWS = 96
+_VOTERS = 24
+_CANDIDATES_PER_VOTER = 5
+_TYPICAL_ITEMS = 3
+_KNOWN_FROM = 0.4
+"""A group looks new while its members give less probability than this to the nearest name and its kin."""
+_LEAST_SVARA_SHARE = 0.03
+
+
+def discover(
+    state: LibraryState, kind: str, options: Options, *, only_new: bool, tradition: str | None
+) -> Discovery:
+    if kind not in WINDOW_KIND:
+        raise UsageError(f"Groups are of raga or of singer, not of {kind!r}.")
+    items, left_out = _unlabelled_items(state, kind, tradition, only_new=only_new)
+    if options.k and options.k > len(items) > 0:
+        raise VecragaError(
+            f"{options.k} groups were asked for, but there are only {len(items)} item(s) to group"
+            f"{describe_left_out(left_out)}. Ask for fewer, or leave the number out to have it estimated."
+        )
+    found = group_items(state, kind, items, options, use_labels=True)
+    order = np.lexsort((-found.similarities, found.groups, found.groups < 0))
+    members: list[list[Passage]] = [[] for _ in range(found.groups.max(initial=-1) + 1)]
+    for row in order[: np.count_nonzero(found.groups >= 0)]:
+        members[found.groups[row]].append(items[row])
+    run = Run(
+        {"of": kind, "method": options.method, "seed": options.seed, "left_out": dict(left_out)},
+        np.array([items[row].recording for row in order], bytes),
+        np.array([item_state(items[row].item, kind) for row in order], np.float64).reshape(-1, 3),
+        found.groups[order].astype(np.int32),
+        found.similarities[order].astype(np.float32),
+        _describe(state, kind, members),
+    )
+    with Transaction(state.folder, "discover").commit() as transaction:
+        run = save_run(transaction, run, found.vectors[order])
+        transaction.summary = f"{len(members)} group(s) by {kind} among {len(items)} item(s)"
+    return as_discovery(state, run)
+
+
+def _unlabelled_items(
+    state: LibraryState, kind: str, tradition: str | None, *, only_new: bool
+) -> tuple[list[Passage], Counter[str]]:
+    """The items to group, by id so that the order of ingesting does not matter, and why the others are left out."""
+    labels, items, left_out = state.labels(kind=kind), [], Counter[str]()
+    embedded = load_embedded(state, kind, tradition=tradition, raga_windows=False)
+    for batch in batched(
+        (passage for each in embedded for passage in each.item_passages()), 2000, strict=False
+    ):
+        unlabelled = [
+            each for each in batch if not is_labelled(labels.get(each.recording or "", []), each.span)
+        ]
+        kept = usable = [each for each in unlabelled if each.vector is not None]
+        if only_new:
+            answers = predict(state, kind, usable, top=_CANDIDATES_PER_VOTER)
+            kept = [
+                each for each, answer in zip(usable, answers, strict=True) if nearest_name([answer])["new"]
+            ]
+        left_out["labelled"] += len(batch) - len(unlabelled)
+        left_out["no melody" if kind == "raga" else "no voice"] += len(unlabelled) - len(usable)
+        left_out["recognised"] += len(usable) - len(kept)
+        items += [replace(each, windows=NO_WINDOWS) for each in kept]  # all of them would not fit in memory
+    for recording in state.outdated.values():
+        if not state.pipeline.is_comparable(recording, WINDOW_KIND[kind]):
+            left_out["needs refresh"] += len(recording.placements["items"].rows)
+    return sorted(items, key=lambda each: each.recording or ""), +left_out
+
+
+def group_items(
+    state: LibraryState, kind: str, items: Sequence[Passage], options: Options, *, use_labels: bool
+) -> Grouping:
+    """With `use_labels`, the library's labelled windows serve an encoder as negatives."""
+    if options.encoder and options.encoder.transform == "rotate" and kind != "raga":
+        raise UsageError("Only a raga's windows can be rotated.")
+    sample = partial(sample_windows, state, kind, items, seed=options.seed, use_labels=use_labels)
+    return find_groups(np.array([each.vector for each in items], np.float32), sample, options, kind=kind)
+
+
+def sample_windows(
+    state: LibraryState,
+    kind: str,
+    items: Sequence[Passage],
+    encoder: Encoder | None,
+    *,
+    seed: int,
+    use_labels: bool,
+) -> Sample:
+    """A sample of windows, so that the cost does not grow with the library."""
+    random = np.random.default_rng(seed)
+    rows = np.sort(random.permutation(len(items))[:_SAMPLED_ITEMS])
+    loaded = load_windows(state, kind, [items[row] for row in rows])
+    own = [each.windows.at_most(_WINDOWS_PER_ITEM) for each in loaded]
+    owners = np.repeat(rows, [len(windows.spans) for windows in own])
+    spans, vectors = (np.vstack(parts) for parts in zip(*own, strict=True))
+    if encoder is None:
+        return Sample.of(vectors, owners)
+    views = [
+        (vectors[row], view)
+        for row in random.permutation(len(owners))[:_VIEWS]
+        for view in _transformed(state, kind, items[owners[row]], Span(*spans[row]), encoder, random)
+    ]
+    labels = [label for label in state.all_labels(kind) if use_labels and not label.is_self_label]
+    labelled = library_training_set(state, kind, labels).vectors.reshape(-1, vectors.shape[1])
+    pairs = np.array(views, np.float32).reshape(-1, 2, vectors.shape[1])
+    return Sample(vectors, owners, random.permutation(labelled)[:_LABELLED_WINDOWS], pairs)
+
+
+def _transformed(
+    state: LibraryState,
+    kind: str,
+    passage: Passage,
+    span: Span,
+    encoder: Encoder,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """The window embedded again, a moment later or on another tonic: [1, D], or [0, D] if nothing is left."""
+    recording, item = recording_with_id(state, passage.recording or ""), passage.item
+    corrections = corrections_of(state, recording.id)
+    semitones = random.integers(1, 12) if encoder.transform == "rotate" else 0
+    if item.tonic_hz:
+        corrections = replace(corrections, tonics=((item.span, item.tonic_hz * 2 ** (semitones / 12)),))
+    if encoder.transform == "shift":
+        span = span.shifted(min(SHIFT_S, span.duration_s / 3)).within(recording.span)
+    return (
+        embed(state.features(recording), state.pipeline, corrections, span)
+        .windows[WINDOW_KIND[kind]]
+        .vectors[:1]
+    )
+
+
+def _describe(state: LibraryState, kind: str, groups: Sequence[Sequence[Passage]]) -> list[dict[str, Any]]:
+    """Each group's nearest name, svaras and typical passages, ready to be stored as JSON."""
+    voters = [at_most(members, _VOTERS) for members in groups]
+    asked = [each for some in voters for each in some]
+    asked = asked if kind == "raga" else load_windows(state, kind, asked)
+    answers = iter(predict(state, kind, asked, top=_CANDIDATES_PER_VOTER))
+    examples = iter(
+        load_windows(state, kind, [each for members in groups for each in members[:_TYPICAL_ITEMS]])
+    )
+    descriptions = []
+    for voting in voters:
+        nearest, typical = (
+            nearest_name([next(answers) for _ in voting]),
+            list(islice(examples, min(len(voting), _TYPICAL_ITEMS))),
+        )
+        middle, passages = unit(np.array([each.vector for each in voting]).sum(axis=0)), []
+        for each in typical:
+            span, similarity = each.best_window(middle)
+            passages.append({**span._asdict(), "recording": each.recording, "similarity": similarity})
+        svaras = _svaras(state, typical, nearest["nearest_key"]) if kind == "raga" else []
+        descriptions.append(nearest | {"svaras": svaras, "typical": passages})
+    return descriptions
+
+
+def nearest_name(answers: Sequence[Answer]) -> dict[str, Any]:
+    """The name that the members' answers favour, and whether the group looks new all the same."""
+    candidates = [each for answer in answers for each in answer.candidates]
+    if not candidates:
+        return {"nearest": None, "nearest_key": None, "probability": None, "new": True}
+    totals: dict[str, float] = defaultdict(float)
+    for each in candidates:
+        totals[each.key] += each.probability
+    best = max(candidates, key=lambda each: totals[each.key])
+    support = sum(each.probability for each in candidates if each.key == best.key or _are_kin(each, best))
+    return {
+        "nearest": best.name,
+        "nearest_key": best.key if isinstance(best, RagaCandidate) else None,
+        "probability": totals[best.key] / len(answers),
+        "new": support / len(answers) < _KNOWN_FROM,
+    }
+
+
+def _are_kin(*candidates: RagaCandidate | SingerCandidate) -> bool:
+    """Doubt between a raga and its counterpart, or another of its scale, is no sign of a new raga."""
+    if not all(isinstance(each, RagaCandidate) and each.tradition for each in candidates):
+        return False
+    first, second = (by_key(each.key) for each in candidates)
+    return first.counterpart == second.key or all(
+        {step % 12 for step in ours} == {step % 12 for step in theirs}
+        for ours, theirs in ((first.ascent, second.ascent), (first.descent, second.descent))
+    )
+
+
+def _svaras(
+    state: LibraryState, typical: Sequence[Passage], nearest_key: str | None
+) -> list[tuple[str, float]]:
+    shares = []
+    for each in typical:
+        assert each.recording is not None and each.item.tonic_hz is not None
+        features = state.features(recording_with_id(state, each.recording))
+        cents = melody(features, timeline(features, corrections_of(state, each.recording)))
+        shares.append(svara_shares(cut(cents, each.span), each.item.tonic_hz))
+    is_listed = nearest_key and not nearest_key.startswith(OWN_PREFIX)
+    names = (
+        by_key(nearest_key).svara_names if nearest_key and is_listed else svara_names(typical[0].tradition)
+    )
+    return [
+        pair
+        for pair in zip(names, np.mean(shares, axis=0).tolist(), strict=True)
+        if pair[1] >= _LEAST_SVARA_SHARE
+    ]

@@ -1,0 +1,170 @@
+"""`find`: every place where a phrase occurs, in any key: a shortlist from the phrase index, then alignment."""
+
+import math
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from vecraga.audio.spans import Span
+from vecraga.errors import UsageError
+from vecraga.notation import format_time
+from vecraga.operations.query import check_top, load_query
+from vecraga.raga import contour
+from vecraga.raga.contour import HOP_S, class_interval, hz_to_cents
+from vecraga.raga.phrase_alignment import SLACK_STEPS, Ends, JoinedLines, align_at, occurrences, scan
+from vecraga.raga.phrases import (
+    HOP_STEPS,
+    KEYS,
+    STEP_S,
+    Line,
+    Phrase,
+    Shortlist,
+    melodic_line,
+    probes_for,
+    shortlist,
+    sung_phrase,
+    typed_phrase,
+)
+from vecraga.raga.svaras import parse_svaras
+from vecraga.results import PhraseMatch
+from vecraga.state.library_state import LibraryState, PathLike
+from vecraga.state.records import Recording
+from vecraga.state.similarity import Archive
+from vecraga.state.targets import Targets
+
+SHORTEST_S, LONGEST_S = 0.5, 30
+FEWEST_SVARAS, MOST_SVARAS = 3, 64
+# The work allowed for one search, whatever the size of the library.
+ALIGNED_CELLS = 300_000_000
+SCANNED_CELLS = 2 * ALIGNED_CELLS
+"""Up to this much, aligning everywhere is as quick as the shortlist."""
+INDEX_HITS = 50_000
+_MOST_HOURS_READ = 100
+
+
+def find(
+    state: LibraryState,
+    path: PathLike | None,
+    asked: Span | None,
+    svaras: str | None,
+    *,
+    top: int,
+    within: PathLike | None,
+    device: str,
+) -> list[PhraseMatch]:
+    check_top(top)
+    if (path is None) == (svaras is None):
+        raise UsageError(
+            "Give either a file that holds the phrase, or its svaras, such as --svaras 'S R G P'."
+        )
+    ids = None if within is None else Targets(state).find(Path(within))
+    if path is None:
+        if asked:
+            raise UsageError("A start and an end belong to a file; typed svaras have none.")
+        semitones = parse_svaras(svaras or "")
+        if not FEWEST_SVARAS <= len(semitones) <= MOST_SVARAS:
+            raise UsageError(f"A phrase has from {FEWEST_SVARAS} to {MOST_SVARAS} svaras.")
+        return search_phrase(state, typed_phrase(semitones), top=top, within=ids)
+
+    asked = asked or Span(0.0, math.inf)
+    if 0 < asked.duration_s < SHORTEST_S:
+        raise UsageError(f"A phrase lasts at least {SHORTEST_S} s.")
+    recording, features, span = load_query(state, Path(path), asked, context_s=0, device=device)
+    if contour.voiced_s(features.arrays["cents"], span) < SHORTEST_S / 2:
+        return []
+    phrase = sung_phrase(contour.cut(features.arrays["cents"], span))
+    if phrase.duration_s and phrase.duration_s > LONGEST_S + contour.HOP_S * 4:
+        raise UsageError(
+            f"{path} has {format_time(phrase.duration_s)} of melody there, and a phrase lasts at most "
+            f"{LONGEST_S} s. Mark it with --start and --end, or use `vecraga query` for similar passages."
+        )
+    source = (recording.id, span) if recording else None
+    return search_phrase(state, phrase, top=top, within=ids, source=source)
+
+
+def search_phrase(
+    state: LibraryState,
+    phrase: Phrase,
+    *,
+    top: int,
+    within: Collection[str] | None = None,
+    source: tuple[str, Span] | None = None,
+    exhaustive: bool = False,
+) -> list[PhraseMatch]:
+    """`source` is the recording and span that the phrase was cut from, which is no match."""
+    archive = Archive(state, "phrase", only=within)
+    if not archive.row_count:
+        return []
+    cells_per_point = sum(map(len, phrase.renditions)) * (1 if phrase.is_typed else KEYS)
+    if exhaustive or archive.row_count * HOP_STEPS * cells_per_point <= SCANNED_CELLS:
+        recordings = list(state.recordings(archive.recordings).values())
+        joined = JoinedLines(_lines(state, recordings, above_tonic=phrase.is_typed))
+        if not len(joined.circle):
+            return []
+        ends = scan(phrase, joined.circle)
+    else:
+        recordings, joined, ends = _align_shortlist(state, archive, phrase)
+    ids = [recording.id for recording in recordings]
+    own = (ids.index(source[0]), source[1]) if source and source[0] in ids else None
+    found = occurrences(phrase, joined, ends, top=top, source=own)
+    paths = state.paths({ids[each.line] for each in found})
+    return [
+        PhraseMatch(
+            paths[ids[each.line]],
+            *each.span.within(recordings[each.line].span),
+            each.similarity,
+            each.shift_cents,
+            phrase.duration_s and phrase.duration_s / each.span.duration_s,
+            ids[each.line],
+        )
+        for each in found
+    ]
+
+
+def _align_shortlist(
+    state: LibraryState, archive: Archive, phrase: Phrase
+) -> tuple[list[Recording], JoinedLines, Ends]:
+    probes = probes_for(phrase)
+    listed = shortlist(probes, archive.search(probes.vectors, INDEX_HITS // len(probes.vectors))[1])
+    lengths = np.array([len(cents) for cents in phrase.renditions])
+    if not phrase.is_typed:  # of typed svaras, only the few in the key of Sa will be aligned
+        affordable = np.cumsum((lengths * (lengths + 2 * SLACK_STEPS))[listed.rendition]) <= ALIGNED_CELLS
+        listed = Shortlist(*(column[affordable] for column in listed))
+    ids, owners, windows = archive.locate(listed.row)
+    stored = state.recordings(ids)
+    hours = np.cumsum([stored[id_].duration_s / 3600 for id_ in ids])
+    recordings = [stored[id_] for id_ in ids[: np.searchsorted(hours, _MOST_HOURS_READ) + 1]]
+    lines = _lines(state, recordings, above_tonic=False)
+    joined, wanted = JoinedLines(lines), owners < len(recordings)
+    hit_at = joined.starts[owners[wanted]] + windows[wanted] * HOP_STEPS
+    starts, renditions = hit_at - listed.offset[wanted], listed.rendition[wanted]
+    shifts_cents = listed.key[wanted] * (1200 / KEYS)
+    if phrase.is_typed:
+        tonics = np.concatenate(list(_tonics_cents(state, recordings, lines)))
+        on_sa = np.abs(class_interval(tonics[hit_at] - shifts_cents)) <= 1200 / KEYS
+        starts, renditions = starts[on_sa], renditions[on_sa]
+        shifts_cents = tonics[hit_at[on_sa]]
+    return recordings, joined, align_at(phrase, joined.circle, starts, renditions, shifts_cents)
+
+
+def _lines(state: LibraryState, recordings: list[Recording], *, above_tonic: bool) -> list[Line]:
+    """With `above_tonic`, in cents above Sa, and without the items that have none."""
+    lines = [melodic_line(cents) for cents in state.contours(recordings)]
+    if not above_tonic:
+        return lines
+    return [
+        Line((line.cents - tonic)[np.isfinite(tonic)], line.steps[np.isfinite(tonic)])
+        for line, tonic in zip(lines, _tonics_cents(state, recordings, lines), strict=True)
+    ]
+
+
+def _tonics_cents(
+    state: LibraryState, recordings: list[Recording], lines: list[Line]
+) -> Iterator[np.ndarray]:
+    """For each point of each line, its item's tonic, or NaN."""
+    items = state.items(recordings)
+    for recording, line in zip(recordings, lines, strict=True):
+        own = items[recording.id]
+        tonics = hz_to_cents([item.tonic_hz or np.nan for item in own]).astype(np.float32)
+        yield tonics[np.searchsorted([item.span.end_s for item in own[:-1]], line.steps * STEP_S + HOP_S)]

@@ -1,0 +1,190 @@
+"""`ingest`: add files and folders, analysing only the audio that is new, and label them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from vecraga.audio.files import FoundFile, scan
+from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.datasets import Piece, choose_files
+from vecraga.formats.patterns import PathPattern
+from vecraga.formats.sheets import is_no_value, read_sheet
+from vecraga.operations.intake import IngestOptions, Intake
+from vecraga.operations.label_requests import Request, check_requests, sheet_requests
+from vecraga.operations.update import update
+from vecraga.results import FileMessage, IngestProgress, IngestReport
+from vecraga.runtime.workers import choose_device
+from vecraga.state.labels import Label
+from vecraga.state.library_state import LibraryState
+from vecraga.state.transaction import Transaction
+from vecraga.store.commits import create_library
+from vecraga.store.manifest import holds_library
+from vecraga.voice.separation import model_files
+from vecraga.voice.thesis_features import require_thesis_extra
+
+type Ingested = list[tuple[FoundFile, dict]]
+"""Files that hold a recording, each with its row of the `files` log."""
+
+
+def ingest(
+    folder: Path,
+    paths: list[Path],
+    options: IngestOptions,
+    on_progress: Callable[[IngestProgress], None],
+    on_update: Callable[[str], None],
+) -> IngestReport:
+    # Whatever is wrong with the request should show now, and not after hours of analysis.
+    pattern = PathPattern(options.pattern) if options.pattern else None
+    sheet = read_sheet(options.labels) if options.labels else None
+    state, exists = LibraryState.empty(folder), holds_library(folder)
+    state = state.latest() if exists else state
+    tradition, voice_recipe = state.assumed_tradition(options.tradition), _voice_recipe(state, options)
+    options = replace(options, device=choose_device(options.device, here=not options.cluster))
+
+    report = IngestReport()
+    found = scan(
+        paths, leave_out=folder, on_error=lambda path, why: report.failed.append(FileMessage(str(path), why))
+    )
+    if not found and not exists and not options.refresh:
+        reasons = "; ".join(f"{failure.path}: {failure.message}" for failure in report.failed)
+        raise VecragaError(reasons or "There are no files there.")
+    known_paths = {file.path for file, _ in _ingested(state, found)}
+    found, pieces, report.label_problems, left_out = choose_files(
+        found, known_paths, prefer_tracks=options.pitch_tracks
+    )
+    if left_out:
+        report.notes.append(
+            f"{left_out} file(s) are left out, as stems, tracks or audio of pieces taken once already."
+        )
+
+    create_library(folder)
+    transaction = Transaction(folder, "ingest")
+    if voice_recipe != state.pipeline.voice_recipe:
+        with transaction.commit():
+            transaction.save_setting("voice_recipe", voice_recipe)
+            transaction.summary = f"chose the {voice_recipe} recipe"
+    Intake(transaction, state.latest(), options, tradition, pieces, report).take_in(found, on_progress)
+
+    with transaction.commit():
+        ingested = _ingested(transaction.before, found)
+        requests = _requests(ingested, options, tradition, pieces) + _pattern_requests(
+            ingested, pattern, report
+        )
+        if options.tradition:
+            _remember_tradition(transaction, tradition, {row["recording"] for _, row in ingested}, report)
+        if sheet and options.labels:
+            from_sheet, problems = sheet_requests(
+                transaction.before, sheet, Path(options.labels).resolve().parent
+            )
+            requests += from_sheet
+            report.label_problems += problems
+            report.notes += sheet.notes
+        if requests:
+            _label(transaction, requests, report, transaction.before.assumed_tradition(options.tradition))
+        transaction.summary = report.summary()
+
+    report.refreshed = update(state.latest(), on_update, with_adapter=True)
+    if count := len(state.latest().outdated):
+        report.notes.append(
+            f"{count} recording(s) were analysed with other models. Run `vecraga ingest --refresh` on their folders."
+        )
+    return report
+
+
+def _voice_recipe(state: LibraryState, options: IngestOptions) -> str:
+    """The recipe asked for, else the library's. What it needs is fetched or checked before anything is written."""
+    if options.recipe not in (None, "default", "thesis"):
+        raise UsageError(f"There is no recipe {options.recipe!r}: use thesis or default.")
+    current = state.pipeline.voice_recipe
+    chosen = "separate" if options.separate and options.recipe != "thesis" else options.recipe or current
+    if chosen != current and len(state.present) and not options.refresh:
+        raise UsageError(
+            f"This library's voices were described with the {current} recipe, and two recipes cannot be "
+            "compared. Add --refresh and name all its folders to analyse them again, or use another --index."
+        )
+    if chosen == "thesis":
+        require_thesis_extra()
+    if chosen != "default":
+        model_files()
+    return chosen
+
+
+def _ingested(state: LibraryState, found: list[FoundFile]) -> Ingested:
+    rows = state.file_rows(file.path for file in found)
+    return [(file, rows[file.path]) for file in found if rows.get(file.path, {}).get("recording")]
+
+
+def _requests(
+    ingested: Ingested, options: IngestOptions, tradition: str | None, pieces: dict[Path, Piece]
+) -> list[Request]:
+    """The labels from artist tags, a dataset's files and the tradition given."""
+    requests = []
+    for file, row in ingested:
+        ask = partial(Request, row["recording"], origin=str(file.seen_as))
+        if options.singer_from_tags and not is_no_value(artist := json.loads(row["tags"]).get("artist", "")):
+            requests.append(ask("tag", singers=[artist]))
+        if piece := pieces.get(file.path):
+            named = ask("dataset", raga=piece.raga, tradition=piece.tradition, singers=piece.singers)
+            requests.append(replace(named, tonic=piece.tonic_hz, metadata=piece.metadata))
+        if options.tradition and tradition:
+            requests.append(ask("ingest", tradition=tradition))
+    return requests
+
+
+def _pattern_requests(ingested: Ingested, pattern: PathPattern | None, report: IngestReport) -> list[Request]:
+    if pattern is None:
+        return []
+    below = {file.path: pattern.fields(file.seen_as.relative_to(file.root)) for file, _ in ingested}
+    # Where the pattern fits inside the named folder, a stray file must not take that folder for its singer.
+    fitting_roots = {file.root for file, _ in ingested if below[file.path] and not file.named}
+    requests = []
+    for file, row in ingested:
+        matched = below[file.path] if file.root in fitting_roots else pattern.fields(file.seen_as)
+        if matched is None:
+            report.notes.append(f"{file.seen_as}: does not fit the pattern, so it has no label from it")
+            continue
+        named: dict[str, Any] = {name: text for name, text in matched.items() if not is_no_value(text)}
+        singers = [named.pop("singer")] if "singer" in named else []
+        requests.append(Request(row["recording"], "pattern", str(file.seen_as), singers=singers, **named))
+    return requests
+
+
+def _label(
+    transaction: Transaction, requests: list[Request], report: IngestReport, tradition: str | None
+) -> None:
+    """Leaves out what a source said last time too, so that running it again does not undo later corrections."""
+    state = transaction.before
+    checked = check_requests(state, requests, tradition)
+    operations, log = state.snapshot.operations, state.label_log
+    renamings = operations["operation"].filter(pc.equal(operations["command"], "rename"))
+    logged = map(Label.from_row, log.filter(pc.invert(pc.is_in(log["operation"], renamings))).to_pylist())
+    place = attrgetter("recording", "kind", "span", "source")
+    last_said = {place(label): label.values for label in logged}
+    new = [label for label in checked.labels if last_said.get(place(label)) != label.values]
+    transaction.apply_labels(new)
+    report.label_problems += checked.problems
+    report.notes += checked.notes
+    report.labelled = len({label.recording for label in new})
+
+
+def _remember_tradition(
+    transaction: Transaction, tradition: str | None, ingested: set[str], report: IngestReport
+) -> None:
+    """A library remembers a tradition for as long as all of its recordings are of it."""
+    state = transaction.before
+    others = set(state.present["recording"].to_pylist()) - ingested
+    labelled = state.traditions(others)
+    remembered = tradition if all(labelled.get(id_) == tradition for id_ in others) else None
+    if remembered != state.assumed_tradition():
+        transaction.save_setting("tradition", remembered)
+        report.notes.append(
+            f"The library is {remembered.title()}: later commands assume so, unless given --tradition."
+            if remembered
+            else "The library no longer assumes one tradition."
+        )

@@ -1,0 +1,244 @@
+"""`query`: the tonic, raga, singer and timeline of a file, and what sounds like it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vecraga.audio.spans import Span
+from vecraga.errors import AudioError, UsageError, VecragaError
+from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
+from vecraga.learning.singers import singer_segments
+from vecraga.notation import format_time, parse_tonic_hz
+from vecraga.operations.browse import thinned
+from vecraga.raga import contour
+from vecraga.raga.catalogue import by_key
+from vecraga.raga.svaras import svara_names, svara_shares
+from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
+from vecraga.runtime.workers import choose_device, core_count, run_apart
+from vecraga.state.corrections import corrections_of
+from vecraga.state.embedding import MUSIC, Corrections, embed, melody, timeline
+from vecraga.state.labels import shown_labels
+from vecraga.state.library_state import LibraryState, absolute
+from vecraga.state.passages import Embedded, Passage, tradition_of
+from vecraga.state.pipeline import Pipeline, analyse
+from vecraga.state.predictions import NO_MELODY, classifier, predict
+from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Embeddings, Features, Item, Recording
+from vecraga.state.similarity import similar_passages
+from vecraga.state.targets import Targets, recording_id, recording_in_file, recording_with_id
+from vecraga.store.manifest import holds_library
+from vecraga.voice.timeline import Segment
+
+MAX_TOP = 1000
+MAIN_RAGA_SHARE = 0.6
+"""A recording is in a raga when that covers this much of its melody."""
+_CONTEXT_S = 90
+"""Analysed on either side of a span, to find its tonic."""
+
+
+class Query(NamedTuple):
+    """The audio that a question is about."""
+
+    recording: Recording | None
+    """None for audio that is not in the library."""
+    features: Features
+    span: Span
+
+
+def query(
+    state: LibraryState,
+    path: Path,
+    asked: Span,
+    *,
+    tonic: str | float | None,
+    tradition: str | None,
+    top: int,
+    with_contour: bool,
+    device: str,
+) -> QueryResult:
+    check_top(top)
+    tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
+    state.assumed_tradition(tradition)  # a mistyped one should not wait for the analysis
+    recording, features, span = audio = load_query(state, path, asked, _CONTEXT_S, device)
+    id_, own = (recording.id, [recording.id]) if recording else (None, [])
+    tradition = tradition_of(state, own, tradition)(id_)
+
+    corrections = corrections_of(state, id_)
+    embeddings = _embeddings(state, audio, corrections, tonic_hz)
+    items, segments = embeddings.items, timeline(features, corrections, span)
+    cents = melody(features, segments)
+
+    melodic = Embedded("raga", recording, items, NO_WINDOWS, tradition).item_passages()
+    sung = Embedded("singer", recording, items, embeddings.windows["voice"], tradition).item_passages()
+    ragas = predict(state, "raga", melodic, top=top)
+    otherwise = predict(state, "raga", map(_on_runner_up, melodic), top=top)
+    singer, *singers = predict(
+        state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
+    )
+    answers = list(map(partial(_item_answer, cents), items, ragas, otherwise, singers, strict=True))
+
+    turns: list[tuple[Segment, str | None]] = [(segment, None) for segment in segments]
+    if features.has_audio:
+        turns = singer_segments(features.arrays["statistics"], segments, classifier(state, "singer"))
+    similar = [
+        passage
+        for kind in WINDOW_KIND.values()
+        for passage in similar_passages(state, kind, embeddings.windows[kind], top=top, leave_out=own)
+    ]
+    return QueryResult(
+        path=str(_file_of(state, path) if recording else path),
+        duration_s=features.duration_s,
+        tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
+        raga=_main_raga(items, ragas, top),
+        singer=singer,
+        segments=_timeline(turns, answers),
+        similar=similar,
+        items=answers,
+        tradition=tradition,
+        recording=id_,
+        labels=shown_labels(state.labels(own).get(recording.id, []), recording) if recording else [],
+        damage=features.damage,
+        library=str(state.folder) if holds_library(state.folder) else None,
+        contour=thinned(cents, span) if with_contour else None,
+    )
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= MAX_TOP:
+        raise UsageError(f"The number of results must be from 1 to {MAX_TOP}.")
+
+
+def load_query(state: LibraryState, path: Path, asked: Span, context_s: float, device: str) -> Query:
+    """The stored features if the library has this audio, even if its file is gone. Otherwise it is analysed."""
+    if not 0 <= asked.start_s < asked.end_s:
+        raise UsageError("The start must be 0 or more, and the end after it.")
+    try:
+        recording = _recording_at(state, path)
+        if recording and state.pipeline.has_features(recording):
+            features = state.features(recording)
+        else:
+            features = _analyse(_file_of(state, path), state.pipeline, _widened(asked, context_s), device)
+    except OSError as error:
+        raise VecragaError(f"{path}: {error.strerror or error}") from error
+    except AudioError as error:
+        raise AudioError(f"{path}: {error}") from error
+    if asked.start_s >= features.duration_s:
+        raise VecragaError(f"{path} ends at {format_time(features.duration_s)}, before the start asked for.")
+    return Query(recording, features, asked.within(Span(0.0, features.duration_s)))
+
+
+def _recording_at(state: LibraryState, path: Path) -> Recording | None:
+    if id_ := recording_id(path):
+        return recording_with_id(state, id_)
+    where = absolute(path)
+    if where.is_file():
+        ids = [recording_in_file(state, where)] if len(state.present) else []
+    elif where.exists():
+        raise VecragaError(f"{path} is not a file. To add a folder to the library, use `vecraga ingest`.")
+    else:
+        ids = [
+            row["recording"] for row in Targets(state).rows_at(where) if state.current_path(row) == str(where)
+        ]
+    return next(iter(state.recordings(ids).values()), None)
+
+
+def _file_of(state: LibraryState, target: Path) -> Path:
+    id_ = recording_id(target)
+    return Path(state.paths([id_])[id_]) if id_ else absolute(target)
+
+
+def _widened(span: Span, context_s: float) -> Span:
+    return Span(max(span.start_s - context_s, 0.0), span.end_s + context_s)
+
+
+def _analyse(path: Path, pipeline: Pipeline, around: Span, device: str) -> Features:
+    path.stat()  # a mistyped name should not wait for a download
+    pipeline.prepare(path)
+    # Starting CUDA takes longer than the CPU needs for a song, so it is used only when asked for.
+    if device == "auto" or choose_device(device) == "cpu":
+        return analyse(path, pipeline, threads=core_count(), around=around)
+    return run_apart(
+        "vecraga.state.pipeline:analyse", path, pipeline, threads=core_count(), around=around, device=device
+    )
+
+
+def _embeddings(
+    state: LibraryState, audio: Query, corrections: Corrections, tonic_hz: float | None
+) -> Embeddings:
+    """The stored ones where they serve. A span takes its tonic from the items around it."""
+    (recording, features, span), pipeline = audio, state.pipeline
+    whole = Span(0.0, features.duration_s)
+    if tonic_hz:
+        corrections = replace(corrections, tonics=((span, tonic_hz),))
+    if recording and pipeline.is_current(recording) and not tonic_hz:
+        windows = {kind: state.windows([recording], kind)[recording.id] for kind in WINDOW_KIND.values()}
+        around = Embeddings(state.items([recording])[recording.id], windows)
+    else:
+        around = embed(features, pipeline, corrections, _widened(span, _CONTEXT_S).within(whole))
+    return (
+        around if span == whole else embed(features, pipeline, corrections.with_tonics_of(around.items), span)
+    )
+
+
+def _on_runner_up(passage: Passage) -> Passage:
+    """The same passage, supposing that its second likeliest tonic is the right one."""
+    return replace(
+        passage, vector=passage.item.runner_up_vector, item=replace(passage.item, tonic_probability=1.0)
+    )
+
+
+def _item_answer(
+    cents: np.ndarray, item: Item, raga: RagaAnswer, otherwise: RagaAnswer, singer: SingerAnswer
+) -> ItemAnswer:
+    svaras = {}
+    if item.tonic_hz:
+        listed = [candidate.key for candidate in raga.candidates if candidate.tradition]
+        names = by_key(listed[0]).svara_names if listed else svara_names(None)
+        svaras = dict(
+            zip(names, svara_shares(contour.cut(cents, item.span), item.tonic_hz).tolist(), strict=True)
+        )
+    runner_up = RunnerUp(item.runner_up_hz, otherwise) if item.runner_up_hz else None
+    return ItemAnswer(
+        *item.span, item.melody_s, item.tonic_hz, item.tonic_probability, runner_up, raga, singer, svaras
+    )
+
+
+def _main_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: int) -> RagaAnswer:
+    """The answer for a whole recording: its items' answers, weighted by their melody."""
+    melodic = [
+        (item.melody_s, answer)
+        for item, answer in zip(items, answers, strict=True)
+        if item.vector is not None
+    ]
+    if len(melodic) <= 1:
+        return melodic[0][1] if melodic else NO_MELODY
+    total_s = sum(melody_s for melody_s, _ in melodic)
+    candidates: dict[str, RagaCandidate] = {}
+    shares: dict[tuple, float] = defaultdict(float)
+    for melody_s, answer in melodic:
+        shares[answer.name, answer.key, answer.verdict] += melody_s / total_s
+        for candidate in answer.candidates:
+            so_far = candidates[candidate.key].probability if candidate.key in candidates else 0.0
+            candidates[candidate.key] = replace(
+                candidate, probability=so_far + candidate.probability * melody_s / total_s
+            )
+    ranked = sorted(candidates.values(), key=lambda candidate: -candidate.probability)[:top]
+    main = max(shares, key=shares.__getitem__)
+    name, key, verdict = main if shares[main] >= MAIN_RAGA_SHARE else (None, None, "several")
+    return RagaAnswer(name, key, verdict, ranked)
+
+
+def _timeline(turns: list[tuple[Segment, str | None]], items: list[ItemAnswer]) -> list[TimelineSegment]:
+    found = []
+    for segment, singer in turns:
+        if segment.content not in MUSIC:
+            found.append(TimelineSegment(*segment.span, segment.content, None, None, None))
+            continue
+        for item in items:
+            if (span := segment.span.within(Span(item.start_s, item.end_s))).duration_s > 0:
+                found.append(TimelineSegment(*span, segment.content, singer, item.raga.name, item.tonic_hz))
+    return found

@@ -1,0 +1,76 @@
+"""`review`: what to label next, and the labels that look wrong."""
+
+from vecraga.errors import UsageError
+from vecraga.learning.classifier import Answer, Ranking, training_set
+from vecraga.learning.review import doubtful_labels, next_to_label
+from vecraga.results import Review, ReviewEntry, Suggestion
+from vecraga.state.labels import label_over
+from vecraga.state.library_state import LibraryState
+from vecraga.state.passages import Passage, all_passages, stacked
+from vecraga.state.predictions import trainer
+from vecraga.state.records import WINDOW_KIND
+from vecraga.state.targets import recording_with_id
+
+_MOST_UNLABELLED_ITEMS = 4000
+_MOST_SUGGESTIONS = 3
+_LEAST_SUGGESTED = 0.05
+
+
+def review(state: LibraryState, of: str | None, top: int) -> Review:
+    if of not in (None, *WINDOW_KIND):
+        raise UsageError(f"{of!r} cannot be reviewed. Use {' or '.join(WINDOW_KIND)}.")
+    if top < 1:
+        raise UsageError("Ask for at least one entry.")
+    found = Review([], [])
+    for kind in [of] if of else WINDOW_KIND:
+        passages, given = all_passages(state, kind, _sample(state, kind))
+        if not passages:
+            continue
+        arrays, fit = stacked(passages), trainer(state, kind)
+        answers = fit(training_set(arrays, given)).predict(arrays)
+        for row, alike in next_to_label(arrays, given, Ranking.of(answers).probabilities[:, 0], top=top):
+            reason = _why_label(kind, alike, answers[row])
+            found.to_label.append(_entry(state, kind, passages[row], reason, answers[row]))
+        for row, answer in doubtful_labels(fit, arrays, given)[:top]:
+            reason = f"Without this label, it is taken for {answer.candidates[0].name}."
+            found.doubtful.append(_entry(state, kind, passages[row], reason, answer))
+    return found
+
+
+def _sample(state: LibraryState, kind: str) -> list[str]:
+    """Every recording with a person's label, and enough of the others to show where the large clusters are."""
+    labelled = {label.recording for label in state.all_labels(kind) if not label.is_self_label}
+    present = state.present.sort_by("recording")  # ids are hashes, so this order is a fair sample
+    room, ids = _MOST_UNLABELLED_ITEMS, list(labelled)
+    for id_, start, stop in zip(
+        *present.select(["recording", "items_start", "items_stop"]).to_pydict().values(), strict=True
+    ):
+        if id_ not in labelled and room > 0:
+            ids.append(id_)
+            room -= stop - start
+    return ids
+
+
+def _why_label(kind: str, alike: int, answer: Answer) -> str:
+    company = (
+        f"{alike} other unlabelled item(s) sound like it" if alike else "Nothing else sounds much like it"
+    )
+    if answer.candidates and answer.candidates[0].probability > 0.5:
+        return f"{company}; a label would settle whether it is {answer.candidates[0].name}."
+    return f"{company}, and its {kind} is not known."
+
+
+def _entry(state: LibraryState, kind: str, passage: Passage, reason: str, answer: Answer) -> ReviewEntry:
+    assert passage.recording is not None and passage.vector is not None
+    id_, recording = passage.recording, recording_with_id(state, passage.recording)
+    label = passage.label or label_over(state.labels([id_]).get(id_, []), kind, passage.span)
+    suggestions = [
+        Suggestion(each.name, each.key if kind == "raga" else None, each.probability)
+        for each in answer.candidates[:_MOST_SUGGESTIONS]
+        if each.probability >= _LEAST_SUGGESTED
+    ]
+    listen = passage.best_window(passage.vector)[0].within(passage.span)
+    shown = label.shown(recording) if label else None
+    return ReviewEntry(
+        kind, state.paths([id_])[id_], id_, *passage.label_span, *listen, reason, shown, suggestions
+    )

@@ -1,0 +1,80 @@
+"""The tonic and content labels of a library, as corrections to how its recordings are embedded."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+import numpy as np
+
+from vecraga.learning.content import ContentAdapter, Frames, fit_adapter
+from vecraga.state.embedding import Corrections, content_truth
+from vecraga.state.labels import Label
+from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.records import Features, Recording
+
+MAX_CONTENT_RECORDINGS = 200
+
+
+def corrections_for(state: LibraryState, ids: Collection[str]) -> Callable[[str | None], Corrections]:
+    """The corrections of each of these recordings. Any other audio gets only the library's content adapter."""
+    labels, adapter = state.labels(ids), content_adapter(state)
+    return lambda recording: Corrections.from_labels(labels.get(recording or "", []), adapter)
+
+
+def corrections_of(state: LibraryState, recording: str | None) -> Corrections:
+    return corrections_for(state, [recording] if recording else [])(recording)
+
+
+def content_adapter(state: LibraryState) -> ContentAdapter | None:
+    """What the library's content labels teach about all of its audio. None while they correct nothing."""
+
+    def fit() -> Arrays:
+        human, self_labelled = (
+            labelled_frames(state, content_labels(state, self_labels=flag)) for flag in (False, True)
+        )
+        return fit_adapter(list(human.values()), list(self_labelled.values())).to_arrays() if human else {}
+
+    if "content" not in state.label_log["kind"].unique().to_pylist():
+        return None
+    arrays = state.cached("content", fit)
+    return ContentAdapter.from_arrays(arrays) if arrays and len(arrays["anchors"]) else None
+
+
+def content_labels(state: LibraryState, *, self_labels: bool) -> dict[str, list[Label]]:
+    """By recording, the newest labels that the adapter learns from: either people's, or the self-labels."""
+    found = [
+        (recording, own)
+        for recording, labels in state.labels(kind="content").items()
+        if (own := [label for label in labels if label.is_self_label == self_labels])
+    ]
+    found.sort(key=lambda entry: max(label.rank for label in entry[1]))
+    return dict(found[-MAX_CONTENT_RECORDINGS:])
+
+
+def labelled_frames(state: LibraryState, labels: Mapping[str, list[Label]]) -> dict[str, Frames]:
+    """By recording: the content, content features and truth of its labelled half seconds."""
+    return {id_: labelled_part(features, truth) for id_, features, truth in content_truths(state, labels)}
+
+
+def content_truths(
+    state: LibraryState, labels: Mapping[str, list[Label]]
+) -> Iterator[tuple[str, Features, np.ndarray]]:
+    """The features and `content_truth` of each recording on which the labels say something."""
+    for recording in with_content_features(state, labels):
+        features = state.features(recording)
+        if ((truth := content_truth(features, labels[recording.id])) >= 0).any():
+            yield recording.id, features, truth
+
+
+def labelled_part(features: Features, truth: np.ndarray) -> Frames:
+    return tuple(
+        array[truth >= 0]
+        for array in (features.arrays["content"], features.arrays["content_features"], truth)
+    )
+
+
+def with_content_features(state: LibraryState, ids: Collection[str] | None = None) -> list[Recording]:
+    """Those recordings that the library's voice model has analysed."""
+    return [
+        each
+        for each in state.recordings(ids).values()
+        if each.has_audio and state.pipeline.has_features(each)
+    ]

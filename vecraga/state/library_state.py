@@ -1,0 +1,311 @@
+"""A library at one commit, with its logs folded into what holds now. Tables are read when first needed."""
+
+import hashlib
+import io
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import batched, product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from zipfile import BadZipFile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vecraga.audio.spans import Span
+from vecraga.errors import VecragaError
+from vecraga.raga.names import parse_tradition
+from vecraga.runtime.files import write_durably
+from vecraga.runtime.networks import cache_folder
+from vecraga.state.labels import Label, in_force
+from vecraga.state.records import Features, Item, Placement, Recording, Windows
+from vecraga.store.manifest import Manifest, Part, holds_library, read_manifest
+from vecraga.store.snapshot import Snapshot
+from vecraga.store.tables import PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
+
+if TYPE_CHECKING:
+    from vecraga.state.pipeline import Pipeline
+
+type PathLike = str | os.PathLike[str]
+type Arrays = dict[str, np.ndarray]
+
+_VERSION_COLUMNS = ("heard_by", "embedded_by", "adapter", *(f"{kind}_table" for kind in WINDOW_KINDS))
+_CACHED_FILES = 24
+
+
+class Location(NamedTuple):
+    paths: list[str]
+    """Absolute, the best first."""
+    tags: dict[str, str]
+
+
+class LibraryState:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.folder = snapshot.folder
+        self._cached: dict[str, Arrays] = {}
+
+    def latest(self) -> LibraryState:
+        """The library as it is now: this same state, unless there has been a commit since."""
+        manifest = read_manifest(require_library(self.folder))
+        return self if manifest == self.snapshot.manifest else LibraryState(Snapshot(self.folder, manifest))
+
+    @classmethod
+    def empty(cls, folder: Path) -> Self:
+        return cls(Snapshot(folder, Manifest()))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return {row["name"]: json.loads(row["value"]) for row in self.snapshot.log("settings").to_pylist()}
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        # Imported here, so that `info` and `history` do not load the models.
+        from vecraga.raga.embedding import OwnModel
+        from vecraga.state.pipeline import Pipeline
+
+        own = self.settings.get("raga_model")
+        model = OwnModel.of(own["kind"], self.model_arrays(own["rows"]), own["fitted_on"]) if own else None
+        return Pipeline(self.settings.get("voice_recipe", "default"), model)
+
+    def model_arrays(self, rows: Sequence[int]) -> Arrays:
+        """The arrays that a setting points at, by their first and last row."""
+        return {row["name"]: array_in(row) for row in self.snapshot.take("models", range(*rows)).to_pylist()}
+
+    # Recordings
+
+    @cached_property
+    def logged_recordings(self) -> pa.Table:
+        """The latest row for each recording that was ever analysed."""
+        return latest_per(self.snapshot.log("recordings"), "recording")
+
+    @cached_property
+    def analysed(self) -> pa.Table:
+        """Those whose analysis is intact. It outlives `remove`, as labels do."""
+        return without_lost(self.logged_recordings, self.snapshot.manifest.holes())
+
+    @cached_property
+    def present(self) -> pa.Table:
+        """The recordings in the library: those that some path leads to."""
+        return where_in(self.analysed, "recording", self.files["recording"])
+
+    def recordings(self, ids: Collection[str] | None = None) -> dict[str, Recording]:
+        """Those of `ids` that are in the library, or all."""
+        return recordings_in(self.present, ids)
+
+    @cached_property
+    def outdated(self) -> dict[str, Recording]:
+        """The recordings that other models than the library's have analysed or embedded."""
+        return recordings_in(where_versions(self.present, lambda each: not self.pipeline.is_current(each)))
+
+    def features(self, recording: Recording) -> Features:
+        rows = self.snapshot.take(*recording.placements["heard"]).to_pylist()
+        arrays, versions = (
+            {row["name"]: array_in(row) for row in rows},
+            {row["name"]: row["extractor"] for row in rows},
+        )
+        return Features(recording.duration_s, arrays, versions, recording.damage)
+
+    def contours(self, recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
+        """Only the contour of each, which is quicker than all of its features."""
+        for batch in batched(recordings, 32, strict=False):
+            rows = np.concatenate([recording.placements["heard"].rows for recording in batch])
+            names = self.snapshot.take("heard", rows, ["name"])["name"].to_numpy()
+            stored = self.snapshot.take("heard", rows[names == "cents"], ["dtype", "shape", "values"])
+            yield from map(array_in, stored.to_pylist())
+
+    def items(self, recordings: Iterable[Recording]) -> dict[str, list[Item]]:
+        placed = {recording.id: recording.placements["items"].rows for recording in recordings}
+        table = self.snapshot.take("items", [row for rows in placed.values() for row in rows])
+        vectors = [_optional_vectors(table[name]) for name in ("vector", "runner_up_vector")]
+        rows = table.drop_columns(["vector", "runner_up_vector"]).to_pylist()
+        items = (
+            Item(Span(row.pop("start_s"), row.pop("end_s")), vector=vector, runner_up_vector=other, **row)
+            for row, vector, other in zip(rows, *vectors, strict=True)
+        )
+        return {recording: [next(items) for _ in rows] for recording, rows in placed.items()}
+
+    def windows(self, recordings: Iterable[Recording], kind: str) -> dict[str, Windows]:
+        """The stored windows of this kind, for those recordings whose vectors are from the library's model."""
+        pipeline = self.pipeline
+        placed = {
+            each.id: each.placements[kind].rows for each in recordings if pipeline.is_comparable(each, kind)
+        }
+        stored = self.snapshot.take(pipeline.tables[kind], [row for rows in placed.values() for row in rows])
+        spans = np.column_stack([stored["start_s"].to_numpy(), stored["end_s"].to_numpy()])
+        vectors = vectors_in(stored["vector"])
+        stops = np.cumsum([len(rows) for rows in placed.values()])
+        return {
+            recording: Windows(spans[stop - len(rows) : stop], vectors[stop - len(rows) : stop])
+            for (recording, rows), stop in zip(placed.items(), stops, strict=True)
+        }
+
+    # Labels
+
+    @cached_property
+    def label_log(self) -> pa.Table:
+        return self.snapshot.log("labels")
+
+    def labels(self, ids: Collection[str] | None = None, kind: str | None = None) -> dict[str, list[Label]]:
+        """The labels in force, by recording. Without `ids`, those of all recordings in the library."""
+        return in_force(self.logged_labels(ids, kind))
+
+    def all_labels(self, kind: str | None = None) -> list[Label]:
+        """The labels in force, with the recordings in the order that they were first labelled."""
+        return [label for labels in self.labels(kind=kind).values() for label in labels]
+
+    def logged_labels(
+        self, ids: Collection[str] | pa.ChunkedArray | None = None, kind: str | None = None
+    ) -> list[Label]:
+        """Oldest first, including those that others have since covered."""
+        log = where_in(self.label_log, "kind", [kind]) if kind else self.label_log
+        log = where_in(log, "recording", self.present["recording"] if ids is None else ids)
+        return [Label.from_row(row) for row in log.to_pylist()]
+
+    def traditions(self, ids: Collection[str] | None = None) -> dict[str, str]:
+        """The tradition of each recording that is labelled with one."""
+        return {id_: labels[0].values[0] for id_, labels in self.labels(ids, "tradition").items()}
+
+    def assumed_tradition(self, asked: str | None = None) -> str | None:
+        """The tradition asked for, else the library's. None stands for both, which "any" asks for."""
+        if asked is None:
+            return self.settings.get("tradition")
+        return None if asked.strip().lower() == "any" else parse_tradition(asked)
+
+    # Files
+
+    @cached_property
+    def files(self) -> pa.Table:
+        """The latest row for each path: its recording, why it was skipped, or neither if it was removed."""
+        return latest_per(self.snapshot.log("files"), "path")
+
+    def file_rows(self, paths: Iterable[Path]) -> dict[Path, dict]:
+        wanted = {os.fsencode(path): path for path in paths}
+        return {wanted[row["path"]]: row for row in where_in(self.files, "path", wanted).to_pylist()}
+
+    def files_of(self, ids: Collection[str] | None = None) -> pa.Table:
+        return where_in(self.files, "recording", self.present["recording"] if ids is None else ids)
+
+    def locations(self, ids: Collection[str] | None = None) -> dict[str, Location]:
+        by_recording = defaultdict(list)
+        for row in self.files_of(ids).select(["recording", "path", "tags", "library_folder"]).to_pylist():
+            by_recording[row["recording"]].append(row)
+        return {recording: self._location(rows) for recording, rows in by_recording.items()}
+
+    def paths(self, ids: Collection[str] | None = None) -> dict[str, str]:
+        """The best path of each recording."""
+        return {id_: location.paths[0] for id_, location in self.locations(ids).items()}
+
+    def _location(self, rows: list[dict]) -> Location:
+        by_path = {self.current_path(row): row for row in rows}
+        paths = list(by_path)
+        if len(paths) > 1:
+            # A path that is gone stays on record, as its drive may only be unplugged.
+            paths = [path for path in paths if Path(path).exists()] or paths[-1:]
+        return Location(paths, json.loads(by_path[paths[0]]["tags"]))
+
+    def current_path(self, row: dict) -> str:
+        """Where the file of a `files` row is now, if the library has moved together with its music."""
+        path, then = os.fsdecode(row["path"]), os.fsdecode(row["library_folder"])
+        if then == str(self.folder) or Path(path).anchor != Path(then).anchor or Path(path).exists():
+            return path
+        moved = os.path.normpath(self.folder / os.path.relpath(path, then))
+        return moved if Path(moved).exists() else path
+
+    def cached(self, name: str, compute: Callable[[], Arrays], *, source: str = "") -> Arrays:
+        """Something derived from this state, such as a fitted classifier. Any commit outdates it.
+
+        The cache lies outside the library, so that reading a library does not write to it. For a result that
+        outlasts commits, `source` identifies all that it depends on.
+        """
+        if name not in self._cached:
+            key = hashlib.sha256(f"{source or self.snapshot.manifest.digest()} {_installation()}".encode())
+            path = cache_folder() / "derived" / f"{name}-{key.hexdigest()[:24]}.npz"
+            try:
+                with np.load(path) as stored:
+                    self._cached[name] = dict(stored)
+            except OSError, ValueError, EOFError, BadZipFile:
+                self._cached[name] = compute()
+                _write_cache(path, self._cached[name])
+        return self._cached[name]
+
+
+def require_library(folder: Path) -> Path:
+    if not holds_library(folder):
+        raise VecragaError(f"There is no library at {folder}. `vecraga ingest FOLDER` starts one.")
+    return folder
+
+
+def absolute(path: PathLike) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def is_unchanged(file_row: dict, status: os.stat_result) -> bool:
+    return (file_row["size_bytes"], file_row["modified_ns"]) == (status.st_size, status.st_mtime_ns)
+
+
+def recordings_in(table: pa.Table, ids: Collection[str] | None = None) -> dict[str, Recording]:
+    rows = (table if ids is None else where_in(table, "recording", ids)).to_pylist()
+    return {row["recording"]: _recording(row) for row in rows}
+
+
+def where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
+    wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), table[column].type)
+    return table.filter(pc.is_in(table[column], wanted, skip_nulls=True))
+
+
+def where_versions(recordings: pa.Table, is_wanted: Callable[[Recording], bool]) -> pa.Table:
+    """The rows that pass a test of their versions. The test runs once for each distinct set of versions."""
+    versions = pc.binary_join_element_wise(
+        *recordings.select(_VERSION_COLUMNS).columns, "|", null_handling="replace"
+    )
+    distinct = versions.unique()
+    examples = map(_recording, recordings.take(pc.index_in(distinct, versions)).to_pylist())
+    return recordings.filter(
+        pc.is_in(versions, distinct.filter(pa.array(map(is_wanted, examples), pa.bool_())))
+    )
+
+
+def without_lost(recordings: pa.Table, holes: list[tuple[str, Part]]) -> pa.Table:
+    """The rows of the `recordings` log that point at nothing lost to damage."""
+    for (table, hole), name in product(holes, PLACEMENTS):
+        starts, stops = recordings[f"{name}_start"], recordings[f"{name}_stop"]
+        overlaps = pc.and_(pc.less(starts, hole.stop), pc.greater(stops, hole.start))
+        is_lost = pc.and_(pc.equal(recordings[f"{name}_table"], table), overlaps)
+        recordings = recordings.filter(pc.invert(is_lost.fill_null(False)))
+    return recordings
+
+
+def _recording(row: dict) -> Recording:
+    placements = {
+        name: Placement(row[f"{name}_table"], range(row[f"{name}_start"], row[f"{name}_stop"]))
+        for name in PLACEMENTS
+        if row[f"{name}_table"]
+    }
+    identity = (row["recording"], row["duration_s"], row["damage"], row["heard_by"])
+    return Recording(*identity, placements, row["embedded_by"], row["adapter"], row["operation"])
+
+
+def _optional_vectors(column: pa.ChunkedArray) -> list[np.ndarray | None]:
+    return [None if array is None else array.astype(np.float32) for array in column.to_numpy()]
+
+
+def _write_cache(path: Path, arrays: Arrays) -> None:
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    with suppress(OSError):  # a full or read-only cache costs only time
+        write_durably(path, content.getbuffer())
+        for old in sorted(path.parent.glob("*.npz"), key=lambda file: file.stat().st_mtime)[:-_CACHED_FILES]:
+            old.unlink()
+
+
+@cache
+def _installation() -> int:
+    """Changes whenever the code or the weights do."""
+    files = (file for file in Path(__file__).parents[1].rglob("*.*") if file.suffix != ".pyc")
+    return max(file.stat().st_mtime_ns for file in files)

@@ -1,0 +1,264 @@
+"""Passages: the items and labelled spans of a library, with the vectors that the classifiers need."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vecraga.audio.spans import Span
+from vecraga.learning.classifier import Given, Passages, TrainingSet, training_set, window_budgets
+from vecraga.numerics import unit
+from vecraga.state.corrections import corrections_of
+from vecraga.state.embedding import embed
+from vecraga.state.labels import Label
+from vecraga.state.library_state import LibraryState
+from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Item, Recording, Windows
+
+_BATCH_S = 150 * 3600
+_ITEM_SHARE, _LABEL_SHARE = 0.5, 0.8
+"""How much of a window must lie inside an item, or a labelled span, to count as part of it."""
+_SAME_EDGE_S = 1
+_WINDOWS_IN_MEMORY = 600_000
+_WINDOWS_PER_PASSAGE = (4, 32)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Passage:
+    """A stretch of audio with one raga or one singer."""
+
+    recording: str | None
+    span: Span
+    item: Item
+    """The item that it is, or that holds most of it."""
+    vector: np.ndarray | None
+    """Its windows, pooled. None where there is no melody, or no singing."""
+    windows: Windows
+    seconds: float
+    """Of melody, or of singing."""
+    tradition: str | None
+    label: Label | None = None
+    is_whole: bool = False
+    """Whether it is all of its recording."""
+
+    @property
+    def label_span(self) -> tuple[float | None, float | None]:
+        """The start and end that a label on it would have."""
+        return (None, None) if self.is_whole else self.span
+
+    def with_windows(self, windows: Windows) -> Passage:
+        return replace(self, windows=windows, vector=_pooled(windows))
+
+    def at_most(self, windows: int) -> Passage:
+        """With fewer windows, to bound time or memory. They are stored as float16, so that loses nothing more."""
+        spans, vectors = self.windows.at_most(windows)
+        return replace(self, windows=Windows(spans, vectors.astype(np.float16)))
+
+    def best_window(self, vector: np.ndarray) -> tuple[Span, float]:
+        """The window that is most like `vector`, and its cosine."""
+        cosines = self.windows.vectors @ vector
+        return Span(*self.windows.spans[cosines.argmax()].tolist()), min(float(cosines.max()), 1.0)
+
+
+class Embedded(NamedTuple):
+    """A recording's items, and its windows for one kind of label: raga or singer."""
+
+    kind: str
+    recording: Recording | None
+    items: list[Item]
+    windows: Windows
+    tradition: str | None
+
+    def item_passages(self) -> list[Passage]:
+        return [self.item_passage(item) for item in self.items]
+
+    def item_passage(self, item: Item) -> Passage:
+        inside = (
+            self.windows.select(self.windows.share_in(item.span) >= _ITEM_SHARE)
+            if len(self.windows.spans)
+            else NO_WINDOWS
+        )
+        vector = item.vector if self.kind == "raga" else _pooled(inside)
+        id_ = self.recording.id if self.recording else None
+        return Passage(
+            id_,
+            item.span,
+            item,
+            vector,
+            inside,
+            self._seconds(item),
+            self.tradition,
+            is_whole=len(self.items) == 1,
+        )
+
+    def label_passage(self, state: LibraryState, label: Label) -> Passage | None:
+        """None if there is no melody, or no singing, under the label."""
+        assert self.recording is not None
+        span = label.span.within(self.recording.span)
+        seconds = [
+            self._seconds(each) * span.overlap_s(each.span) / max(each.span.duration_s, 1e-9)
+            for each in self.items
+        ]
+        item = self.items[int(np.argmax(seconds))]
+        passage = replace(self.item_passage(item), span=span, label=label, is_whole=label.is_whole)
+        if not np.allclose(span, item.span, rtol=0, atol=_SAME_EDGE_S) or not len(passage.windows.spans):
+            shares = self.windows.share_in(span)
+            windows = self.windows.select(shares >= _LABEL_SHARE)
+            if shares.any() and not len(windows.spans):  # the span is shorter than a window, or between two
+                corrections = corrections_of(state, label.recording).with_tonics_of(self.items)
+                embeddings = embed(state.features(self.recording), state.pipeline, corrections, span)
+                windows = embeddings.windows[WINDOW_KIND[self.kind]]
+            passage = replace(passage.with_windows(windows), seconds=sum(seconds))
+        return None if passage.vector is None else passage
+
+    def _seconds(self, item: Item) -> float:
+        return item.melody_s if self.kind == "raga" else item.vocal_s
+
+
+def tradition_of(
+    state: LibraryState, ids: Collection[str] | None, asked: str | None = None
+) -> Callable[[str | None], str | None]:
+    """Which ragas compete for each recording: the tradition asked for, else its own label, else the library's."""
+    assumed, labelled = state.assumed_tradition(asked), {} if asked else state.traditions(ids)
+    return lambda recording: labelled.get(recording or "", assumed)
+
+
+def load_embedded(
+    state: LibraryState,
+    kind: str,
+    ids: Collection[str] | None = None,
+    *,
+    tradition: str | None = None,
+    raga_windows: bool = True,
+) -> Iterator[Embedded]:
+    """These recordings or all, in the order stored, without those whose vectors are from another model.
+
+    An item has its own raga vector, so predicting is quicker without `raga_windows`.
+    """
+    window_kind, traditions = WINDOW_KIND[kind], tradition_of(state, ids, tradition)
+    recordings = [
+        each for each in state.recordings(ids).values() if state.pipeline.is_comparable(each, window_kind)
+    ]
+    for batch in in_batches(recordings, _BATCH_S):
+        items = state.items(batch)
+        windows = state.windows(batch, window_kind) if raga_windows or kind != "raga" else {}
+        for each in batch:
+            yield Embedded(kind, each, items[each.id], windows.get(each.id, NO_WINDOWS), traditions(each.id))
+
+
+def in_batches(recordings: Iterable[Recording], batch_s: float) -> Iterator[list[Recording]]:
+    """In the order stored, so that each part of a table is read once."""
+    batch, total_s = [], 0.0
+    for recording in sorted(recordings, key=lambda each: each.placements["items"].rows.start):
+        batch.append(recording)
+        if (total_s := total_s + recording.duration_s) >= batch_s:
+            yield batch
+            batch, total_s = [], 0.0
+    if batch:
+        yield batch
+
+
+def load_windows(state: LibraryState, kind: str, items: Sequence[Passage]) -> list[Passage]:
+    """The same item passages, with their windows."""
+    ids = {each.recording for each in items if each.recording}
+    loaded = {each.recording and each.recording.id: each for each in load_embedded(state, kind, ids)}
+    return [replace(each, windows=loaded[each.recording].item_passage(each.item).windows) for each in items]
+
+
+def kept_labels(labels: Sequence[Label], /, **caps: int) -> dict[Label, int]:
+    """Those of `labels`, oldest first, that a classifier learns from; with the windows that each may give."""
+    budgets = window_budgets({row: label.given for row, label in enumerate(labels)}, **caps)
+    return {labels[row]: budget for row, budget in budgets.items()}
+
+
+def labelled_passages(state: LibraryState, kind: str, labels: Collection[Label]) -> list[Passage]:
+    """In the order of `labels`. Those with no current vectors under them are left out."""
+    by_recording = defaultdict(list)
+    found: dict[Label, Passage | None] = {}
+    for label in labels:
+        by_recording[label.recording].append(label)
+    for embedded in load_embedded(state, kind, by_recording):
+        assert embedded.recording is not None
+        found |= {
+            label: embedded.label_passage(state, label) for label in by_recording[embedded.recording.id]
+        }
+    return [passage for label in labels if (passage := found.get(label))]
+
+
+def library_training_set(state: LibraryState, kind: str, labels: Sequence[Label]) -> TrainingSet:
+    """What a classifier learns from these labels, oldest first."""
+    passages = labelled_passages(state, kind, list(kept_labels(labels))[::-1])
+    return training_set(stacked(passages), given_labels(passages))
+
+
+def all_passages(
+    state: LibraryState, kind: str, ids: Collection[str] | None = None
+) -> tuple[list[Passage], dict[int, Given]]:
+    """The span of each person's label, and each item that none touches; and the labels by row, oldest first.
+
+    Only the passages that a classifier learns from keep all of their windows, so that memory is bounded.
+    """
+    human = {
+        id_: [each for each in labels if not each.is_self_label]
+        for id_, labels in state.labels(ids, kind).items()
+    }
+    labels = [label for own in human.values() for label in own]
+    most = int(
+        np.clip(
+            _WINDOWS_IN_MEMORY // max(1, len(state.present if ids is None else ids)), *_WINDOWS_PER_PASSAGE
+        )
+    )
+    kept, passages = kept_labels(labels), []
+    for embedded in load_embedded(state, kind, ids):
+        assert embedded.recording is not None
+        own = human.get(embedded.recording.id, [])
+        untouched = [
+            item for item in embedded.items if not any(label.span.overlap_s(item.span) for label in own)
+        ]
+        for passage in [
+            *(embedded.label_passage(state, label) for label in own),
+            *map(embedded.item_passage, untouched),
+        ]:
+            if passage and len(passage.windows.spans):
+                passages.append(
+                    passage.at_most(len(passage.windows.spans) if passage.label in kept else most)
+                )
+    row_of = {passage.label: row for row, passage in enumerate(passages)}
+    return passages, {row_of[label]: label.given for label in labels if label in row_of}
+
+
+def window_tonics(state: LibraryState, passage: Passage) -> list[tuple[Span, float]]:
+    """Each window of a raga's passage, with the tonic of the item that it lies in."""
+    (items,) = state.items(state.recordings([passage.recording or ""]).values()).values()
+    return [
+        (span, max((item.span.overlap_s(span), item.tonic_hz) for item in items if item.tonic_hz)[1])
+        for span in map(Span._make, passage.windows.spans.tolist())
+    ]
+
+
+def given_labels(passages: Sequence[Passage]) -> dict[int, Given]:
+    return {row: passage.label.given for row, passage in enumerate(passages) if passage.label}
+
+
+def stacked(passages: Sequence[Passage]) -> Passages:
+    """As arrays. Each needs a vector, which stands in for its windows if they were not loaded."""
+    vectors = np.array([passage.vector for passage in passages])
+    windows = [
+        each.windows.vectors if len(each.windows.spans) else vectors[[row]]
+        for row, each in enumerate(passages)
+    ]
+    numbers: dict[str | None, int] = {}
+    return Passages(
+        vectors,
+        np.concatenate(windows) if windows else vectors,
+        np.array([len(own) for own in windows], int),
+        np.array([passage.seconds for passage in passages]),
+        np.array([numbers.setdefault(passage.recording, len(numbers)) for passage in passages], int),
+        np.array([passage.tradition or "" for passage in passages]),
+        np.array([passage.item.tonic_probability for passage in passages]),
+    )
+
+
+def _pooled(windows: Windows) -> np.ndarray | None:
+    return unit(windows.vectors.sum(axis=0, dtype=np.float32)) if len(windows.spans) else None

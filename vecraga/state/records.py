@@ -1,0 +1,106 @@
+"""What is known about one recording: its features, its items and its vectors."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from vecraga.audio.spans import Span
+from vecraga.numerics import evenly_spaced
+from vecraga.raga.items import ItemMelody
+
+PITCH_TRACK = "pitch-track"
+"""Stands for the extractors' versions where a recording came as a pitch track, with no audio."""
+WINDOW_KIND = {"raga": "raga", "singer": "voice"}
+"""For each kind of label that a classifier predicts, the kind of window that it uses."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """All that needs the audio. Everything else is derived from these."""
+
+    duration_s: float
+    arrays: dict[str, np.ndarray]
+    """By name, such as `cents` or `content`. The first axis is time."""
+    extractors: dict[str, str]
+    """For each array, the version of what made it."""
+    damage: str | None = None
+
+    @property
+    def has_audio(self) -> bool:
+        return self.extractors["cents"] != PITCH_TRACK
+
+    @property
+    def analysed_by(self) -> str:
+        return " ".join(dict.fromkeys(self.extractors.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Item(ItemMelody):
+    """One piece of a concert, or a whole song, as a library stores it."""
+
+    vocal_s: float
+
+
+class Windows(NamedTuple):
+    spans: np.ndarray
+    """[n, 2]: start and end, in seconds."""
+    vectors: np.ndarray
+    """[n, D], of unit length."""
+
+    @classmethod
+    def of(cls, spans: list[Span], vectors: np.ndarray) -> Windows:
+        return cls(np.array(spans, np.float64).reshape(-1, 2), vectors)
+
+    def share_in(self, span: Span) -> np.ndarray:
+        """For each window, how much of it lies in `span`, from 0 to 1."""
+        starts_s, ends_s = self.spans.T
+        inside_s = np.minimum(ends_s, span.end_s) - np.maximum(starts_s, span.start_s)
+        return np.clip(inside_s / (ends_s - starts_s), 0, 1)
+
+    def select(self, chosen: np.ndarray) -> Windows:
+        return Windows(self.spans[chosen], self.vectors[chosen])
+
+    def at_most(self, count: int) -> Windows:
+        return self.select(evenly_spaced(len(self.spans), count))
+
+
+NO_WINDOWS = Windows.of([], np.zeros((0, 0), np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    items: list[Item]
+    windows: dict[str, Windows]
+    """By kind: raga, voice, phrase."""
+
+
+class Placement(NamedTuple):
+    table: str
+    rows: range
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A row of the `recordings` log. `Pipeline` says what its versions allow."""
+
+    id: str
+    duration_s: float
+    damage: str | None
+    analysed_by: str
+    """The versions of the extractors that made its features."""
+    placements: dict[str, Placement] = field(repr=False)
+    """Where its features (`heard`), its items and each kind of window are stored."""
+    embedded_by: str = ""
+    """The versions of the models that found its timeline, tonics and items."""
+    adapter: str = ""
+    """The version of the content adapter that corrected its timeline, if one did."""
+    operation: int = 0
+
+    @property
+    def span(self) -> Span:
+        return Span(0.0, self.duration_s)
+
+    @property
+    def has_audio(self) -> bool:
+        return self.analysed_by != PITCH_TRACK

@@ -1,0 +1,147 @@
+"""The voice model: our own layers on the first blocks of Whisper-tiny's encoder.
+
+It gives a block's content (vocal, instrumental, speech or silence) for each half second, and voice statistics
+for each 5 s.
+"""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file
+
+from vecraga.audio.spans import SAMPLE_RATE
+from vecraga.errors import VecragaError
+from vecraga.runtime.networks import Architecture, Network
+from vecraga.runtime.weights import Weights, under, weights_path
+from vecraga.voice.spectrogram import CHUNK_FRAMES, mel_chunks
+from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, stored_content
+
+HUB_REPOSITORY = "openai/whisper-tiny"
+HUB_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
+FOLDER_VARIABLE = "VECRAGA_WHISPER"
+WIDTH = 384
+BLOCKS = 2
+_WHISPER_FILE = "model.safetensors"
+_ENCODER_PREFIX = "model.encoder."
+_WHISPER_ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds {_WHISPER_FILE} from https://huggingface.co/{HUB_REPOSITORY}"
+
+_CODE_VERSION = 1  # raise this when the code changes the model's output
+_CHUNK_ARCHITECTURE = Architecture("voice-chunk", "vecraga.voice.nets.heads:build_chunk_network")
+_CONTEXT_ARCHITECTURE = Architecture(
+    "voice-context", "vecraga.voice.nets.heads:build_context_network", dynamic_axis=1
+)
+_INAUDIBLE_DBFS = -90
+_INAUDIBLE_BELOW_LOUDEST_DB = 55
+
+
+@dataclass(frozen=True)
+class VoiceFrames:
+    """The voice model's output for one block."""
+
+    content: np.ndarray
+    """uint8 `[half seconds, 4]`: the probabilities of `CONTENTS`, in 255ths."""
+    content_features: np.ndarray
+    """int8 `[half seconds, 32]`, from which a user's labels adapt `content`."""
+    statistics: np.ndarray
+    """float16 `[5 s chunks, DIM]`. A weighted sum of rows is the voice of those chunks."""
+
+
+@dataclass(frozen=True, eq=False)
+class VoiceModel:
+    version: str
+    chunk_network: Network
+    context_network: Network
+    centre: np.ndarray
+    projection: np.ndarray
+
+
+@cache
+def voice_model(folder: Path) -> VoiceModel:
+    """The model whose two weight files are in `folder`. The benchmarks load held-out models this way."""
+    heads, space = folder / "voice-heads.safetensors", folder / "voice-space.safetensors"
+    version = f"{_CODE_VERSION}-{hashlib.sha256(heads.read_bytes() + space.read_bytes()).hexdigest()[:10]}"
+    arrays = {name: array.astype(np.float32) for name, array in load_file(space).items()}
+    return VoiceModel(
+        version,
+        Network(_CHUNK_ARCHITECTURE, version, partial(_chunk_weights, heads), int8=True),
+        Network(_CONTEXT_ARCHITECTURE, version, partial(_context_weights, heads)),
+        arrays["centre"],
+        arrays["projection"],
+    )
+
+
+def _chunk_weights(heads: Path) -> Weights:
+    return load_file(heads) | {f"whisper.{name}": array for name, array in whisper_weights().items()}
+
+
+def _context_weights(heads: Path) -> Weights:
+    return under("context.", load_file(heads))
+
+
+SHIPPED = voice_model(weights_path("voice-heads").parent)
+VERSION = SHIPPED.version
+NETWORKS = (SHIPPED.chunk_network, SHIPPED.context_network)
+
+
+def analyse_block(samples: np.ndarray, *, device: str = "cpu", model: VoiceModel = SHIPPED) -> VoiceFrames:
+    """Analyse mono 16 kHz samples, at least one and usually 30 s of them, at any level."""
+    chunks = mel_chunks(samples)
+    # One chunk at a time fits a CPU's cache, and its int8 scales then do not depend on its neighbours.
+    batches = np.split(chunks, len(chunks)) if device == "cpu" else [chunks]
+    outputs = [model.chunk_network.run(batch, device=device) for batch in batches]
+    summaries, raw = (np.concatenate(parts) for parts in zip(*outputs, strict=True))
+    logits, features = model.context_network.run(np.concatenate(summaries)[None], device=device)
+    inaudible = _inaudible(samples)
+    content = stored_content(logits[0, : len(inaudible)])
+    content[inaudible] = 255 * (np.arange(len(CONTENTS)) == SILENCE)
+    return VoiceFrames(
+        content,
+        np.rint(127 * features[0, : len(inaudible)]).astype(np.int8),
+        ((raw - model.centre) @ model.projection).astype(np.float16),
+    )
+
+
+def whisper_weights() -> dict[str, np.ndarray]:
+    """The convolutions and first blocks of the encoder, named and shaped as `WhisperStart` has them."""
+    path = _whisper_file()
+    used = tuple(
+        _ENCODER_PREFIX + part for part in ("conv", *(f"layers.{block}." for block in range(BLOCKS)))
+    )
+    try:
+        with safe_open(path, "np") as file:
+            names = [name for name in file.keys() if name.startswith(used)]  # noqa: SIM118 (not a dict)
+            weights = {name.removeprefix(_ENCODER_PREFIX): file.get_tensor(name) for name in names}
+            positions = file.get_tensor(f"{_ENCODER_PREFIX}embed_positions.weight")
+        weights["positions"] = positions[: CHUNK_FRAMES // 2].reshape(CHUNK_FRAMES // 2, WIDTH)
+        for name in ("conv1.weight", "conv2.weight"):
+            weights[name] = weights[name].swapaxes(1, 2).reshape(WIDTH, -1)
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise VecragaError(f"{path} cannot be read as Whisper-tiny: {_WHISPER_ADVICE}.") from error
+    return weights
+
+
+def _whisper_file() -> Path:
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        return Path(folder).expanduser() / _WHISPER_FILE
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a commit as the revision, a cached file is used without a network call.
+        return Path(hf_hub_download(HUB_REPOSITORY, _WHISPER_FILE, revision=HUB_REVISION))
+    except Exception as error:  # what the hub's client raises depends on its HTTP library
+        raise VecragaError(
+            f"Whisper-tiny (151 MB) could not be downloaded. Connect and try again, or {_WHISPER_ADVICE}."
+        ) from error
+
+
+def _inaudible(samples: np.ndarray) -> np.ndarray:
+    """A flag per half second. The network cannot tell, because each chunk is normalised to one level."""
+    frame = round(FRAME_S * SAMPLE_RATE)
+    power = np.array([samples[start : start + frame].var() for start in range(0, len(samples), frame)])
+    level_db = 10 * np.log10(power + 1e-20)
+    return level_db < max(_INAUDIBLE_DBFS, level_db.max() - _INAUDIBLE_BELOW_LOUDEST_DB)

@@ -1,0 +1,1 @@
+"""The torch modules of the voice model. Import them only in a worker process."""
