@@ -43,6 +43,8 @@ def pooled_raw_kmeans(draw: Draw, *, as_plain: bool = False) -> np.ndarray:
     """The raw features, pooled per recording as ours are. `as_plain` also centres, reduces and clusters alike."""
     pooled = np.array([pool(raw_features(track), window_seconds(track)) for track in draw.recordings])
     if as_plain:
+        # The same vectors in the few dimensions that they span, which is far quicker to reduce.
+        pooled = pooled @ np.linalg.qr(pooled.T)[0]
         options = Options(draw.k, space="plain", seed=draw.seed)
         return find_groups(pooled, draw.sample, options, kind="raga").groups[draw.owners]
     return plain_kmeans(pooled, draw)[draw.owners]

@@ -1,6 +1,7 @@
 """Rebuild vecraga/weights/raga.safetensors, and the held-out networks that the benchmarks use.
 
-Networks that are already in the cache folder are kept: delete them to train afresh.
+Networks that are already in the cache folder are kept: delete them, and the
+calibrations beside them, to train afresh.
 """
 
 import numpy as np

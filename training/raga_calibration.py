@@ -84,7 +84,7 @@ def _excerpts(
 def trials(allowed: Sequence[Track]) -> list[Trial]:
     """Two per fold: by its own network, and by one trained on none of the tested ragas, with half labelled.
 
-    Every excerpt, reference recording and label comes from `allowed`.
+    Every excerpt, reference recording and label comes from `allowed`. The networks were trained on more.
     """
     rng = np.random.default_rng(0)
 
