@@ -7,7 +7,6 @@ from vecraga.errors import VecragaError
 
 if TYPE_CHECKING:
     from vecraga.library import Library
-    from vecraga.results import *  # noqa: F403
 
 __all__ = ["Library", "VecragaError"]
 

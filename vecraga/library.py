@@ -5,12 +5,12 @@ quick command does not wait for the models.
 """
 
 import builtins
+import dataclasses
 import io
 import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +117,7 @@ class Library:
         workers: int | None = None,
         device: str = "auto",
         cluster: str | None = None,
+        replace: bool = False,
         on_progress: Callable[[IngestProgress], None] = lambda progress: None,
     ) -> IngestReport:
         """Add files and folders, creating the library if need be. Only new audio is analysed.
@@ -128,7 +129,7 @@ class Library:
         and `separate` puts Spleeter before the voice network; the library remembers either. Of a dataset's
         piece with both audio and a pitch track, `pitch_tracks` takes the track. `refresh` analyses again what
         other models analysed, and retries skipped files. `cluster` is the address of a Dask scheduler, whose
-        workers must see the files at the same paths.
+        workers must see the files at the same paths. With `replace`, the labels also replace those of a higher rank.
         """
         from vecraga.operations.ingest import ingest
         from vecraga.operations.intake import IngestOptions
@@ -145,19 +146,27 @@ class Library:
             workers,
             device,
             cluster,
+            replace,
         )
         return ingest(self.folder, as_paths(paths), options, on_progress, self._on_update)
 
     def remove(
-        self, targets: Paths, *, confirm: Callable[[builtins.list[str]], bool] = lambda paths: True
+        self,
+        targets: Paths,
+        *,
+        purge: bool = False,
+        confirm: Callable[[builtins.list[str]], bool] = lambda paths: True,
     ) -> RemoveReport:
         """Take out the recordings at these files or folders, if `confirm` agrees to their paths.
 
         Their files, labels and analysis are kept. A recording with a copy elsewhere stays, under that path.
+        Only an `ingest` that names the file itself brings one back. `purge` erases their paths, labels and
+        analysis for good, also if they were removed before.
         """
+        from vecraga.operations.purge import erase
         from vecraga.operations.remove import remove
 
-        return remove(self.state(), as_paths(targets), confirm)
+        return (erase if purge else remove)(self.state(), as_paths(targets), confirm)
 
     # Asking about audio
 
@@ -202,7 +211,7 @@ class Library:
         result = self.query(path, with_contour=True, **options)
         assert result.contour is not None
         draw_query(result, result.contour, picture)
-        return replace(result, contour=None)
+        return dataclasses.replace(result, contour=None)
 
     def find(
         self,
@@ -300,17 +309,30 @@ class Library:
         content: str | None = None,
         start_s: float | None = None,
         end_s: float | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
     ) -> LabelReport:
         """Label files, folders or a discovered group ("group:3"), wholly or from `start_s` to `end_s`.
 
         Give several singers for a duet. `content` is vocal, instrumental, speech or silence.
+
+        A label replaces earlier ones of its own rank or a lower one, so a folder's leaves those given to single
+        files. `replace` replaces those too. `dry_run` only reports what would happen.
         """
-        from vecraga.operations.label import label
+        from vecraga.operations.label import Mode, label
         from vecraga.operations.label_requests import Request
 
         singers = [singer] if isinstance(singer, str) else singer
-        asked = Request("", "label", "", raga, tradition, singers, tonic, content, start_s, end_s)
-        return label(self.require(), as_paths(targets), asked)
+        asked = Request(
+            raga=raga,
+            tradition=tradition,
+            singers=singers,
+            tonic=tonic,
+            content=content,
+            start_s=start_s,
+            end_s=end_s,
+        )
+        return label(self.require(), as_paths(targets), asked, Mode(replace, dry_run))
 
     def clear_labels(
         self,
@@ -319,25 +341,42 @@ class Library:
         kinds: Sequence[str] = KINDS,
         start_s: float | None = None,
         end_s: float | None = None,
+        dry_run: bool = False,
     ) -> LabelReport:
         """Take away the labels of these kinds, whoever gave them. On a group, direct labels stay."""
-        from vecraga.operations.label import clear_labels
+        from vecraga.operations.label import Mode, clear_labels
         from vecraga.operations.label_requests import Request
 
-        asked = Request("", "label", "", start_s=start_s, end_s=end_s)
-        return clear_labels(self.require(), as_paths(targets), kinds, asked)
+        asked = Request(start_s=start_s, end_s=end_s)
+        return clear_labels(self.require(), as_paths(targets), kinds, asked, Mode(dry_run=dry_run))
 
-    def label_from(self, sheet: PathLike, *, tradition: str | None = None) -> LabelReport:
-        """Import a label sheet, or Audacity labels or a folder of them. A bad row is reported, the rest applied."""
-        from vecraga.operations.label import label_from
+    def label_from(
+        self, sheet: PathLike, *, tradition: str | None = None, replace: bool = False, dry_run: bool = False
+    ) -> LabelReport:
+        """Import a label sheet, or Audacity labels or a folder of them. A bad row is reported, the rest applied.
 
-        return label_from(self.state(), sheet, tradition)
+        Of an exported sheet only the edited cells are applied. One that the library has changed too is a
+        conflict, which is reported and left alone unless `replace` is given.
+        """
+        from vecraga.operations.label import Mode, label_from
 
-    def rename(self, old: str, new: str, *, tradition: str | None = None) -> LabelReport:
+        return label_from(self.state(), sheet, tradition, Mode(replace, dry_run))
+
+    def copy_labels(
+        self, source: PathLike, targets: Paths, *, replace: bool = False, dry_run: bool = False
+    ) -> LabelReport:
+        """Give `targets` the labels of `source`, as after editing a file. "recording:ID" may name replaced audio."""
+        from vecraga.operations.label import Mode, copy_labels
+
+        return copy_labels(self.require(), Path(source), as_paths(targets), Mode(replace, dry_run))
+
+    def rename(
+        self, old: str, new: str, *, tradition: str | None = None, dry_run: bool = False
+    ) -> LabelReport:
         """Give a singer or raga another name in every label, also on removed recordings. Two names may merge."""
-        from vecraga.operations.label import rename
+        from vecraga.operations.label import Mode, rename
 
-        return rename(self.require(), old, new, tradition)
+        return rename(self.require(), old, new, tradition, Mode(dry_run=dry_run))
 
     def learn(
         self, *, rounds: int = 3, of: str | None = None, progress: Callable[[str], None] = lambda kind: None
@@ -530,6 +569,12 @@ class Library:
         from vecraga.operations.history import undo
 
         return undo(self.require(), yes=yes, operation=operation)
+
+    def redo(self) -> HistoryEntry:
+        """Take back the last `undo`, and return the operation that stands again. Any other change ends the chance."""
+        from vecraga.operations.history import redo
+
+        return redo(self.require())
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify every file of the library against its checksum. `repair` rebuilds all that can be derived."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vecraga.learning.classifier import (
+    BULK,
     DIRECT,
-    INDIRECT,
     SELF_LABEL,
     RagaAnswer,
     RagaCandidate,
@@ -66,12 +66,16 @@ __all__ = [
     "TrainingReport",
 ]
 
+METADATA = "metadata:"
+"""A sheet's other columns are labels of the kind `metadata:COLUMN`."""
 SOURCE_RANKS = {
-    **dict.fromkeys(["label", "sheet", "pattern", "ingest", "dataset"], DIRECT),
-    **dict.fromkeys(["group", "tag"], INDIRECT),
+    **dict.fromkeys(["label", "sheet"], DIRECT),
+    **dict.fromkeys(["folder", "pattern", "dataset", "ingest", "group", "tag"], BULK),
     "round": SELF_LABEL,
 }
-"""Where a label came from. It never covers one of higher rank; among equals the later wins."""
+"""Where a label came from. It replaces earlier labels of its own rank or a lower one."""
+UNCHECKED_SOURCES = ("group", "tag", "round")
+"""Nobody vouched for these labels one by one, so they teach but are not truth."""
 
 
 # ingest
@@ -107,6 +111,8 @@ class IngestReport:
     """Files that failed in an earlier run and have not changed since."""
     label_problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    removed_before: int = 0
+    """Files that stay out because of an earlier `remove`."""
 
     @property
     def ok(self) -> bool:
@@ -119,6 +125,7 @@ class IngestReport:
             "refreshed": self.refreshed,
             "labelled": self.labelled,
             "failed": len(self.failed),
+            "left out as removed": self.removed_before,
             "skipped as before": len(self.skipped_before),
         }
         added = f"{self.added} added" + (f" ({format_time(self.added_s)} of audio)" if self.added else "")
@@ -142,8 +149,8 @@ class ShownLabel:
     """A raga's key, which tells Carnatic from Hindustani Todi."""
 
     @property
-    def is_direct(self) -> bool:
-        return SOURCE_RANKS[self.source] == DIRECT
+    def is_truth(self) -> bool:
+        return self.source not in UNCHECKED_SOURCES
 
 
 @dataclass
@@ -151,8 +158,12 @@ class LabelReport:
     recordings: int
     summary: str
     problems: list[str] = field(default_factory=list)
-    """What could not be done. The rest was."""
+    """What could not be done, such as a conflict. The rest was."""
     notes: list[str] = field(default_factory=list)
+    replaced: int = 0
+    """Earlier labels that said something else, and that were replaced or cleared."""
+    left: int = 0
+    """Those that were left in place, because they have a higher rank."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +189,8 @@ class CheckReport:
     repaired: list[str] = field(default_factory=list)
     audio_not_found: list[str] = field(default_factory=list)
     """Recordings whose file is not there, as when a drive is unplugged. That is not damage."""
+    notes: list[str] = field(default_factory=list)
+    """Labels whose audio has been replaced, and how to move them."""
 
     @property
     def ok(self) -> bool:
@@ -302,6 +315,8 @@ class ListedItem:
     tonic_probability: float
     melody_s: float
     vocal_s: float
+    fields: dict[str, str]
+    """A sheet's other columns, where they cover this item."""
 
 
 @dataclass(frozen=True)
@@ -318,9 +333,12 @@ class Entry:
     items: list[ListedItem]
     tags: dict[str, str]
     metadata: dict[str, str]
+    """A sheet's other columns. The values of several spans are joined by semicolons."""
     paths: list[str]
     recording: str
     damage: str | None
+    metadata_spans: list[ShownLabel]
+    """The same, span by span, with the column as the `kind`."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vecraga.learning.classifier import DIRECT, INDIRECT, Given, Passages, TrainingSet, limit_self_labels
+from vecraga.learning.classifier import DIRECT, BULK, Given, Passages, TrainingSet, limit_self_labels
 from vecraga.learning.content import fit_adapter, learn_content, sure_stretches
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.review import doubtful_labels, next_to_label
@@ -27,7 +27,7 @@ def windows_of(singers):
 
 def learnt(windows, names, *, rounds=5, closed=(), direct=True, refused=()):
     passages = Passages.of(windows)
-    given = {row: Given(tuple(name), DIRECT if direct else INDIRECT) for row, name in names.items()}
+    given = {row: Given(tuple(name), DIRECT if direct else BULK) for row, name in names.items()}
     is_open = ~np.isin(np.arange(len(windows)), [*given, *closed])
     pool = Pool(
         passages,

@@ -29,6 +29,13 @@ class Span(NamedTuple):
         """This span, clipped to `other`."""
         return Span(max(self.start_s, other.start_s), min(self.end_s, other.end_s))
 
+    def without(self, other: Span) -> list[Span]:
+        """The parts before and after `other`."""
+        if not self.overlap_s(other):
+            return [self]
+        parts = Span(self.start_s, other.start_s), Span(other.end_s, self.end_s)
+        return [part for part in parts if part.end_s > part.start_s]
+
     def shifted(self, by_s: float) -> Span:
         return Span(self.start_s + by_s, self.end_s + by_s)
 

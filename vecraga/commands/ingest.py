@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vecraga.commands.options import AssumedTradition, Device, Index, Json, open_library
+from vecraga.commands.options import Device, Index, Json, Replace, open_library
 from vecraga.commands.output import report_problems, show, show_json, tell
 from vecraga.notation import format_time
 
@@ -30,7 +30,10 @@ def ingest(
     singer_from_tags: Annotated[
         bool, typer.Option("--singer-from-tags", help="Take the artist tag for the singer.")
     ] = False,
-    tradition: AssumedTradition = None,
+    tradition: Annotated[
+        str | None, typer.Option(metavar="T", help="Mark the files carnatic or hindustani. Or any.")
+    ] = None,
+    replace: Replace = False,
     recipe: Annotated[
         str | None,
         typer.Option(metavar="R", help="thesis: Spleeter, openSMILE and librosa for voices. Or default."),
@@ -74,6 +77,7 @@ def ingest(
                 workers=workers,
                 device=device,
                 cluster=cluster,
+                replace=replace,
                 on_progress=on_progress,
             )
     except KeyboardInterrupt:

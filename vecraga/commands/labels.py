@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vecraga.commands.options import End, Index, Json, Start, Tonic, Tradition, open_library
+from vecraga.commands.options import End, Index, Json, Replace, Start, Tonic, Tradition, open_library
 from vecraga.commands.output import (
     label_text,
     percent,
@@ -26,8 +26,8 @@ _NAMES_SHOWN = 5
 
 def label(
     targets: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="TARGET...", help="Files, folders, or group:N.", readable=False),
+        list[str] | None,
+        typer.Argument(metavar="TARGET...", help="Files, folders, or group:N."),
     ] = None,
     raga: Annotated[
         str | None, typer.Option(metavar="R", help="In any usual spelling, or a name of your own.")
@@ -50,6 +50,11 @@ def label(
     rename: Annotated[
         tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a singer or raga.")
     ] = None,
+    copy_from: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Copy the labels of this file, or of recording:ID.")
+    ] = None,
+    replace: Replace = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
@@ -63,7 +68,9 @@ def label(
         "tradition": tradition,
     }
     given = {name: value for name, value in names.items() if value is not None}
-    about_targets = targets or clear or (start_s, end_s) != (None, None) or given.keys() - {"tradition"}
+    about_targets = (
+        targets or clear or copy_from or (start_s, end_s) != (None, None) or given.keys() - {"tradition"}
+    )
     if sum(map(bool, (about_targets, sheet, rename))) != 1 or (about_targets and not targets):
         raise UsageError(
             "Use one of: label TARGET... with labels, label --from SHEET, label --rename OLD NEW."
@@ -72,21 +79,27 @@ def label(
         raise UsageError(
             "To clear one kind of label, write: --clear --only raga. A new label needs no --clear."
         )
+    if copy_from and (given or clear or (start_s, end_s) != (None, None)):
+        raise UsageError("--copy-from takes only targets: it copies all the labels, with their own times.")
     library = open_library(index)
     if sheet:
-        report = library.label_from(sheet, tradition=tradition)
+        report = library.label_from(sheet, tradition=tradition, replace=replace, dry_run=dry_run)
     elif rename:
-        report = library.rename(*rename, tradition=tradition)
+        report = library.rename(*rename, tradition=tradition, dry_run=dry_run)
+    elif copy_from:
+        report = library.copy_labels(copy_from, targets or [], replace=replace, dry_run=dry_run)
     elif clear:
         kinds: dict[str, Any] = {"kinds": only} if only else {}
-        report = library.clear_labels(targets or [], **kinds, start_s=start_s, end_s=end_s)
+        report = library.clear_labels(targets or [], **kinds, start_s=start_s, end_s=end_s, dry_run=dry_run)
     else:
-        report = library.label(targets or [], **given, start_s=start_s, end_s=end_s)
+        report = library.label(
+            targets or [], **given, start_s=start_s, end_s=end_s, replace=replace, dry_run=dry_run
+        )
     tell(*report.notes)
     if as_json:
         show_json(report)
     else:
-        show(f"Done: {report.summary}")
+        show(f"{'Dry run, nothing changed' if dry_run else 'Done'}: {report.summary}")
     report_problems(report.problems)
 
 

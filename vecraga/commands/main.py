@@ -28,6 +28,7 @@ VERBS: dict[str, Callable[..., None]] = {
     "train": evaluate.train,
     "remove": upkeep.remove,
     "undo": upkeep.undo,
+    "redo": upkeep.redo,
     "history": upkeep.history,
     "ragas": catalogue.ragas,
     "check": upkeep.check,

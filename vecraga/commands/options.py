@@ -42,6 +42,9 @@ Space = Annotated[
     str,
     typer.Option(metavar="S", help="Where to group: neighbours, plain, or an encoder's: paper, improved."),
 ]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Replace labels of a higher rank too, and win conflicts.")
+]
 Device = Annotated[str, typer.Option("--device", metavar="D", help="auto, cpu or cuda.")]
 
 

@@ -16,10 +16,11 @@ import pyarrow as pa
 
 from vecraga.audio.spans import Span
 from vecraga.formats import audacity
+from vecraga.formats.export_marks import ExportMark
 from vecraga.formats.sheets import EXPORTED_COLUMNS, is_reserved_heading
 from vecraga.formats.spreadsheets import guard_cell
 from vecraga.raga.names import split_singers, unambiguous_name
-from vecraga.results import Entry, ListedItem, ShownLabel
+from vecraga.results import METADATA, Entry, ListedItem, ShownLabel
 from vecraga.voice.timeline import Segment
 
 _LABEL_COLUMNS = ("path", "start", "end", "raga", "tradition", "singer", "tonic", "content")
@@ -60,20 +61,24 @@ def _sheet_rows(entry: Entry, metadata: dict[str, str]) -> Iterator[dict[str, An
         row = rows[written_span(item.start_s, item.end_s, entry.duration_s)]
         row |= _predicted(item)
         for label in (item.raga, item.singer):
-            if label and not label.is_direct:
+            if label and not label.is_truth:
                 row |= {
                     f"indirect_{label.kind}": importable_text(label),
                     f"{label.kind}_source": label.source,
                 }
-    for label in (label for label in entry.labels if label.is_direct):
-        rows[written_span(label.start_s, label.end_s, entry.duration_s)][label.kind] = importable_text(label)
-    for name, text in entry.metadata.items():
-        rows[written_span(0.0, entry.duration_s, entry.duration_s)][metadata[name]] = text
+    texts: dict[tuple[float, float], dict[str, str]] = defaultdict(dict)
+    said = [(label, label.kind, label.kind) for label in entry.labels if label.is_truth]
+    for label, kind, column in said + [
+        (each, METADATA + each.kind, metadata[each.kind]) for each in entry.metadata_spans
+    ]:
+        span = written_span(label.start_s, label.end_s, entry.duration_s)
+        rows[span][column] = texts[span][kind] = importable_text(label)
     shared = {"path": entry.path, "recording_id": f"recording:{entry.recording}"}
     shared |= {f"tag_{name}": text for name, text in entry.tags.items()}
     # A later row covers an earlier one, so a span goes after those around it.
     for start_s, end_s in sorted(rows, key=lambda span: (span[0], -span[1])):
-        yield shared | {"start": start_s, "end": end_s} | rows[start_s, end_s]
+        mark = ExportMark.of(Span(start_s, end_s), texts[start_s, end_s])
+        yield shared | {"start": start_s, "end": end_s, "exported_as": str(mark)} | rows[start_s, end_s]
 
 
 def _predicted(item: ListedItem) -> dict[str, Any]:
@@ -118,7 +123,12 @@ def vectors_table(
     rows = []
     for entry in entries:
         for item in entry.items:
-            row = vars(entry) | vars(item) | _predicted(item) | {"path": printable(entry.path)}
+            row = (
+                vars(entry)
+                | vars(item)
+                | _predicted(item)
+                | {"path": printable(entry.path), "metadata": item.fields}
+            )
             for kind, label, column in (
                 ("raga", item.raga, "raga_vector"),
                 ("singer", item.singer, "voice_vector"),
@@ -145,7 +155,7 @@ def _audacity_labels(entry: Entry, parts: list[Segment]) -> Iterator[tuple[Span,
             {"round": "self-label"}.get(label.source, label.source),
         )
         labelled[label.kind].append(span)
-        yield span, label.kind, importable_text(label), None if label.is_direct else source
+        yield span, label.kind, importable_text(label), None if label.is_truth else source
     for part in parts:
         # A label on the whole recording leaves its interludes to be found.
         if not any(abs(span.duration_s - span.overlap_s(part.span)) < 1 for span in labelled["content"]):
@@ -197,8 +207,8 @@ def _playlist_entry(entry: Entry, span: Span) -> str:
     lines = [f"#EXTINF:{round(span.duration_s)},{title}"]
     if span.duration_s < entry.duration_s - 1:
         lines += [f"#EXTVLCOPT:start-time={span.start_s:.1f}", f"#EXTVLCOPT:stop-time={span.end_s:.1f}"]
-    # A line break in a name would start another entry.
-    is_plain = printable(entry.path).splitlines() == [entry.path]
+    # A line break in a name would start another entry, and VLC reads #, ? and % as parts of a URL.
+    is_plain = printable(entry.path).splitlines() == [entry.path] and not re.search("[#?%]", entry.path)
     return "\n".join([*lines, entry.path if is_plain else Path(entry.path).as_uri(), ""])
 
 

@@ -2,22 +2,30 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.spreadsheets import Line, Table, read_tables, unguard_cell
+from vecraga.formats.export_marks import ExportMark
+from vecraga.formats.spreadsheets import Line, Table, read_tables, tidy_cell
 from vecraga.notation import parse_time_s, parse_tonic_hz
 from vecraga.raga.names import parse_tradition, split_singers
 from vecraga.voice.timeline import CONTENTS
 
 HEADER_WITHIN_ROWS = 50
+_SHORTEST_END_S = 0.5
+_DAY_FRACTION = (
+    "That looks like a fraction of a day, as Excel stores a time. Format the column as a time, or as text."
+)
 
-_TIME_UNITS = ("", "s", "sec", "seconds", "time", "times", "mss", "mmss", "hmmss", "hhmmss")
+_CLOCK_UNITS = ("mss", "mmss", "minsec", "hmmss", "hhmmss")
+_UNITS_S = {"ms": 0.001, "m": 60, "min": 60, "mins": 60, "minutes": 60}
+_TIME_UNITS = ("", "s", "sec", "secs", "seconds", "time", "times", *_CLOCK_UNITS, *_UNITS_S)
+_TIME_HEADINGS = (*_TIME_UNITS, *(f"time{unit}" for unit in (*_CLOCK_UNITS, *_UNITS_S, "sec", "seconds")))
 # Headings without case, spaces and punctuation. An earlier one wins; the others are then metadata.
 _HEADINGS = {
     "path": ("path", "filepath", "file", "filename"),
@@ -26,8 +34,8 @@ _HEADINGS = {
     "singer": ("singer", "singers", "singername"),
     "tonic": ("tonic", "tonichz"),
     "content": ("content",),
-    "start": tuple("start" + unit for unit in _TIME_UNITS),
-    "end": tuple("end" + unit for unit in _TIME_UNITS),
+    "start": tuple("start" + unit for unit in _TIME_HEADINGS),
+    "end": tuple("end" + unit for unit in _TIME_HEADINGS),
 }
 _LABEL_COLUMNS = ", ".join(list(_HEADINGS)[1:])
 EXPORTED_COLUMNS = (
@@ -35,13 +43,11 @@ EXPORTED_COLUMNS = (
     *("predicted_singer", "singer_probability", "singer_verdict"),
     *("predicted_tonic_hz", "tonic_probability"),
     *("indirect_raga", "raga_source", "indirect_singer", "singer_source"),
-    *("tag_title", "tag_artist", "tag_album", "recording_id"),
+    *("tag_title", "tag_artist", "tag_album", "recording_id", "exported_as"),
 )
 """What `export` adds to a sheet. No person said it, so it is never read back, not even as metadata."""
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 _NO_VALUE |= {"unknown artist", "various artists"}  # what taggers fill in
-# What pasting leaves behind: colour codes, control characters, zero-width spaces and byte-order marks.
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _RECORDING_ID = re.compile(r"recording:(\w+)")
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
@@ -64,6 +70,7 @@ class SheetRow:
     metadata: dict[str, str]
     recording: str | None = None
     """Its id, where an export has put it."""
+    exported: ExportMark | None = None
     file: str | None = None
     """Where the rows are from several."""
 
@@ -91,6 +98,8 @@ class _Header(NamedTuple):
     table: Table
     cells: list[str]
     columns: dict[str, int]
+    time_shapes: frozenset[str] = frozenset()
+    """How the starts and ends below it are written, with each number as 0 or 9: "9:9:0"."""
 
     @property
     def is_export(self) -> bool:
@@ -115,7 +124,20 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
         for other in headers
         if other.table.tab != header.table.tab
     ]
-    for line in header.table.lines:
+    lines = list(header.table.lines)
+    times = [header.columns[name] for name in ("start", "end") if name in header.columns]
+    cells = (
+        line.cells[column].strip()
+        for line in lines
+        for column in times
+        if column < len(line.cells or []) and line.cells
+    )
+    header = header._replace(
+        time_shapes=frozenset(
+            re.sub(r"\d+", lambda digits: "9" if digits[0].strip("0") else "0", cell) for cell in cells
+        )
+    )
+    for line in lines:
         try:
             if row := _read_row(line, header):
                 rows.append(row)
@@ -164,7 +186,7 @@ def _heading(cell: str) -> str:
 
 def _tidy(cells: list[str]) -> list[str]:
     """Composed, unpadded, and without the empty cells at the end."""
-    tidy = [unguard_cell(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip()) for cell in cells]
+    tidy = list(map(tidy_cell, cells))
     while tidy and not tidy[-1]:
         tidy.pop()
     return tidy
@@ -192,7 +214,9 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
             raise UsageError(f"The {label} is the spreadsheet error {text}. Repair the formula.")
         return None if is_no_value(text) else parse(text)
 
-    start_s, end_s = read("start", parse_time_s), read("end", parse_time_s)
+    start_s, end_s = (read(name, partial(_time_s, header, name)) for name in ("start", "end"))
+    if end_s is not None and end_s < _SHORTEST_END_S and not header.is_export:
+        raise UsageError(f"The end is {end_s:g} s. {_DAY_FRACTION}")
     if end_s is not None and end_s <= (start_s or 0):
         raise UsageError(f"The end ({end_s:g} s) is not after the start ({start_s or 0:g} s).")
     return SheetRow(
@@ -207,7 +231,38 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         end_s=end_s,
         metadata=_metadata(cells, header),
         recording=next((found[1] for cell in cells if (found := _RECORDING_ID.fullmatch(cell))), None),
+        exported=next(filter(None, map(ExportMark.parse, cells)), None),
     )
+
+
+def _time_s(header: _Header, column: str, text: str) -> float:
+    """A time as its heading says it is written. What could be read in two ways is refused."""
+    unit = _heading(header.cells[header.columns[column]]).removeprefix(column).removeprefix("time")
+    if re.fullmatch(r"[01]?[.,]\d{4,}(e-\d+)?|\d[.,]?\d*e-\d+", text, re.IGNORECASE) and not header.is_export:
+        raise UsageError(f"The {column} is {text}. {_DAY_FRACTION}")
+    is_whole_number, dotted = text.isdecimal(), re.fullmatch(r"\d+(\.\d+){1,2}|\d+,\d+", text)
+    if unit in _CLOCK_UNITS:
+        if dotted and re.fullmatch(r"\d+([.,][0-5]\d){1,2}", text):
+            return parse_time_s(re.sub("[.,]", ":", text))
+        has_dots = any(re.fullmatch(r"[09][.,][09]", shape) for shape in header.time_shapes)
+        if dotted or (
+            is_whole_number and int(text) and has_dots
+        ):  # a spreadsheet drops the zeros of 1.20 and 5.00
+            raise UsageError(
+                f"The {column} {text!r} could be minutes or seconds. Write it with a colon, as in 1:20."
+            )
+        # Excel takes 25:30 for hours and minutes, and saves it as 25:30:00.
+        has_hours = unit.startswith("h") or any(
+            re.fullmatch("[09]:[09]:9.*", shape) for shape in header.time_shapes
+        )
+        return parse_time_s(text if has_hours else re.sub(r"^(\d+:\d\d):00$", r"\1", text))
+    if unit in _UNITS_S and (is_whole_number or dotted):
+        if dotted and _UNITS_S[unit] > 1:
+            raise UsageError(
+                f"The {column} {text!r} could be decimal minutes, or minutes and seconds. Write 1:20."
+            )
+        return parse_time_s(text) * _UNITS_S[unit]
+    return parse_time_s(text)
 
 
 def _metadata(cells: list[str], header: _Header) -> dict[str, str]:
@@ -215,6 +270,9 @@ def _metadata(cells: list[str], header: _Header) -> dict[str, str]:
     for column, (heading, cell) in enumerate(zip(header.cells, cells, strict=True)):
         is_ours = heading in EXPORTED_COLUMNS and header.is_export
         if cell and column not in header.columns.values() and not is_ours:
+            if header.is_export and is_reserved_heading(heading.removeprefix("metadata ")):
+                metadata[heading.removeprefix("metadata ")] = cell
+                continue
             unique = heading and header.cells.index(heading) == column
             metadata[heading if unique else f"{heading} (column {column + 1})".strip()] = cell
     return metadata

@@ -3,8 +3,8 @@
 import csv
 import datetime
 import io
-import json
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections import defaultdict
@@ -26,6 +26,8 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAVE_AS = "Save it as CSV UTF-8, or as an .xlsx workbook."
 _TEXT_LINE = re.compile(r"[^\r\n]+\r?\n?|\r\n?|\n")
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+# What pasting leaves behind: colour codes, control characters, zero-width spaces and byte-order marks.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _FORMULA_LIKE = r"'*[=+\-@\t\r]"
 
 
@@ -52,6 +54,10 @@ def unguard_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and re.match(_FORMULA_LIKE, text) else text
 
 
+def tidy_cell(text: str) -> str:
+    return unguard_cell(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip())
+
+
 def read_tables(path: Path) -> list[Table]:
     """Every table that the file may hold. Their rows are parsed when asked for."""
     try:
@@ -71,11 +77,10 @@ def _too_large(path: Path, limit: str) -> VecragaError:
 
 
 def _text_tables(path: Path, data: bytes) -> list[Table]:
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise VecragaError(f"{path} is not Unicode text (see line {line}). {_SAVE_AS}") from error
+    from bs4 import UnicodeDammit
+
+    # Excel's plain "CSV" is in the system's code page, which is this one in Western languages and in India.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     lines = [line[0] for line in islice(_TEXT_LINE.finditer(text), MAX_ROWS + 1)]
     if len(lines) > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")

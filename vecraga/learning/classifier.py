@@ -12,7 +12,7 @@ from vecraga.numerics import evenly_spaced, expand_ranges, unit
 
 MAX_LABELS_PER_CLASS = 40
 MAX_WINDOWS_PER_CLASS = 320
-SELF_LABEL, INDIRECT, DIRECT = range(3)
+SELF_LABEL, BULK, DIRECT = range(3)
 """The ranks of labels: from a learning round, through a group or a tag, and from a person."""
 _RANKED_CANDIDATES = 5
 

@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from vecraga.errors import DamagedLibrary
+from vecraga.operations.conversions import describe_stranded, without_audio
 from vecraga.results import CheckReport, IngestReport
 from vecraga.state.corrections import corrections_for
 from vecraga.state.library_state import LibraryState, recordings_in, without_lost
 from vecraga.state.transaction import Transaction
-from vecraga.store.integrity import DAMAGED_FOLDER, find_faults, mend, rebuild_manifest
+from vecraga.store.integrity import DAMAGED_FOLDER, find_faults, mend, rebuild_manifest, store_newer_commits
+from vecraga.store.manifest import read_manifest
+from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import IRREPLACEABLE
 
 
@@ -23,6 +26,11 @@ def check(folder: Path, ingest: Callable[[list[str]], IngestReport], *, repair: 
             return CheckReport([str(error)])
         rebuild_manifest(folder)
         report.repaired.append("The manifest was rebuilt from the parts.")
+    if current_manifest(folder).row_count("operations") > read_manifest(folder).row_count("operations"):
+        stale = "The manifest is older than the last commits, which are read from their parts"
+        if repair:
+            store_newer_commits(folder)
+        (report.repaired if repair else report.problems).append(stale)
     for fault in find_faults(folder):
         found = [f"{path} is {problem}" for path, problem in fault.problems.items()]
         if not repair:
@@ -46,6 +54,7 @@ def check(folder: Path, ingest: Callable[[list[str]], IngestReport], *, repair: 
         f"The analysis of {path} is lost; its labels are kept. Repair or ingest again with the file in place."
         for path in _without_analysis(state)
     ]
+    report.notes = describe_stranded(state, without_audio(state))
     report.audio_not_found = sorted(path for path in state.paths().values() if not Path(path).exists())
     return report
 

@@ -51,8 +51,8 @@ from vecraga.state.validation import (
     column_values,
     contours_of,
     cross_validate,
-    direct_labels,
     split_groups,
+    true_labels,
     used_in_fitting,
 )
 from vecraga.voice.spectrogram import CHUNK_S
@@ -129,7 +129,7 @@ class _Split:
     """A library's labelled passages in folds, and which of them can be tested."""
 
     def __init__(self, state: LibraryState, kind: str, column: Column) -> None:
-        if not (labels := direct_labels(state, kind)):
+        if not (labels := true_labels(state, kind)):
             raise NothingToTest(f"No recording has a {kind} label from a person. `vecraga label` gives one.")
         budgets = kept_labels(labels)
         self.kind, self.passages = kind, labelled_passages(state, kind, budgets)
@@ -330,7 +330,7 @@ type Marked = tuple[Features, np.ndarray]
 
 
 def _evaluate_timeline(state: LibraryState, column: Column, *, classifiers: bool) -> Scores:
-    labels, by_recording = direct_labels(state, "content"), defaultdict(list)
+    labels, by_recording = true_labels(state, "content"), defaultdict(list)
     # "This recording is vocal" does not say which of its seconds are.
     exact = [
         each for each in labels if each.values != ("vocal",) or not (each.is_whole or each.cut_from_whole)

@@ -1,6 +1,7 @@
 """`export`: the catalogue for spreadsheets, scripts, Audacity and players. It changes no label and no audio."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,13 @@ def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]
 def _playlists(state: LibraryState, found: list[Entry], by: str) -> dict[str, bytes]:
     recordings = state.recordings()
     playable = {entry.recording: entry for entry in found if recordings[entry.recording].has_audio}
+    # A file that was deleted after being converted gives way to its copy.
+    for copy, original in state.originals.items():
+        if original in playable and copy in recordings and not Path(playable[original].path).exists():
+            if copy in playable:
+                del playable[original]
+            else:
+                playable[original] = replace(playable[original], path=state.paths([copy])[copy])
     if by != "group":
         return playlist_files(named_passages(playable, by))
     if (run := last_run(state)) is None:

@@ -15,13 +15,15 @@ from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.datasets import Piece, choose_files
 from vecraga.formats.patterns import PathPattern
 from vecraga.formats.sheets import is_no_value, read_sheet
+from vecraga.operations.conversions import follow_conversions
 from vecraga.operations.intake import IngestOptions, Intake
-from vecraga.operations.label_requests import Request, check_requests, sheet_requests
+from vecraga.operations.label import Mode, give_labels, labels_to_apply
+from vecraga.operations.label_requests import Request, sheet_requests
 from vecraga.operations.update import update
-from vecraga.results import FileMessage, IngestProgress, IngestReport
+from vecraga.results import FileMessage, IngestProgress, IngestReport, LabelReport
 from vecraga.runtime.workers import choose_device
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState
+from vecraga.state.library_state import LibraryState, absolute
 from vecraga.state.transaction import Transaction
 from vecraga.store.commits import create_library
 from vecraga.store.manifest import holds_library
@@ -44,7 +46,8 @@ def ingest(
     sheet = read_sheet(options.labels) if options.labels else None
     state, exists = LibraryState.empty(folder), holds_library(folder)
     state = state.latest() if exists else state
-    tradition, voice_recipe = state.assumed_tradition(options.tradition), _voice_recipe(state, options)
+    tradition = state.assumed_tradition(options.tradition) if options.tradition else None
+    voice_recipe = _voice_recipe(state, options)
     options = replace(options, device=choose_device(options.device, here=not options.cluster))
 
     report = IngestReport()
@@ -69,15 +72,17 @@ def ingest(
         with transaction.commit():
             transaction.save_setting("voice_recipe", voice_recipe)
             transaction.summary = f"chose the {voice_recipe} recipe"
-    Intake(transaction, state.latest(), options, tradition, pieces, report).take_in(found, on_progress)
+    Intake(transaction, state.latest(), options, pieces, report).take_in(found, on_progress)
 
     with transaction.commit():
         ingested = _ingested(transaction.before, found)
+        ids = {row["recording"] for _, row in ingested}
+        report.notes += follow_conversions(transaction, ids, list(map(absolute, paths)))
+    with transaction.commit():
         requests = _requests(ingested, options, tradition, pieces) + _pattern_requests(
             ingested, pattern, report
         )
-        if options.tradition:
-            _remember_tradition(transaction, tradition, {row["recording"] for _, row in ingested}, report)
+        remembered = _remember_tradition(transaction, options.tradition, ids, report)
         if sheet and options.labels:
             from_sheet, problems = sheet_requests(
                 transaction.before, sheet, Path(options.labels).resolve().parent
@@ -86,9 +91,11 @@ def ingest(
             report.label_problems += problems
             report.notes += sheet.notes
         if requests:
-            _label(transaction, requests, report, transaction.before.assumed_tradition(options.tradition))
+            _label(transaction, requests, report, tradition or remembered, Mode(overrides=options.replace))
         transaction.summary = report.summary()
 
+    if report.removed_before:
+        report.notes.append("Files that were removed stay out. To bring one back, name the file itself.")
     report.refreshed = update(state.latest(), on_update, with_adapter=True)
     if count := len(state.latest().outdated):
         report.notes.append(
@@ -132,7 +139,7 @@ def _requests(
         if piece := pieces.get(file.path):
             named = ask("dataset", raga=piece.raga, tradition=piece.tradition, singers=piece.singers)
             requests.append(replace(named, tonic=piece.tonic_hz, metadata=piece.metadata))
-        if options.tradition and tradition:
+        if tradition:
             requests.append(ask("ingest", tradition=tradition))
     return requests
 
@@ -156,35 +163,39 @@ def _pattern_requests(ingested: Ingested, pattern: PathPattern | None, report: I
 
 
 def _label(
-    transaction: Transaction, requests: list[Request], report: IngestReport, tradition: str | None
+    transaction: Transaction, requests: list[Request], report: IngestReport, tradition: str | None, mode: Mode
 ) -> None:
     """Leaves out what a source said last time too, so that running it again does not undo later corrections."""
-    state = transaction.before
-    checked = check_requests(state, requests, tradition)
+    state, outcome = transaction.before, LabelReport(0, "", report.label_problems, report.notes)
+    labels = labels_to_apply(state, requests, tradition, outcome, mode)
     operations, log = state.snapshot.operations, state.label_log
     renamings = operations["operation"].filter(pc.equal(operations["command"], "rename"))
     logged = map(Label.from_row, log.filter(pc.invert(pc.is_in(log["operation"], renamings))).to_pylist())
     place = attrgetter("recording", "kind", "span", "source")
     last_said = {place(label): label.values for label in logged}
-    new = [label for label in checked.labels if last_said.get(place(label)) != label.values]
-    transaction.apply_labels(new)
-    report.label_problems += checked.problems
-    report.notes += checked.notes
-    report.labelled = len({label.recording for label in new})
+    new = [label for label in labels if mode.overrides or last_said.get(place(label)) != label.values]
+    give_labels(transaction, new, outcome, mode)
+    report.labelled = outcome.recordings
+    if outcome.replaced or outcome.left:
+        report.notes.append(
+            f"{outcome.replaced} earlier label(s) were replaced, and {outcome.left} of higher rank were left."
+        )
 
 
 def _remember_tradition(
-    transaction: Transaction, tradition: str | None, ingested: set[str], report: IngestReport
-) -> None:
-    """A library remembers a tradition for as long as all of its recordings are of it."""
+    transaction: Transaction, asked: str | None, ingested: set[str], report: IngestReport
+) -> str | None:
+    """A library assumes a tradition for as long as all of its recordings are labelled with it."""
     state = transaction.before
-    others = set(state.present["recording"].to_pylist()) - ingested
-    labelled = state.traditions(others)
-    remembered = tradition if all(labelled.get(id_) == tradition for id_ in others) else None
+    tradition = state.assumed_tradition(asked)
+    unsure = set(state.present["recording"].to_pylist()) - ingested if asked else ingested
+    labelled = state.traditions(unsure) if tradition else {}
+    remembered = tradition if all(labelled.get(id_) == tradition for id_ in unsure) else None
     if remembered != state.assumed_tradition():
         transaction.save_setting("tradition", remembered)
         report.notes.append(
             f"The library is {remembered.title()}: later commands assume so, unless given --tradition."
             if remembered
-            else "The library no longer assumes one tradition."
+            else "The library no longer assumes one tradition. `ingest --tradition` marks new files with theirs."
         )
+    return remembered

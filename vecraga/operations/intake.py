@@ -41,6 +41,7 @@ class IngestOptions:
     workers: int | None = None
     device: str = "auto"
     cluster: str | None = None
+    replace: bool = False
 
 
 @dataclass(eq=False)
@@ -65,12 +66,16 @@ class Intake:
         transaction: Transaction,
         state: LibraryState,
         options: IngestOptions,
-        tradition: str | None,
         pieces: dict[Path, Piece],
         report: IngestReport,
     ) -> None:
         self._transaction, self._state, self._options = transaction, state, options
-        self._tradition, self._pieces, self._report = tradition, pieces, report
+        self._pieces, self._report = pieces, report
+        removed = state.removed.to_pylist()
+        self._removed_rows = {row["path"]: row for row in removed}
+        self._removed_ids = {row["recording"] for row in removed} - set(
+            state.present["recording"].to_pylist()
+        )
         self._cores = 1 if options.cluster else options.workers or core_count()
         analysed = (
             where_versions(state.analysed, state.pipeline.has_features) if options.refresh else state.analysed
@@ -111,7 +116,10 @@ class Intake:
         rows, to_open = self._state.file_rows(file.path for file in found), []
         for file in found:
             row = rows.get(file.path)
-            if not row or not is_unchanged(row, file.stat):
+            removed = self._removed_rows.get(bytes(file.path))
+            if removed and not file.named and is_unchanged(removed, file.stat):
+                self._report.removed_before += 1
+            elif not row or not is_unchanged(row, file.stat):
                 to_open.append(file)
             elif row["recording"] in self._known:
                 self._report.unchanged += 1
@@ -139,7 +147,11 @@ class Intake:
 
     def _identified(self, file: FoundFile, identity: Identity) -> None:
         arrival = _Arrival([(file, identity.tags)], identity)
-        if twin := self._new.get(identity.recording):
+        was_here = self._removed_rows.get(bytes(file.path), {}).get("recording") == identity.recording
+        if not file.named and (was_here or identity.recording in self._removed_ids):
+            self._report.removed_before += 1
+            self._finish(arrival, record=False)
+        elif twin := self._new.get(identity.recording):
             twin.files += arrival.files
         elif identity.recording in self._known:
             self._finish(arrival)
@@ -219,23 +231,16 @@ class Intake:
                     raise VecragaError(
                         "The library changed its models during this ingest. Run it again to go on."
                     )
-                self._save_files(transaction, report)
+                self._save_files(transaction)
                 self._save_recordings(transaction, report)
                 transaction.summary = report.summary()
             self._finished = []
             vars(self._report).update(vars(report))
 
-    def _save_files(self, transaction: Transaction, report: IngestReport) -> None:
-        earlier = transaction.before.file_rows(
-            file.path for arrival in self._finished for file, _ in arrival.files
-        )
+    def _save_files(self, transaction: Transaction) -> None:
         for arrival in self._finished:
             id_ = arrival.identity.recording if arrival.identity else None
             for file, tags in arrival.files:
-                if earlier.get(file.path, {}).get("recording") not in (None, id_):
-                    report.notes.append(
-                        f"{file.seen_as}: holds other audio than before; its labels stay with the old audio"
-                    )
                 transaction.save_file(file, id_, tags, arrival.skipped_because)
 
     def _save_recordings(self, transaction: Transaction, report: IngestReport) -> None:
@@ -243,7 +248,7 @@ class Intake:
         arrivals = [(arrival.identity.recording, arrival) for arrival in self._finished if arrival.identity]
         ids = [id_ for id_, _ in arrivals]
         stored, labelled = recordings_in(before.analysed, ids), before.labels(ids)
-        corrections_now, with_tradition = corrections_for(before, ids), set(before.traditions(ids))
+        corrections_now = corrections_for(before, ids)
         for id_, arrival in arrivals:
             report.recognised += len(arrival.files)
             # Another ingest may have got there first.
@@ -252,8 +257,9 @@ class Intake:
                 if from_dataset := self._dataset_labels(arrival, labelled):
                     transaction.save_labels(from_dataset)
                     corrections = corrections.with_labels(from_dataset)
-                    with_tradition |= {id_ for label in from_dataset if label.kind == "tradition"}
-                if corrections != arrival.corrections:  # someone corrected it while the worker ran
+                used = arrival.corrections
+                # Someone may have corrected it, or labelled content, while the worker ran.
+                if corrections != used or corrections.adapter_version != used.adapter_version:
                     embeddings = embed(features, before.pipeline, corrections)
                 transaction.save_embeddings(transaction.save_features(id_, features), embeddings, corrections)
                 report.recognised -= 1
@@ -261,6 +267,3 @@ class Intake:
                 report.added_s += features.duration_s
                 if features.damage:
                     report.notes.append(f"{arrival.file.seen_as}: {features.damage}; the rest is kept")
-            if self._tradition and id_ not in with_tradition:
-                transaction.save_labels([Label(id_, "tradition", (self._tradition,), source="ingest")])
-                with_tradition.add(id_)

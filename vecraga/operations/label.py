@@ -1,9 +1,13 @@
 """`label`: name files, spans and discovered groups; import a sheet; rename; clear."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.audacity import holds_audacity_labels, read_audacity
@@ -14,17 +18,16 @@ from vecraga.operations.label_requests import (
     Request,
     Speller,
     check_requests,
-    replacements,
     sheet_requests,
     tidy_name,
-    without_repeats,
 )
+from vecraga.operations.sheet_merge import merge_export
 from vecraga.raga.names import OWN_PREFIX, name_key, names_raga
-from vecraga.results import LabelReport
+from vecraga.results import METADATA, LabelReport
 from vecraga.state.groups import run_with
 from vecraga.state.labels import KINDS, Label, in_force
 from vecraga.state.library_state import LibraryState, PathLike
-from vecraga.state.targets import Targets
+from vecraga.state.targets import Targets, recording_id
 from vecraga.state.transaction import Transaction
 
 _EXPORT_NOTE = (
@@ -38,12 +41,24 @@ _CONTENT_NOTE = (
 )
 
 
-def label(folder: Path, targets: list[Path], asked: Request) -> LabelReport:
+_LISTED_CHANGES = 10
+
+
+class Mode(NamedTuple):
+    overrides: bool = False
+    """Replace labels of a higher rank too."""
+    dry_run: bool = False
+
+    def transaction(self, folder: Path, command: str = "label") -> AbstractContextManager[Transaction]:
+        return Transaction(folder, None if self.dry_run else command).commit()
+
+
+def label(folder: Path, targets: list[Path], asked: Request, mode: Mode) -> LabelReport:
     if not asked.singers and {asked.raga, asked.tradition, asked.tonic, asked.content} == {None}:
         raise UsageError("Give a label: a raga, singer, tonic, content or tradition.")
     if blank := next(filter(is_no_value, [*asked.singers, *([asked.raga] if asked.raga else [])]), None):
         raise UsageError(f"{blank!r} is not a name. Leave the recording unlabelled, or use --clear.")
-    with Transaction(folder, "label").commit() as transaction:
+    with mode.transaction(folder) as transaction:
         requests, problems = _requests(transaction, targets, asked)
         checker = Checker(transaction.before, requests, transaction.before.assumed_tradition())
         labels = [label for request in requests for label in checker.labels_of(request)]
@@ -51,13 +66,21 @@ def label(folder: Path, targets: list[Path], asked: Request) -> LabelReport:
         start_s, end_s = asked.start_s, asked.end_s
         if start_s or end_s:
             what += f" from {format_time(start_s or 0)} to {format_time(end_s) if end_s else 'the end'}"
-        return _applied(transaction, labels, what or "nothing", problems, list(checker.speller.notes))
+        return _applied(
+            transaction,
+            labels,
+            what or "nothing",
+            LabelReport(0, "", problems, list(checker.speller.notes)),
+            mode,
+        )
 
 
-def clear_labels(folder: Path, targets: list[Path], kinds: Sequence[str], asked: Request) -> LabelReport:
+def clear_labels(
+    folder: Path, targets: list[Path], kinds: Sequence[str], asked: Request, mode: Mode
+) -> LabelReport:
     if unknown := set(kinds) - set(KINDS):
         raise UsageError(f"{unknown.pop()!r} is not a kind of label. Use {', '.join(KINDS)}.")
-    with Transaction(folder, "label").commit() as transaction:
+    with mode.transaction(folder) as transaction:
         requests, problems = _requests(transaction, targets, asked)
         checker = Checker(transaction.before, requests, None)
         labels = [
@@ -66,30 +89,68 @@ def clear_labels(folder: Path, targets: list[Path], kinds: Sequence[str], asked:
             for kind in kinds
         ]
         labels = [label for label in labels if label.is_whole or label.kind != "tradition"]
-        return _applied(transaction, labels, f"cleared {', '.join(kinds)}", problems, [])
-
-
-def label_from(state: LibraryState, sheet: PathLike, tradition: str | None) -> LabelReport:
-    if holds_audacity_labels(Path(sheet)):
-        known = (path for where in state.locations().values() for path in where.paths)
-        rows = read_audacity(Path(sheet), known)
-    else:
-        rows = read_sheet(sheet)
-    with Transaction(state.folder, "label").commit() as transaction:
-        requests, problems = sheet_requests(transaction.before, rows, Path(sheet).resolve().parent)
-        checked = check_requests(
-            transaction.before, requests, transaction.before.assumed_tradition(tradition)
+        return _applied(
+            transaction, labels, f"cleared {', '.join(kinds)}", LabelReport(0, "", problems), mode
         )
-        if rows.is_export:
-            checked.labels = without_repeats(transaction.before, checked.labels)
-            checked.notes.append(_EXPORT_NOTE)
-        what = f"labels from {Path(sheet).name}"
-        notes = rows.notes + checked.notes + replacements(transaction.before, checked.labels)
-        return _applied(transaction, checked.labels, what, problems + checked.problems, notes)
 
 
-def rename(folder: Path, old: str, new: str, tradition: str | None) -> LabelReport:
-    with Transaction(folder, "rename").commit() as transaction:
+def copy_labels(folder: Path, source: Path, targets: list[Path], mode: Mode) -> LabelReport:
+    with mode.transaction(folder) as transaction:
+        state = transaction.before
+        # By id, it may be a recording that no path leads to any more.
+        ids = [id_] if (id_ := recording_id(source)) else Targets(state).find(source)
+        given = [each for each in state.labels(ids[:1]).get(ids[0], []) if not each.is_self_label]
+        if len(ids) > 1 or not given:
+            raise VecragaError(f"{source} is not one recording with labels.")
+        requests, problems = _requests(transaction, targets, Request())
+        labels, recordings = [], state.recordings({request.recording for request in requests})
+        for request, each in product(requests, given):
+            if each.span.start_s < recordings[request.recording].duration_s:
+                labels.append(replace(each, recording=request.recording, overrides=False))
+            else:
+                problems.append(
+                    f"{request.origin}: {each.kind} {each.text} starts past its end, and is not copied."
+                )
+        notes = (
+            []
+            if all(each.is_whole for each in given)
+            else ["Times are copied as they were: check them if the audio was cut."]
+        )
+        return _applied(
+            transaction, labels, f"copied labels from {source}", LabelReport(0, "", problems, notes), mode
+        )
+
+
+def label_from(state: LibraryState, path: PathLike, tradition: str | None, mode: Mode) -> LabelReport:
+    if holds_audacity_labels(Path(path)):
+        known = (each for where in state.locations().values() for each in where.paths)
+        sheet = read_audacity(Path(path), known)
+    else:
+        sheet = read_sheet(path)
+    with mode.transaction(state.folder) as transaction:
+        requests, problems = sheet_requests(transaction.before, sheet, Path(path).resolve().parent)
+        report = LabelReport(0, "", problems, sheet.notes)
+        labels = labels_to_apply(
+            transaction.before, requests, transaction.before.assumed_tradition(tradition), report, mode
+        )
+        report.notes += [_EXPORT_NOTE] if sheet.is_export else []
+        return _applied(transaction, labels, f"labels from {Path(path).name}", report, mode)
+
+
+def labels_to_apply(
+    state: LibraryState, requests: list[Request], tradition: str | None, report: LabelReport, mode: Mode
+) -> list[Label]:
+    """The labels of the sound requests. Of an export's, only those that were edited."""
+    asked = check_requests(state, requests, tradition, report)
+    edited, conflicts = merge_export(
+        state, [pair for pair in asked if pair[0].is_from_export], overrides=mode.overrides
+    )
+    report.problems += conflicts
+    return [label for request, label in asked if not request.is_from_export] + edited
+
+
+def rename(folder: Path, old: str, new: str, tradition: str | None, mode: Mode) -> LabelReport:
+    with mode.transaction(folder, "rename") as transaction:
         state = transaction.before
         labels = [
             each
@@ -112,14 +173,24 @@ def rename(folder: Path, old: str, new: str, tradition: str | None) -> LabelRepo
                 renamed.append(replace(each, values=(key,)))
         if not renamed:
             raise VecragaError(f"No label has a singer or raga called {old!r}.")
-        return _applied(transaction, renamed, f"renamed {old} to {new}", [], list(speller.notes))
+        return _applied(
+            transaction, renamed, f"renamed {old} to {new}", LabelReport(0, "", [], list(speller.notes)), mode
+        )
 
 
 def _requests(
     transaction: Transaction, targets: list[Path], asked: Request
 ) -> tuple[list[Request], list[str]]:
-    found, problems = Targets(transaction.before).find_all(each for each in targets if group_id(each) is None)
-    requests = [replace(asked, recording=id_, origin=str(target)) for id_, target in found.items()]
+    finder = Targets(transaction.before)
+    # Folders first, so that a file that is named as well counts as named.
+    paths = sorted(
+        (each for each in targets if group_id(each) is None), key=lambda each: not finder.is_folder(each)
+    )
+    found, problems = finder.find_all(paths)
+    sources = {path: "folder" if finder.is_folder(path) else "label" for path in paths}
+    requests = [
+        replace(asked, recording=id_, source=sources[path], origin=str(path)) for id_, path in found.items()
+    ]
     for group in dict.fromkeys(map(group_id, targets)):
         if group is not None:
             requests += group_requests(transaction.before, group, asked)
@@ -129,14 +200,48 @@ def _requests(
 
 
 def _applied(
-    transaction: Transaction, labels: list[Label], what: str, problems: list[str], notes: list[str]
+    transaction: Transaction, labels: list[Label], what: str, report: LabelReport, mode: Mode
 ) -> LabelReport:
-    transaction.apply_labels(labels)
-    count = len({label.recording for label in labels})
-    if count < len(transaction.before.present) and any(label.kind == "content" for label in labels):
-        notes.append(_CONTENT_NOTE)
-    transaction.summary = f"{what} on {count} recording(s)"
-    return LabelReport(count, transaction.summary, problems, notes)
+    give_labels(transaction, labels, report, mode)
+    counts = {"replaced": report.replaced, "of higher rank left": report.left}
+    outcome = "".join(f"; {count} label(s) {fate}" for fate, count in counts.items() if count)
+    report.summary = transaction.summary = f"{what} on {report.recordings} recording(s){outcome}"
+    if report.recordings < len(transaction.before.present) and any(
+        label.kind == "content" for label in labels
+    ):
+        report.notes.append(_CONTENT_NOTE)
+    return report
+
+
+def give_labels(transaction: Transaction, labels: list[Label], report: LabelReport, mode: Mode) -> None:
+    """Apply the labels, and report each earlier one that they replace or have to leave."""
+    labels, state = [replace(label, overrides=mode.overrides) for label in labels], transaction.before
+    ids = {label.recording for label in labels}
+    held: dict[tuple[str, str], list[Label]] = defaultdict(list)
+    for old in (old for own in state.labels(ids).values() for old in own):
+        held[old.recording, old.kind].append(old)
+    replaced: dict[Label, Label] = {}
+    left: dict[Label, Label] = {}
+    for new in labels:
+        for old in held[new.recording, new.kind]:
+            if old.values != new.values and old.span.overlap_s(new.span):
+                (replaced if new.replaces(old) else left)[old] = new
+    report.recordings, report.replaced, report.left = len(ids), len(replaced), len(left)
+    for fates, wording in (
+        (replaced, "is replaced by {}"),
+        (left, "is left, and {} is not applied there (--replace would)"),
+    ):
+        listed = [(old, new) for old, new in fates.items() if not old.is_self_label]
+        paths = state.last_paths({old.recording for old, _ in listed[:_LISTED_CHANGES]})
+        for old, new in listed[:_LISTED_CHANGES]:
+            fate = wording.format(new.text if new.values else "nothing")
+            report.notes.append(
+                f"{paths[old.recording]}: {old.kind.removeprefix(METADATA)} {old.text} {fate}."
+            )
+        if len(listed) > _LISTED_CHANGES:
+            report.notes.append(f"And {len(listed) - _LISTED_CHANGES} more like these.")
+    if not mode.dry_run:
+        transaction.apply_labels(labels)
 
 
 def group_id(target: Path) -> int | None:

@@ -1,15 +1,17 @@
 """Checking the labels that people ask for, and giving each name its stored spelling."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow.compute as pc
 
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
-from vecraga.formats.sheets import Sheet, SheetRow, parse_content
+from vecraga.formats.export_marks import ExportMark
+from vecraga.formats.sheets import Sheet, parse_content
 from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.raga.names import (
     OWN_PREFIX,
@@ -20,20 +22,23 @@ from vecraga.raga.names import (
     split_singers,
     typo_hint,
 )
-from vecraga.state.labels import METADATA, Label, in_force
+from vecraga.results import METADATA, LabelReport
+from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import PathMatcher, path_matcher
 
 MAX_NAME_LENGTH = 200
+_END_SLACK_S, _END_SLACK_SHARE = 10, 0.05
+"""People round an end up, so it may lie this far past the recording's."""
 
 
 @dataclass(frozen=True)
 class Request:
     """Names as they were typed."""
 
-    recording: str
-    source: str
-    origin: str
+    recording: str = ""
+    source: str = "label"
+    origin: str = ""
     """Where it was asked for, such as a sheet's line: the start of any message about it."""
     raga: str | None = None
     tradition: str | None = None
@@ -43,99 +48,71 @@ class Request:
     start_s: float | None = None
     end_s: float | None = None
     metadata: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class Checked:
-    labels: list[Label] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    is_from_export: bool = False
+    exported: ExportMark | None = None
 
 
 def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[list[Request], list[str]]:
     """The rows that match one recording, and a message for every other row."""
     matcher, requests, problems = path_matcher(state), [], list(sheet.problems)
-    present = state.recordings({row.recording for row in sheet.rows if row.recording})
+    present = set(state.present["recording"].to_pylist())
+    copies = {original: copy for copy, original in state.originals.items()}
     for row in sheet.rows:
         origin = f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
+        id_ = row.recording
+        while id_ in copies and id_ not in present:  # it has been converted since the export
+            id_ = copies[id_]
         try:
-            recording = _recording_meant(row, matcher, folder, is_present=row.recording in present)
+            if id_ and id_ not in present:
+                raise VecragaError(
+                    f"The library no longer has the audio with the id {id_}. "
+                    "To label what is at that path now, empty the id."
+                )
+            recording = _recording_meant(row.path, id_, matcher, folder)
         except VecragaError as error:
             problems.append(f"{origin}: {error}")
             continue
         named = (row.raga, row.tradition, row.singers, row.tonic_hz, row.content)
-        requests.append(Request(recording, "sheet", origin, *named, row.start_s, row.end_s, row.metadata))
+        request = Request(recording, "sheet", origin, *named, row.start_s, row.end_s, row.metadata)
+        requests.append(replace(request, is_from_export=sheet.is_export, exported=row.exported))
     return requests, problems
 
 
-def _recording_meant(row: SheetRow, matcher: PathMatcher, folder: Path, *, is_present: bool) -> str:
-    if not (row.path or is_present):
-        raise VecragaError(f"The library has no recording with the id {row.recording}.")
-    if not (row.recording and is_present):
-        return matcher.match(row.path, folder)
-    by_path = row.recording
+def _recording_meant(path: str, id_: str | None, matcher: PathMatcher, folder: Path) -> str:
+    if not id_:
+        return matcher.match(path, folder)
+    by_path = id_
     with suppress(VecragaError):  # the id holds for a file that has been renamed since
-        by_path = matcher.match(row.path, folder) if row.path else by_path
-    if by_path != row.recording:
+        by_path = matcher.match(path, folder) if path else by_path
+    if by_path != id_:
         raise VecragaError(
             "The path and the recording_id are of two recordings. Empty the id to go by the path."
         )
-    return row.recording
+    return id_
 
 
-def without_repeats(state: LibraryState, labels: list[Label]) -> list[Label]:
-    """Leave out the labels of each recording and kind where none differs from what people have given."""
-    ids = {label.recording for label in labels}
-    held, recordings = state.labels(ids), state.recordings(ids)
-
-    def said(label: Label) -> tuple:
-        span = label.span.within(recordings[label.recording].span)
-        return label.recording, label.kind, label.values, round(span.start_s, 2), round(span.end_s, 2)
-
-    known = {said(label) for own in held.values() for label in own if label.is_direct}
-    changed = {(label.recording, label.kind) for label in labels if said(label) not in known}
-    return [label for label in labels if (label.recording, label.kind) in changed]
-
-
-def replacements(state: LibraryState, labels: list[Label]) -> list[str]:
-    """A message for each person's label that `labels` cover with another name, as an old sheet may."""
-    held = state.labels({label.recording for label in labels})
-    paths = state.paths(held)
-    after = in_force([*(label for own in held.values() for label in own), *labels])
-    return [
-        f"{paths[old.recording]}: {old.kind} {old.text} is replaced by {new.text}."
-        for recording, own in held.items()
-        for old in own
-        for new in after[recording]
-        if old.is_direct
-        and old.kind == new.kind
-        and old.values != new.values
-        and old.span.overlap_s(new.span)
-    ]
-
-
-def check_requests(state: LibraryState, requests: list[Request], tradition: str | None) -> Checked:
+def check_requests(
+    state: LibraryState, requests: list[Request], tradition: str | None, report: LabelReport
+) -> list[tuple[Request, Label]]:
     """The labels of every sound request, whole recordings before spans. `tradition` settles shared names."""
-    checked, checker = Checked(), Checker(state, requests, tradition)
+    checker = Checker(state, requests, tradition)
     first_given: dict[tuple, tuple[Request, Label]] = {}
     for request in requests:
         try:
             labels = checker.labels_of(request)
         except UsageError as error:
-            checked.problems.append(f"{request.origin}: {error}")
+            report.problems.append(f"{request.origin}: {error}")
             continue
         for label in labels:
             place = (label.recording, label.kind, label.span, label.source)
             earlier, kept = first_given.setdefault(place, (request, label))
-            if kept is label:
-                checked.labels.append(label)
-            elif kept != label and not label.is_metadata and label.source != "tag":
-                checked.problems.append(
+            if kept != label and not label.is_metadata and label.source != "tag":
+                report.problems.append(
                     f"{request.origin}: the same audio has another {label.kind} from {earlier.origin}, which is kept."
                 )
-    checked.labels.sort(key=lambda label: not label.is_whole)
-    checked.notes = list(checker.speller.notes)
-    return checked
+    report.notes += checker.speller.notes
+    # A tag is the least trusted of an ingest's sources, so the others replace it.
+    return sorted(first_given.values(), key=lambda pair: (pair[1].source != "tag", not pair[1].is_whole))
 
 
 class Checker:
@@ -175,6 +152,11 @@ class Checker:
             raise UsageError("The start must be 0 or more, and the end after it.")
         if start_s >= duration_s:
             raise UsageError(f"The start is past the end of the recording, at {format_time(duration_s)}.")
+        if end_s is not None and end_s > duration_s + max(_END_SLACK_S, _END_SLACK_SHARE * duration_s):
+            raise UsageError(
+                f"The end, {format_time(end_s)}, is past the end of the recording, at {format_time(duration_s)}. "
+                "A spreadsheet turns 25:30 into 25:30:00, which is 25 hours: write 0:25:30 there."
+            )
         return start_s or None, None if end_s is None or end_s >= duration_s else end_s
 
     def _raga(self, text: str, tradition: str | None) -> str:
@@ -239,6 +221,11 @@ def tidy_name(text: str) -> str:
     name = " ".join(text.encode(errors="replace").decode().split())
     if not name_key(name):
         raise UsageError(f"{text!r} is not a name.")
+    if re.search(r"\?\?|\ufffd|(^| )\?( |$)", text) or not any(letter.isalnum() for letter in name):
+        raise UsageError(
+            f"{text!r} is not a name. A sheet saved as plain CSV turns Indian scripts into question marks: "
+            "save it as CSV UTF-8."
+        )
     if len(name) > MAX_NAME_LENGTH:
         raise UsageError(
             f"A name may have at most {MAX_NAME_LENGTH} characters; {name[:30]!r}... has {len(name)}."

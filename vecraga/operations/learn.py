@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import DIRECT
 from vecraga.learning.content import Frames, Stretch, learn_content
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.rounds import Outcome, Pool, Round, learn_names
@@ -114,7 +113,7 @@ def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome
     if not passages:
         return Outcome(0, None, [])
     ids, arrays = [passage.recording or "" for passage in passages], stacked(passages)
-    direct = sorted(row for row, label in given.items() if label.rank == DIRECT)
+    direct = sorted(row for row in given if (label := passages[row].label) and label.is_truth)
     # Two encodings of one performance must not vouch for each other.
     copies = split_groups(
         state, contours_of(state, sorted({ids[row] for row in direct})[:_MOST_HELD_OUT]), {}
@@ -159,7 +158,7 @@ def content_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outc
         {each.id: _first_minutes(state.features(each)) for each in batch}
         for batch in batched(sample, math.ceil(len(sample) / rounds) or 1, strict=False)
     ]
-    truth = [id_ for id_ in given if all(label.is_direct for label in labels[id_])]
+    truth = [id_ for id_ in given if all(label.is_truth for label in labels[id_])]
     return _labelled(learn_content(given, batches, truth), lambda added: list(map(_content_label, added)))
 
 

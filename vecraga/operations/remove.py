@@ -10,18 +10,25 @@ from vecraga.state.targets import Targets
 from vecraga.state.transaction import Transaction
 
 
-def remove(state: LibraryState, asked: list[Path], confirm: Callable[[list[str]], bool]) -> RemoveReport:
-    finder = Targets(state)
-    found, problems = finder.find_all(asked)
+def remove(state: LibraryState, targets: list[Path], confirm: Callable[[list[str]], bool]) -> RemoveReport:
+    finder = Targets(state, by_name=False)
+    found, problems = finder.find_all(targets)
     if not found:
         raise VecragaError("\n".join(problems))
-    named = {row["path"]: row for target in asked for row in finder.rows_at(absolute(target))}
-    rows, by_path = state.files_of(found).to_pylist(), {row["recording"] for row in named.values()}
-    others = (row for row in rows if row["path"] not in named and row["recording"] in by_path)
-    copied = {row["recording"] for row in others if Path(state.current_path(row)).exists()}
-    leaving = [row for row in rows if row["path"] in named or row["recording"] not in copied]
-    shown = state.paths(found)
-    shown |= {row["recording"]: state.current_path(row) for row in leaving if row["recording"] in copied}
+    rows = state.files_of(found).to_pylist()
+    named = {row["path"] for target in targets for row in finder.rows_at(absolute(target))}
+    # Where one of a recording's files is named and another exists, only the named one goes.
+    with_named_file = {row["recording"] for row in rows if row["path"] in named}
+    with_other_file = {
+        row["recording"]
+        for row in rows
+        if row["path"] not in named and Path(state.current_path(row)).exists()
+    }
+    staying = with_named_file & with_other_file
+    leaving = [row for row in rows if row["path"] in named or row["recording"] not in staying]
+    shown = state.paths(found) | {
+        row["recording"]: state.current_path(row) for row in leaving if row["recording"] in staying
+    }
     if not confirm(paths := sorted(shown.values())):
         return RemoveReport([], problems)
     with Transaction(state.folder, "remove").commit() as transaction:

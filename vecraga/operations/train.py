@@ -38,8 +38,8 @@ from vecraga.state.validation import (
     ALL_CANDIDATES,
     column_values,
     cross_validate,
-    direct_labels,
     split_groups,
+    true_labels,
     used_in_fitting,
 )
 
@@ -164,7 +164,7 @@ def _fit_and_test(
 
 def _load(state: LibraryState, report: TrainingReport) -> tuple[list[Passage], list[list[_Window]]]:
     """The labelled passages, and the windows of each."""
-    labels = direct_labels(state, "raga")
+    labels = true_labels(state, "raga")
     budgets = kept_labels(labels, **_CAPS)
     ids = {label.recording for label in budgets}
     features, report.problems = _features(

@@ -7,8 +7,8 @@ from functools import cache
 
 from vecraga.audio.spans import Span
 from vecraga.raga.names import name_key, names_raga, parse_tradition
-from vecraga.results import Entry, ListedItem
-from vecraga.state.labels import METADATA, Label, human_label_over, label_over, shown_labels
+from vecraga.results import METADATA, Entry, ListedItem
+from vecraga.state.labels import Label, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.predictions import OUTDATED, item_predictions, prediction_table
 from vecraga.state.records import Recording
@@ -61,10 +61,16 @@ def entries(state: LibraryState, ids: Collection[str] | None = None) -> list[Ent
             predicted_raga=ragas.get(row, OUTDATED),
             predicted_singer=singers.get(row, OUTDATED),
             **stored[row],
+            fields={
+                each.kind.removeprefix(METADATA): each.text
+                for each in own
+                if each.is_metadata and label_over([each], each.kind, span)
+            },
         )
 
     def entry(recording: Recording) -> Entry:
         own, (paths, tags) = labels.get(recording.id, []), locations[recording.id]
+        spans = [each.shown(recording) for each in own if each.is_metadata]
         overall = {
             kind: human_label_over(own, kind, recording.span) for kind in ("raga", "singer", "tradition")
         }
@@ -75,10 +81,14 @@ def entries(state: LibraryState, ids: Collection[str] | None = None) -> list[Ent
             labels=shown_labels(own, recording),
             items=[listed(recording, own, row) for row in recording.placements["items"].rows],
             tags=tags,
-            metadata={each.kind.removeprefix(METADATA): each.text for each in own if each.is_metadata},
+            metadata={
+                name: "; ".join(dict.fromkeys(each.value for each in spans if each.kind == name))
+                for name in dict.fromkeys(each.kind for each in spans)
+            },
             paths=paths,
             recording=recording.id,
             damage=recording.damage,
+            metadata_spans=spans,
         )
 
     return sorted(map(entry, recordings.values()), key=lambda each: each.path)

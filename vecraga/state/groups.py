@@ -88,7 +88,7 @@ def save_run(transaction: Transaction, run: Run, vectors: np.ndarray) -> Run:
 
 
 def last_run(state: LibraryState) -> Run | None:
-    if (setting := state.settings.get(SETTING)) is None:
+    if "rows" not in (setting := state.settings.get(SETTING, {})):  # a purge leaves only the ids used
         return None
     arrays = state.model_arrays(setting["rows"])
     return Run(setting, descriptions=json.loads(arrays.pop("descriptions").tobytes()), **arrays)

@@ -6,13 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import DIRECT, SELF_LABEL, Given
-from vecraga.raga.names import display_name
-from vecraga.results import SOURCE_RANKS, ShownLabel
+from vecraga.learning.classifier import SELF_LABEL, Given
+from vecraga.raga.names import display_name, unambiguous_name
+from vecraga.results import METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, ShownLabel
 from vecraga.state.records import Recording
-
-METADATA = "metadata:"
-"""A sheet's other columns are labels of the kind `metadata:COLUMN`."""
 
 KINDS = ("raga", "singer", "tonic", "content", "tradition")
 
@@ -31,12 +28,34 @@ class Label:
     cut_from_whole: bool = False
     """What is left of a label on the whole recording, after another has covered a part."""
 
+    overrides: bool | None = False
+    """Given with `--replace`, so that it replaces labels of any rank. None in format 1."""
+
     @classmethod
     def from_row(cls, row: dict) -> Label:
-        values = tuple(row["values"])
-        return cls(
-            row["recording"], row["kind"], values, row["start_s"], row["end_s"], row["source"], row["round"]
-        )
+        placed = (row["start_s"], row["end_s"], row["source"], row["round"])
+        return cls(row["recording"], row["kind"], tuple(row["values"]), *placed, overrides=row["overrides"])
+
+    def replaces(self, old: Label) -> bool:
+        if not self.values:  # a round or a group withdraws only its own labels, and self-labels
+            return self.is_truth or old.source in (self.source, "round")
+        if self.overrides is None:  # in format 1, every source of truth had the highest rank
+            return self.is_truth or (not old.is_truth and self.rank >= old.rank)
+        return self.overrides or self.rank >= old.rank
+
+    def without(self, span: Span) -> list[Label]:
+        if not self.span.overlap_s(span):
+            return [self]
+        was_whole = self.is_whole or self.cut_from_whole
+        return [
+            replace(
+                self,
+                start_s=start_s or None,
+                end_s=None if math.isinf(end_s) else end_s,
+                cut_from_whole=was_whole,
+            )
+            for start_s, end_s in self.span.without(span)
+        ]
 
     @property
     def span(self) -> Span:
@@ -52,9 +71,8 @@ class Label:
         return SOURCE_RANKS[self.source]
 
     @property
-    def is_direct(self) -> bool:
-        """Given by a person for this very recording. Only these are truth."""
-        return self.rank == DIRECT
+    def is_truth(self) -> bool:
+        return self.source not in UNCHECKED_SOURCES
 
     @property
     def is_self_label(self) -> bool:
@@ -69,13 +87,22 @@ class Label:
         return display_name(self.values[0]) if self.kind == "raga" else "; ".join(self.values)
 
     @property
+    def importable_text(self) -> str:
+        return unambiguous_name(self.values[0]) if self.kind == "raga" else self.text
+
+    @property
     def given(self) -> Given:
         return Given(self.values, self.rank, self.round or 0)
 
     def shown(self, recording: Recording) -> ShownLabel:
         key = self.values[0] if self.kind == "raga" else None
         return ShownLabel(
-            self.kind, self.text, *self.span.within(recording.span), self.source, self.round, key
+            self.kind.removeprefix(METADATA),
+            self.text,
+            *self.span.within(recording.span),
+            self.source,
+            self.round,
+            key,
         )
 
 
@@ -84,44 +111,30 @@ def shown_labels(labels: Iterable[Label], recording: Recording) -> list[ShownLab
 
 
 def in_force(log: Iterable[Label]) -> dict[str, list[Label]]:
-    """By recording, what remains of each label once the others have covered or cleared parts of it."""
-    histories: dict[tuple[str, str], list[Label]] = defaultdict(list)
+    """By recording, what remains of each label once later ones have replaced or cleared parts of it.
+
+    The recordings come in the order of their latest labels.
+    """
+    held: dict[str, dict[str, list[Label]]] = {}
     for label in log:
-        history = histories[label.recording, label.kind]
-        if label.values:
-            history.append(label)
+        by_kind = held[label.recording] = held.pop(label.recording, {})
+        by_kind[label.kind] = apply_label(by_kind.get(label.kind, []), label)
+    found = {id_: [label for labels in by_kind.values() for label in labels] for id_, by_kind in held.items()}
+    return {id_: labels for id_, labels in found.items() if labels}
+
+
+def apply_label(held: list[Label], new: Label) -> list[Label]:
+    """The labels of one recording and kind, in order of time, after one more."""
+    span, kept, added = new.span, [], [new] if new.values else []
+    for old in held:
+        if not old.span.overlap_s(span):
+            kept.append(old)
+        elif new.replaces(old):
+            kept += old.without(span)
         else:
-            # A round or a group withdraws only its own labels, and self-labels.
-            history[:] = [
-                rest
-                for old in history
-                for rest in (
-                    _outside([old], label.span)
-                    if label.is_direct or old.source in (label.source, "round")
-                    else [old]
-                )
-            ]
-    found: dict[str, list[Label]] = defaultdict(list)
-    for (recording, _), history in histories.items():
-        visible: list[Label] = []
-        for label in sorted(history, key=lambda label: label.rank):
-            visible = [*_outside(visible, label.span), label]
-        found[recording] += sorted(visible, key=lambda label: label.span)
-    return {recording: labels for recording, labels in found.items() if labels}
-
-
-def _outside(labels: list[Label], span: Span) -> list[Label]:
-    kept = []
-    for label in labels:
-        if not label.span.overlap_s(span):
-            kept.append(label)
-            continue
-        label = replace(label, cut_from_whole=label.is_whole or label.cut_from_whole)
-        if label.span.start_s < span.start_s:
-            kept.append(replace(label, end_s=span.start_s))
-        if label.span.end_s > span.end_s:
-            kept.append(replace(label, start_s=span.end_s))
-    return kept
+            kept.append(old)
+            added = [rest for part in added for rest in part.without(old.span)]
+    return sorted(kept + added, key=lambda label: label.span)
 
 
 def label_over(labels: Iterable[Label], kind: str, span: Span) -> Label | None:

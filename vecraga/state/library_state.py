@@ -24,7 +24,8 @@ from vecraga.runtime.files import write_durably
 from vecraga.runtime.networks import cache_folder
 from vecraga.state.labels import Label, in_force
 from vecraga.state.records import Features, Item, Placement, Recording, Windows
-from vecraga.store.manifest import Manifest, Part, holds_library, read_manifest
+from vecraga.store.manifest import Manifest, Part, holds_library
+from vecraga.store.recovery import current_manifest
 from vecraga.store.snapshot import Snapshot
 from vecraga.store.tables import PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
 
@@ -52,7 +53,7 @@ class LibraryState:
 
     def latest(self) -> LibraryState:
         """The library as it is now: this same state, unless there has been a commit since."""
-        manifest = read_manifest(require_library(self.folder))
+        manifest = current_manifest(require_library(self.folder))
         return self if manifest == self.snapshot.manifest else LibraryState(Snapshot(self.folder, manifest))
 
     @classmethod
@@ -102,6 +103,17 @@ class LibraryState:
     def outdated(self) -> dict[str, Recording]:
         """The recordings that other models than the library's have analysed or embedded."""
         return recordings_in(where_versions(self.present, lambda each: not self.pipeline.is_current(each)))
+
+    @cached_property
+    def copy_log(self) -> pa.Table:
+        """Each recording that has been compared with the earlier ones, and the original that it is a copy of."""
+        return self.snapshot.log("copies")
+
+    @cached_property
+    def originals(self) -> dict[str, str]:
+        """For each recording that is another encoding of an earlier one, the id of that one."""
+        linked = self.copy_log.filter(self.copy_log["original"].is_valid())
+        return dict(zip(linked["recording"].to_pylist(), linked["original"].to_pylist(), strict=True))
 
     def features(self, recording: Recording) -> Features:
         rows = self.snapshot.take(*recording.placements["heard"]).to_pylist()
@@ -156,7 +168,7 @@ class LibraryState:
         return in_force(self.logged_labels(ids, kind))
 
     def all_labels(self, kind: str | None = None) -> list[Label]:
-        """The labels in force, with the recordings in the order that they were first labelled."""
+        """The labels in force, with the most recently labelled recordings last."""
         return [label for labels in self.labels(kind=kind).values() for label in labels]
 
     def logged_labels(
@@ -182,7 +194,18 @@ class LibraryState:
     @cached_property
     def files(self) -> pa.Table:
         """The latest row for each path: its recording, why it was skipped, or neither if it was removed."""
-        return latest_per(self.snapshot.log("files"), "path")
+        return latest_per(self.file_log, "path")
+
+    @cached_property
+    def file_log(self) -> pa.Table:
+        return self.snapshot.log("files")
+
+    @cached_property
+    def removed(self) -> pa.Table:
+        """For each path that `remove` took out, the row that it had before."""
+        paths = self.files.filter(self.files["size_bytes"].is_null())["path"]
+        rows = where_in(self.file_log, "path", paths)
+        return latest_per(rows.filter(rows["recording"].is_valid()), "path")
 
     def file_rows(self, paths: Iterable[Path]) -> dict[Path, dict]:
         wanted = {os.fsencode(path): path for path in paths}
@@ -200,6 +223,11 @@ class LibraryState:
     def paths(self, ids: Collection[str] | None = None) -> dict[str, str]:
         """The best path of each recording."""
         return {id_: location.paths[0] for id_, location in self.locations(ids).items()}
+
+    def last_paths(self, ids: Collection[str]) -> dict[str, str]:
+        """The same, also for recordings that no path leads to any more."""
+        rows = where_in(self.file_log, "recording", ids).to_pylist()
+        return {row["recording"]: self.current_path(row) for row in rows} | self.paths(ids)
 
     def _location(self, rows: list[dict]) -> Location:
         by_path = {self.current_path(row): row for row in rows}

@@ -4,8 +4,9 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -16,7 +17,9 @@ from vecraga.state.records import Recording
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    typed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    # `Path` drops a leading "./", which tells a file in this folder from a bare name.
+    return [Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in typed]
 
 
 def recording_id(target: Path) -> str | None:
@@ -42,12 +45,16 @@ def recording_in_file(state: LibraryState, path: Path) -> str:
 
 
 def path_matcher(state: LibraryState) -> PathMatcher:
-    return PathMatcher({path: id_ for id_, where in state.locations().items() for path in where.paths})
+    return PathMatcher(
+        {path: id_ for id_, where in state.locations().items() for path in where.paths},
+        partial(recording_in_file, state),
+    )
 
 
 class Targets:
-    def __init__(self, state: LibraryState) -> None:
-        self._state = state
+    def __init__(self, state: LibraryState, *, by_name: bool = True) -> None:
+        """With `by_name`, a bare file name may stand for the one recording that has it."""
+        self._state, self._by_name = state, by_name
 
     @cached_property
     def _matcher(self) -> PathMatcher:
@@ -81,7 +88,24 @@ class Targets:
             return list(dict.fromkeys(row["recording"] for row in rows))
         if path.is_dir():
             raise VecragaError(f"The library has no recording in the folder {target}.")
-        return [self._matcher.match(str(target), Path.cwd())]
+        # In a folder of recordings, or for a name like 01.wav, a missing file is a mistake and not a shorthand.
+        if (
+            self._by_name
+            and len(target.parts) == 1
+            and not _NUMBERED_NAME.fullmatch(target.name.casefold())
+            and not self._matcher.has_folder(path.parent)
+        ):
+            return [self._matcher.match(target.name, path.parent)]
+        raise VecragaError(
+            f"{target} matches no recording in the library, and there is no such file. Check the path."
+        )
+
+    def is_folder(self, target: Path) -> bool:
+        """Also one that is gone, or on an unplugged drive."""
+        path = absolute(target)
+        if path.exists():
+            return path.is_dir()
+        return any(self._state.current_path(row) != str(path) for row in self.rows_at(path))
 
     def rows_at(self, path: Path) -> list[dict]:
         """The `files` rows of the recordings at this path, or anywhere under it."""
@@ -94,7 +118,7 @@ class Targets:
 
 
 # Plain strings, as Path objects are slow by the hundred thousand.
-# ruff: noqa: PTH100, PTH111, PTH113, PTH118
+# ruff: noqa: PTH100, PTH111, PTH112, PTH113, PTH118, PTH120
 
 
 _ROOTED = re.compile(r"/|~/|[a-zA-Z]:")
@@ -106,8 +130,12 @@ _PATHS_SHOWN = 3
 class PathMatcher:
     """Finds recordings by path. `known` maps absolute paths to ids; a recording may have several."""
 
-    def __init__(self, known: Mapping[str, str]) -> None:
-        self._known = known
+    def __init__(self, known: Mapping[str, str], identify: Callable[[Path], str] = str) -> None:
+        """`identify` gives the id of the audio in a file."""
+        self._known, self._identify = known, identify
+        self._ids = set(known.values())
+        self._folders = {_parts(path)[:-1] for path in known}
+        self._folder_names = {folder[-1] for folder in self._folders if folder}
         self._parts = {path: _parts(path) for path in known}
         self._whole: dict[str, dict[str, str]] = {}
         for path, recording in known.items():
@@ -121,13 +149,15 @@ class PathMatcher:
         typed = text.strip().strip('"').replace("\\", "/")
         expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
         here = os.path.abspath(os.path.join(sheet_folder, expanded))
+        if os.path.isfile(here):
+            # The file that is right here is meant, and never a namesake or what was here before.
+            with suppress(VecragaError, OSError):
+                if (id_ := self._identify(Path(os.path.realpath(here)))) in self._ids:
+                    return id_
+            raise VecragaError(f"{text!r} is not in the library. Ingest it first.")
         found = self._whole.get(_normal(here)) or self._ending_in(_parts(here))
-        if not found and os.path.isfile(here):
-            found = self._whole.get(_normal(os.path.realpath(here)), {})
-            # A file that is right here must not pass its labels to a namesake elsewhere.
-            if not found and "/" in typed:
-                raise VecragaError(f"{text!r} is not in the library. Ingest it first.")
-        found = found or self._by_tail(typed)
+        if not found and not ("/" in typed and os.path.isdir(os.path.dirname(here))):
+            found = self._by_tail(typed)
         if not found:
             raise VecragaError(f"{text!r} matches no recording in the library. Check the path, or ingest it.")
         if len(found) > 1:
@@ -135,12 +165,20 @@ class PathMatcher:
             raise VecragaError(f"{text!r} matches several recordings, such as {paths}. Add its folder.")
         return next(iter(found))
 
+    def has_folder(self, folder: Path) -> bool:
+        """Whether some recording lies directly in it."""
+        return _parts(str(folder)) in self._folders
+
     def _by_tail(self, typed: str) -> dict[str, str]:
         parts = _parts(typed)
         if not _ROOTED.match(typed):
             return self._ending_in(parts)
         # A path from another machine: its leading folders are not ours, so the longest shared tail decides.
-        shortest = 2 if parts and _NUMBERED_NAME.fullmatch(parts[-1]) else 1
+        # The name alone does not, if it is a number or the library has a folder of that name.
+        needs_folder = len(parts) > 1 and (
+            _NUMBERED_NAME.fullmatch(parts[-1]) or parts[-2] in self._folder_names
+        )
+        shortest = 2 if needs_folder else 1
         for depth in range(min(len(parts), self._deepest), shortest - 1, -1):
             if found := self._ending_in(parts[-depth:]):
                 return found

@@ -45,7 +45,7 @@ class Transaction:
         """All that is saved inside the block lands together, or none of it."""
         with committing(self._folder) as self._commit:
             snapshot = self._commit.before
-            if self._number in snapshot.undone.to_pylist():
+            if self._number in snapshot.undone:
                 raise VecragaError(f"This {self._command} was undone while it ran, so it has stopped.")
             self.before = LibraryState(snapshot)
             self._operation = (
@@ -66,6 +66,10 @@ class Transaction:
 
     def log(self, table: str, rows: Iterable[Mapping]) -> None:
         self._commit.append(table, [{"operation": self._operation, **row} for row in rows])
+
+    def rewrite(self, table: str, changes: Mapping[int, Mapping | None]) -> None:
+        """Only for a purge: every other change appends."""
+        self._commit.rewrite(table, changes)
 
     def save_setting(self, name: str, value: Any) -> None:
         self.log("settings", [{"name": name, "value": json.dumps(value)}])

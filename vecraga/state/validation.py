@@ -14,7 +14,9 @@ from vecraga.learning.neighbours import nearest
 from vecraga.learning.scores import ClassReport, class_report, joined_groups
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
 from vecraga.raga.names import display_name
-from vecraga.state.labels import METADATA, Label
+from vecraga.results import METADATA
+from vecraga.state.copies import has_same_pitch
+from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage, given_labels, stacked
 
@@ -24,8 +26,6 @@ _SHORTLIST = 4
 _WINDOWS_SEARCHED = 12
 _SHORT_FRAMES = 3000
 _MOST_LAG_FRAMES = 8  # codecs pad the start differently
-_SAME_PITCH_CENTS = 20
-_SAME_FRAMES_SHARE = 0.7
 
 type Columns = dict[str, dict[str, set[str]]]
 """By column, then by recording, its values."""
@@ -88,9 +88,8 @@ def named_report(kind: str, truth: Sequence[str], answers: Sequence[str | None])
     return class_report([shown[key] for key in truth], [shown.get(key or "") for key in answers])
 
 
-def direct_labels(state: LibraryState, kind: str) -> list[Label]:
-    """Only these count as truth."""
-    return [label for label in state.all_labels(kind) if label.is_direct]
+def true_labels(state: LibraryState, kind: str) -> list[Label]:
+    return [label for label in state.all_labels(kind) if label.is_truth]
 
 
 def contours_of(state: LibraryState, ids: Collection[str]) -> dict[str, np.ndarray]:
@@ -180,16 +179,6 @@ def _pairs_that_sound_alike(state: LibraryState, ids: list[str]) -> set[tuple[in
 
 
 def _is_same(shorter: np.ndarray, longer: np.ndarray) -> bool:
-    if len(longer) < _SHORT_FRAMES and _match_frame_by_frame(shorter, longer):
+    if len(longer) < _SHORT_FRAMES and has_same_pitch(shorter, longer):
         return True
     return Fingerprints(fingerprint(longer)).likeness(shorter) >= SAME_PERFORMANCE
-
-
-def _match_frame_by_frame(shorter: np.ndarray, longer: np.ndarray) -> bool:
-    """For whole clips with too little melody for a fingerprint."""
-    voiced = shorter > 0
-    if len(longer) - len(shorter) > 2 * _MOST_LAG_FRAMES or not voiced.any():
-        return False
-    lagged = np.lib.stride_tricks.sliding_window_view(np.pad(longer, _MOST_LAG_FRAMES), len(shorter))
-    agreeing = np.abs(lagged[:, voiced] - shorter[voiced]) <= _SAME_PITCH_CENTS
-    return bool(agreeing.mean(axis=1).max() >= _SAME_FRAMES_SHARE)

@@ -16,7 +16,7 @@ FORMAT = 2
 MANIFEST_NAME = "manifest.json"
 PARTS_FOLDER = "parts"
 PART_NAME = re.compile(
-    r"(?P<stem>[a-z0-9_-]+)\.(?P<start>\d+)-(?P<stop>\d+)\.(?P<suffix>parquet|faiss)(\.spare)?"
+    r"(?P<stem>[a-z0-9_-]+)\.(?P<start>\d+)-(?P<stop>\d+)(\.(?P<generation>\d+))?\.(?P<suffix>parquet|faiss)(\.spare)?"
 )
 
 
@@ -27,10 +27,12 @@ class Part(NamedTuple):
     stop: int
     size_bytes: int
     crc32: int
+    generation: int = 0
+    """How often these rows have been rewritten by a purge. It gives each version its own file name."""
 
     @classmethod
-    def holding(cls, start: int, stop: int, content: bytes | memoryview) -> Part:
-        return cls(start, stop, len(content), zlib.crc32(content))
+    def holding(cls, start: int, stop: int, content: bytes | memoryview, generation: int = 0) -> Part:
+        return cls(start, stop, len(content), zlib.crc32(content), generation)
 
     @classmethod
     def hole(cls, start: int, stop: int) -> Part:
@@ -50,7 +52,8 @@ class Series(NamedTuple):
 
     def file_names(self, part: Part) -> list[str]:
         """A part's files. Tables that cannot be recomputed from audio, such as labels, have a spare copy."""
-        name = f"{self.table}.{part.start}-{part.stop}.{self.suffix}"
+        generation = f".{part.generation}" if part.generation else ""
+        name = f"{self.table}.{part.start}-{part.stop}{generation}.{self.suffix}"
         return [name, f"{name}.spare"] if self.table in IRREPLACEABLE else [name]
 
     def paths(self, folder: Path, part: Part) -> list[Path]:
@@ -84,7 +87,7 @@ class Manifest:
 
         def listed(parts: list[Part]) -> str:
             return ", ".join(
-                "Part(start={}, stop={}, size_bytes={}, crc32={})".format(*part) for part in parts
+                "Part(start={}, stop={}, size_bytes={}, crc32={})".format(*part[:4]) for part in parts
             )
 
         tables = ", ".join(

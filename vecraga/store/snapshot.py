@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from vecraga.errors import DamagedLibrary
 from vecraga.store.index import search_part
-from vecraga.store.manifest import Manifest, Part, Series, read_manifest
+from vecraga.store.manifest import Manifest, Part, Series
+from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import migrated, read_part, schema_of
 
 
@@ -25,7 +26,7 @@ class Snapshot:
 
     @classmethod
     def latest(cls, folder: Path) -> Snapshot:
-        return cls(folder, read_manifest(folder))
+        return cls(folder, current_manifest(folder))
 
     def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
         """A whole table, without any rows that were lost to damage."""
@@ -87,14 +88,22 @@ class Snapshot:
         return self.read("operations")
 
     @cached_property
-    def undone(self) -> pa.ChunkedArray:
-        """The numbers of the operations that were undone."""
-        return self.operations["undoes"].drop_null()
+    def undone(self) -> set[int]:
+        """The numbers of the operations that are undone. A redo undoes an undo."""
+        reverting = self.operations.filter(self.operations["undoes"].is_valid()).select(
+            ["operation", "undoes"]
+        )
+        undone: set[int] = set()
+        for row in reversed(reverting.to_pylist()):
+            if row["operation"] not in undone:
+                undone.add(row["undoes"])
+        return undone
 
     def log(self, table: str) -> pa.Table:
-        """A log's rows, oldest first, without those of undone operations."""
+        """A log's rows, oldest first, without blanked ones and those of undone operations."""
         rows = self.read(table)
-        return rows.filter(pc.invert(pc.is_in(rows["operation"], self.undone))) if len(self.undone) else rows
+        is_void = pc.is_in(rows["operation"], pa.array([None, *self.undone], pa.int32()))
+        return rows.filter(pc.invert(is_void)) if pc.any(is_void).as_py() else rows
 
     def _each_part[T](
         self, series: Series, use: Callable[[Path, Part], T], needed: Callable[[Part], bool] = lambda _: True
@@ -114,7 +123,7 @@ class Snapshot:
             except PermissionError:
                 raise
             except (OSError, ValueError, RuntimeError, pa.ArrowException) as error:
-                self._layout = read_manifest(self.folder)
+                self._layout = current_manifest(self.folder)
                 if part in self._layout.parts.get(series, [part]):
                     raise DamagedLibrary(path, error) from error
 

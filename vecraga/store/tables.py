@@ -83,12 +83,15 @@ LOGS = {
             *_SPAN_FIELDS,
             ("source", pa.string()),
             ("round", pa.int32()),
+            ("overrides", pa.bool_()),
         ]
     ),
+    "copies": pa.schema([_OPERATION_FIELD, ("recording", pa.string()), ("original", pa.string())]),
     "settings": pa.schema([_OPERATION_FIELD, ("name", pa.string()), ("value", pa.string())]),
 }
 
-_ADDED_SINCE_FORMAT_1 = {
+_ADDED_SINCE_FORMAT_1: dict[str, dict[str, object]] = {
+    "labels": {"overrides": None},
     "recordings": {"embedded_by": "timeline-1 tonic-1-782bb85b08 contour-d3432299f1 items-1", "adapter": ""},
 }
 """The columns that parts of format 1 lack, with the value that their rows have."""
@@ -122,6 +125,13 @@ def window_table(kind: str, model: str) -> str:
     return f"{kind}-{re.sub('[^a-z0-9]+', '-', model.lower())}"
 
 
+def blank_values(row: Mapping) -> dict:
+    """What a purge leaves of a row: nothing, except that an index needs a vector for each."""
+    return dict.fromkeys(row) | (
+        {"vector": np.zeros(len(row["vector"]), np.float16)} if row.get("vector") else {}
+    )
+
+
 def is_indexed(table: str) -> bool:
     return "-" in table
 
@@ -134,7 +144,9 @@ def migrated(table: str, rows: pa.Table) -> pa.Table:
     """A whole part of any format, with the current columns."""
     for name, value in _ADDED_SINCE_FORMAT_1.get(table, {}).items():
         if name not in rows.column_names:
-            rows = rows.append_column(name, pa.repeat(value, len(rows)))
+            rows = rows.append_column(
+                name, pa.repeat(pa.scalar(value, schema_of(table).field(name).type), len(rows))
+            )
     return rows
 
 

@@ -17,7 +17,7 @@ export const onChange = (listener, signal) =>
 export async function refreshUndo() {
   const last = await get("undo");
   standing = last?.operation;
-  undoable = last && last.command !== "ingest" ? last : null;
+  undoable = last && !["ingest", "purge"].includes(last.command) ? last : null;
   undoButton.disabled = !undoable;
   undoButton.title = undoable ? `Take back: ${undoable.summary} (U)` : "Nothing to take back";
 }

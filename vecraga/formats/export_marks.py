@@ -1,0 +1,55 @@
+"""The `exported_as` cell of an exported sheet, which lets an import tell what has been edited.
+
+It holds the row's span and a checksum of each label, as in `exported:0-241.3:9c1e=51f0a2b7,07aa=e3d94c10`.
+A checksum survives what spreadsheets do to a number or a date.
+"""
+
+import re
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from vecraga.audio.spans import Span
+from vecraga.formats.spreadsheets import tidy_cell
+
+_MARK = re.compile(r"exported:([\d.]+)-([\d.]+):((?:[0-9a-f]{4}=[0-9a-f]{8},?)*)")
+_NUMERIC = re.compile(r"[\d\s.,:/+-]*\d[\d\s.,:/-]*")
+
+
+class ExportMark(NamedTuple):
+    span: Span
+    checksums: frozenset[str]
+
+    @classmethod
+    def of(cls, span: Span, texts: Mapping[str, str]) -> Self:
+        """`texts` are the row's labels, by kind."""
+        return cls(span, frozenset(_entry(kind, text) for kind, text in texts.items()))
+
+    @classmethod
+    def parse(cls, cell: str) -> Self | None:
+        found = _MARK.fullmatch(cell)
+        return (
+            cls(Span(float(found[1]), float(found[2])), frozenset(filter(None, found[3].split(","))))
+            if found
+            else None
+        )
+
+    def __str__(self) -> str:
+        return f"exported:{self.span.start_s:.2f}-{self.span.end_s:.2f}:{','.join(sorted(self.checksums))}"
+
+    def had(self, kind: str, text: str) -> bool:
+        return _entry(kind, text) in self.checksums
+
+    def had_any(self, kind: str) -> bool:
+        return any(entry.startswith(_entry(kind, "")[:5]) for entry in self.checksums)
+
+
+def _entry(kind: str, text: str) -> str:
+    plain = " ".join(tidy_cell(text).split())
+    if kind == "tonic" and plain:
+        plain = f"{float(plain):.1f}"
+    elif _NUMERIC.fullmatch(plain):
+        numbers = [digits.lstrip("0") for digits in re.findall(r"\d+", plain)]
+        # A date may come back in another order, and any number without its leading zeros.
+        plain = " ".join(sorted(numbers) if len(numbers) == 3 and ":" not in plain else numbers)
+    return f"{zlib.crc32(kind.encode()) & 0xFFFF:04x}={zlib.crc32(plain.encode(errors='replace')):08x}"

@@ -1,0 +1,114 @@
+"""Recognising the same audio in another encoding, from the stored features.
+
+Two encodings agree moment by moment, in their pitch and in their sound. Another take differs in pitch, and a
+karaoke track or a bare vocal differs in sound.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from vecraga.learning.neighbours import nearest
+from vecraga.numerics import unit
+from vecraga.raga.contour import HOP_S
+from vecraga.state.library_state import LibraryState, recordings_in
+from vecraga.state.records import Features
+
+_MOST_LAG_S = 0.16
+"""Codecs pad the start and the end differently."""
+_LAG_FRAMES = round(_MOST_LAG_S / HOP_S)
+_SIGNATURE_STEPS = 32
+_SHORTLIST = 4
+_SAME_PITCH_CENTS = 20
+_SAME_PITCH_SHARE = 0.7
+_LEAST_PITCHED_SHARE = 0.05
+_SAME_SOUND = 0.8
+"""The least correlation over time, of the pitch tracker's confidence and of the content features."""
+_SAME_LEVEL = 0.2
+"""The most that content features, each from -1 to 1, may differ on average."""
+
+
+def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
+    """For each of these recordings that is another encoding of an earlier one, the id of that one."""
+    order = {
+        id_: row for row, id_ in enumerate(state.snapshot.log("recordings")["recording"].unique().to_pylist())
+    }
+    asked = sorted(recordings_in(state.analysed, ids).values(), key=lambda each: each.duration_s)
+    durations_s = state.analysed["duration_s"].to_numpy()
+    edges_s = np.array([each.duration_s for each in asked])
+    # Nearly every recording is ruled out by its length alone.
+    alike = np.searchsorted(edges_s, durations_s + 2 * _MOST_LAG_S) - np.searchsorted(
+        edges_s, durations_s - 2 * _MOST_LAG_S
+    )
+    is_asked = np.isin(state.analysed["recording"].to_numpy(), list(ids))
+    others = [
+        each for each in recordings_in(state.analysed.filter(alike > is_asked)).values() if each.has_audio
+    ]
+    if not others:
+        return {}
+    pool = list({each.id: each for each in [*others, *asked] if each.has_audio}.values())
+    signatures = np.array(list(map(_signature, state.contours(pool))))
+    rows = [row for row, each in enumerate(pool) if each.id in ids]
+    found = {}
+    for row, neighbours in zip(rows, nearest(signatures[rows], signatures, _SHORTLIST + 1)[1], strict=True):
+        copy = pool[row]
+        for original in (pool[other] for other in neighbours if other >= 0):
+            is_plausible = (
+                order[original.id] < order[copy.id]
+                and abs(original.duration_s - copy.duration_s) <= 2 * _MOST_LAG_S
+            )
+            if is_plausible and is_same_audio(state.features(original), state.features(copy)):
+                found[copy.id] = original.id
+                break
+    return found
+
+
+def is_same_audio(one: Features, other: Features) -> bool:
+    if all(np.array_equal(array, other.arrays.get(name, ())) for name, array in one.arrays.items()):
+        return True
+    lag, agreement = pitch_agreement(one.arrays["cents"], other.arrays["cents"])
+    has_pitch = max(np.mean(each.arrays["cents"] > 0) for each in (one, other)) >= _LEAST_PITCHED_SHARE
+    confidences = _overlap(
+        one.arrays["confidence"][max(lag, 0) :], other.arrays["confidence"][max(-lag, 0) :]
+    )
+    if (has_pitch and agreement < _SAME_PITCH_SHARE) or _correlation(*confidences) < _SAME_SOUND:
+        return False
+    if one.extractors["content_features"] != other.extractors["content_features"]:
+        return bool(has_pitch)  # two models' features cannot be compared
+    ours, theirs = _overlap(one.arrays["content_features"], other.arrays["content_features"])
+    return bool(np.abs(ours - theirs).mean() / 127 <= _SAME_LEVEL)
+
+
+def has_same_pitch(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two whole contours agree frame by frame."""
+    return (
+        abs(len(one) - len(other)) <= 2 * _LAG_FRAMES and pitch_agreement(one, other)[1] >= _SAME_PITCH_SHARE
+    )
+
+
+def pitch_agreement(one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
+    """How many frames `one` lags, and then the share of frames with pitch in either that have it alike in both."""
+
+    def agreement(lag: int) -> float:
+        ours, theirs = _overlap(one[max(lag, 0) :], other[max(-lag, 0) :])
+        alike = (ours > 0) & (np.abs(ours - theirs) <= _SAME_PITCH_CENTS)
+        return float(alike.sum() / max(1, int(np.count_nonzero(ours + theirs))))
+
+    lag = max(sorted(range(-_LAG_FRAMES, _LAG_FRAMES + 1), key=abs), key=agreement)
+    return lag, agreement(lag)
+
+
+def _overlap(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return one[: len(other)].astype(np.float32), other[: len(one)].astype(np.float32)
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return float(unit(one - one.mean()) @ unit(other - other.mean())) if len(one) else 0.0
+
+
+def _signature(cents: np.ndarray) -> np.ndarray:
+    """The mean pitch class of each part of a recording, and its length, as a unit vector."""
+    phasors = (np.exp(2j * np.pi / 1200 * cents) * (cents > 0)).astype(np.complex64)
+    parts = np.array([part.sum() for part in np.array_split(phasors, _SIGNATURE_STEPS)], np.complex64)
+    length = 0.1 * np.array([np.cos(len(cents) / 100), np.sin(len(cents) / 100)])
+    return unit(np.concatenate([unit(parts.view(np.float32)), length]))
