@@ -569,8 +569,11 @@ class TrainingReport:
     """Recordings. So is `held_out`."""
     held_out: int = 0
     f1: float | None = None
-    """The new model's macro F1 over held-out windows. The switch is decided by this and `current_f1`."""
+    """The new model's macro F1 over held-out windows."""
     current_f1: float | None = None
+    wins: int = 0
+    """Held-out performances in which the new model names more windows rightly than the current one."""
+    losses: int = 0
     reports: dict[str, ClassReport] = field(default_factory=dict)
     """The new model's, per `recording` and per `window`."""
     notes: list[str] = field(default_factory=list)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vecraga.learning.classifier import DIRECT, BULK, Given, Passages, TrainingSet, limit_self_labels
+from vecraga.learning.classifier import BULK, DIRECT, Given, Passages, TrainingSet, limit_self_labels
 from vecraga.learning.content import fit_adapter, learn_content, sure_stretches
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.review import doubtful_labels, next_to_label

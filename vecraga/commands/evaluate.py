@@ -124,7 +124,7 @@ def train(
     ] = "contour",
     switch: Annotated[
         bool | None,
-        typer.Option("--switch/--no-switch", help="Default: switch only if the new model is better."),
+        typer.Option("--switch/--no-switch", help="Default: switch only if the new model is clearly better."),
     ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Passes over the labelled windows.")] = None,
     width: Annotated[
@@ -164,13 +164,14 @@ def train(
                 f"Held-out F1: {report.f1:.2f} for {model}, {report.current_f1:.2f} for the current model.",
                 bold=True,
             )
+            show(f"The new model did better in {report.wins} performance(s), and worse in {report.losses}.")
         if not report.switched:
             show(
                 "The library keeps its model."
-                + (" --switch would change it anyway." if report.reports else "")
+                + (" That is no clear gain; --switch would change it anyway." if report.reports else "")
             )
         elif report.reports:
-            show("The library now uses it, and names only the ragas labelled here. `vecraga undo` goes back.")
+            show("The library now uses it to tell the labelled ragas apart. `vecraga undo` goes back.")
         else:
             show("The library now uses the shipped model.")
     report_problems(report.problems)

@@ -1,5 +1,6 @@
 """Evaluation: cross-validation folds that keep recordings whole, and scores for classifiers and clusterings."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -166,3 +167,9 @@ def _counts(truth: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarr
     counts = np.zeros((len(sizes), max(groups.max(), 0) + 1), int)
     np.add.at(counts, (classes[groups >= 0], groups[groups >= 0]), 1)
     return counts, sizes
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of at least so many wins, if each were a coin's toss."""
+    trials = wins + losses
+    return sum(math.comb(trials, count) for count in range(wins, trials + 1)) / (1 << trials)

@@ -75,7 +75,7 @@ def query(
     melodic = Embedded("raga", recording, items, NO_WINDOWS, tradition).item_passages()
     sung = Embedded("singer", recording, items, embeddings.windows["voice"], tradition).item_passages()
     ragas = predict(state, "raga", melodic, top=top)
-    otherwise = predict(state, "raga", map(_on_runner_up, melodic), top=top)
+    otherwise = predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
     singer, *singers = predict(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
     )
@@ -181,13 +181,6 @@ def _embeddings(
         around = embed(features, pipeline, corrections, _widened(span, _CONTEXT_S).within(whole))
     return (
         around if span == whole else embed(features, pipeline, corrections.with_tonics_of(around.items), span)
-    )
-
-
-def _on_runner_up(passage: Passage) -> Passage:
-    """The same passage, supposing that its second likeliest tonic is the right one."""
-    return replace(
-        passage, vector=passage.item.runner_up_vector, item=replace(passage.item, tonic_probability=1.0)
     )
 
 

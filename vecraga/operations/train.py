@@ -17,7 +17,7 @@ from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import Trainer
 from vecraga.learning.ragas import RagaClassifier
-from vecraga.learning.scores import ClassReport, group_folds
+from vecraga.learning.scores import group_folds, sign_test
 from vecraga.raga.chroma import VERSION as CHROMA_VERSION
 from vecraga.raga.chroma import fine_chroma, tonic_chroma
 from vecraga.raga.contour import cut
@@ -36,6 +36,7 @@ from vecraga.state.targets import recording_in_file
 from vecraga.state.transaction import Transaction
 from vecraga.state.validation import (
     ALL_CANDIDATES,
+    Trial,
     column_values,
     cross_validate,
     split_groups,
@@ -51,6 +52,8 @@ _CAPS = {"labels": 100, "windows": 1000}
 """For each raga."""
 _CONTOUR_WINDOWS_PER_STEP = 128
 _COMMIT_S = 3600
+_MOST_CHANCE = 0.05
+"""That an equally good model would win as often. It takes five wins at the least."""
 
 
 class _Window(NamedTuple):
@@ -91,7 +94,7 @@ def train_raga(
             fit = partial(_train_cnn_lstm, epochs=epochs or CNN_LSTM_EPOCHS, width=width, device=device)
         trained = _fit_and_test(state, report, fit, group_by, on_progress)
         assert report.f1 is not None and report.current_f1 is not None
-        is_better = report.f1 > report.current_f1
+        is_better = report.f1 > report.current_f1 and sign_test(report.wins, report.losses) <= _MOST_CHANCE
         summary = f"a {model} model with held-out F1 {report.f1:.2f}, against {report.current_f1:.2f}"
     report.switched = is_better if switch is None else switch
     transaction = Transaction(state.folder, "train")
@@ -120,7 +123,8 @@ def _fit_and_test(
     names, ids = np.array([own[0].raga for own in windows]), np.array([own[0].recording for own in windows])
     contours = {own[0].recording: own[0].arrays["cents"] for own in windows}
     seen = used_in_fitting(state, contours, or_shipped=report.model == CONTOUR)
-    is_held_out = _held_out(names, ids, split_groups(state, contours, column), seen)
+    group_of = split_groups(state, contours, column)
+    is_held_out = _held_out(names, ids, group_of, seen)
     is_tested = is_held_out & np.isin(names, names[~is_held_out])
     if len(set(names[is_tested])) < 2:
         raise VecragaError(
@@ -143,10 +147,8 @@ def _fit_and_test(
     on_progress(f"Training on {len(training)} windows of {report.ragas} ragas, on {report.device}")
     model = OwnModel.of(report.model, fit(training), fitted_on)
 
-    def test(passages: list[Passage], fit: Trainer) -> dict[str, ClassReport]:
-        # Both choose among the labelled ragas only, because the new model knows no others.
-        trial = cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **_CAPS)
-        return trial.reports("raga", among=set(names.tolist()))
+    def test(passages: list[Passage], fit: Trainer) -> Trial:
+        return cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **_CAPS)
 
     on_progress(f"Testing on {len(held_out)} held-out recording(s)")
     vectors = [
@@ -156,9 +158,18 @@ def _fit_and_test(
         each.with_windows(Windows(each.windows.spans, own))
         for each, own in zip(passages, vectors, strict=True)
     ]
-    report.reports = test(by_new_model, partial(RagaClassifier.fit, model=None))
+    new = test(by_new_model, partial(RagaClassifier.fit, model=None))
+    current = test(passages, trainer(state, "raga"))
+    labelled = set(names.tolist())  # the new model chooses among these only, so the current one must too
+    report.reports = new.reports("raga", among=labelled)
     report.f1 = report.reports["window"].macro_f1
-    report.current_f1 = test(passages, trainer(state, "raga"))["window"].macro_f1
+    report.current_f1 = current.reports("raga", among=labelled)["window"].macro_f1
+    # Windows of one performance are not independent, so each performance has one vote.
+    gains = np.bincount(
+        [group_of[id_] for id_ in ids[new.owners]],
+        new.right_windows(labelled).astype(int) - current.right_windows(labelled),
+    )
+    report.wins, report.losses = int((gains > 0).sum()), int((gains < 0).sum())
     return model
 
 

@@ -88,8 +88,6 @@ def embed(
         return within_span.shifted(span.start_s).within(span)
 
     found = [replace(item, span=placed(item.span), windows=list(map(placed, item.windows))) for item in found]
-    if model := pipeline.raga_model:
-        found = [_embedded_by(model, features.arrays | {"cents": cents}, item) for item in found]
     sung = [part.span for part in parts if part.content == "vocal"]
     items = [
         Item(
@@ -98,6 +96,9 @@ def embed(
         )
         for item in found
     ]
+    if model := pipeline.raga_model:
+        found = [_embedded_by(model, features.arrays | {"cents": cents}, item) for item in found]
+        items = list(map(_with_own_vectors, items, found, strict=True))
     raga_spans = [window for item in found for window in item.windows]
     voice = (
         Windows.of(*voice_windows(features.arrays["statistics"], parts)) if features.has_audio else NO_WINDOWS
@@ -155,6 +156,16 @@ def _drone(features: Features) -> np.ndarray:
     if features.has_audio:
         return features.arrays["drone"]
     return np.zeros((int(features.duration_s // BLOCK_S) + 1, DRONE_BINS), np.float16)
+
+
+def _with_own_vectors(item: Item, own: MelodyItem) -> Item:
+    return replace(
+        item,
+        vector=own.vector,
+        runner_up_vector=own.runner_up_vector,
+        catalogue_vector=item.vector,
+        catalogue_runner_up_vector=item.runner_up_vector,
+    )
 
 
 def _embedded_by(model: OwnModel, arrays: dict[str, np.ndarray], item: MelodyItem) -> MelodyItem:

@@ -27,7 +27,7 @@ from vecraga.state.records import Features, Item, Placement, Recording, Windows
 from vecraga.store.manifest import Manifest, Part, holds_library
 from vecraga.store.recovery import current_manifest
 from vecraga.store.snapshot import Snapshot
-from vecraga.store.tables import PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
+from vecraga.store.tables import ITEM_ARRAYS, PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
 
 if TYPE_CHECKING:
     from vecraga.state.pipeline import Pipeline
@@ -134,12 +134,11 @@ class LibraryState:
     def items(self, recordings: Iterable[Recording]) -> dict[str, list[Item]]:
         placed = {recording.id: recording.placements["items"].rows for recording in recordings}
         table = self.snapshot.take("items", [row for rows in placed.values() for row in rows])
-        vectors = [_optional_vectors(table[name]) for name in ("vector", "runner_up_vector")]
-        rows = table.drop_columns(["vector", "runner_up_vector"]).to_pylist()
-        items = (
-            Item(Span(row.pop("start_s"), row.pop("end_s")), vector=vector, runner_up_vector=other, **row)
-            for row, vector, other in zip(rows, *vectors, strict=True)
-        )
+        rows = table.drop_columns(list(ITEM_ARRAYS)).to_pylist()
+        for name in ITEM_ARRAYS:
+            for row, array in zip(rows, _optional_vectors(table[name]), strict=True):
+                row[name] = array
+        items = (Item(Span(row.pop("start_s"), row.pop("end_s")), **row) for row in rows)
         return {recording: [next(items) for _ in rows] for recording, rows in placed.items()}
 
     def windows(self, recordings: Iterable[Recording], kind: str) -> dict[str, Windows]:

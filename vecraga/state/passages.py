@@ -50,6 +50,17 @@ class Passage:
     def with_windows(self, windows: Windows) -> Passage:
         return replace(self, windows=windows, vector=_pooled(windows))
 
+    def in_catalogue_space(self) -> Passage:
+        """With the shipped model's vector of its item, in a library that has its own model."""
+        return replace(self, vector=self.item.catalogue_vector, windows=NO_WINDOWS)
+
+    def on_runner_up(self) -> Passage:
+        """The same passage, supposing that its second likeliest tonic is the right one."""
+        item = replace(
+            self.item, tonic_probability=1.0, catalogue_vector=self.item.catalogue_runner_up_vector
+        )
+        return replace(self, vector=item.runner_up_vector, item=item)
+
     def at_most(self, windows: int) -> Passage:
         """With fewer windows, to bound time or memory. They are stored as float16, so that loses nothing more."""
         spans, vectors = self.windows.at_most(windows)
@@ -186,9 +197,13 @@ def labelled_passages(state: LibraryState, kind: str, labels: Collection[Label])
     return [passage for label in labels if (passage := found.get(label))]
 
 
-def library_training_set(state: LibraryState, kind: str, labels: Sequence[Label]) -> TrainingSet:
+def library_training_set(
+    state: LibraryState, kind: str, labels: Sequence[Label], *, in_catalogue_space: bool = False
+) -> TrainingSet:
     """What a classifier learns from these labels, oldest first."""
     passages = labelled_passages(state, kind, list(kept_labels(labels))[::-1])
+    if in_catalogue_space:
+        passages = [each for each in map(Passage.in_catalogue_space, passages) if each.vector is not None]
     return training_set(stacked(passages), given_labels(passages))
 
 

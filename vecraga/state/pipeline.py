@@ -85,7 +85,8 @@ class Pipeline:
 
     @cached_property
     def embedded_by(self) -> str:
-        return " ".join(module.VERSION for module in (timeline, tonic, raga_embedding, items))
+        versions = [module.VERSION for module in (timeline, tonic, raga_embedding, items)]
+        return " ".join([*versions, "catalogue-vectors"] if self.raga_model else versions)
 
     @cached_property
     def tables(self) -> dict[str, str]:

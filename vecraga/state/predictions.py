@@ -3,7 +3,7 @@
 The classifiers follow from the labels in force, so a new label counts from the next question on.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from functools import partial
 from itertools import batched
@@ -43,13 +43,14 @@ def classifier(state: LibraryState, kind: Literal["singer"]) -> SingerClassifier
 def classifier(state: LibraryState, kind: str) -> Classifier: ...
 def classifier(state: LibraryState, kind: str) -> Classifier:
     """Fitted to all the labels of this kind."""
+    arrays = state.cached(kind, partial(_fit, state, kind))
+    return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(arrays)
 
-    def fit() -> Arrays:
-        fitted = trainer(state, kind)(library_training_set(state, kind, state.all_labels(kind)))
-        assert isinstance(fitted, RagaClassifier | SingerClassifier)
-        return fitted.to_arrays()
 
-    return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(state.cached(kind, fit))
+def _fit(state: LibraryState, kind: str) -> Arrays:
+    fitted = trainer(state, kind)(library_training_set(state, kind, state.all_labels(kind)))
+    assert isinstance(fitted, RagaClassifier | SingerClassifier)
+    return fitted.to_arrays()
 
 
 def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top: int) -> list[Any]:
@@ -57,9 +58,33 @@ def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top:
     answers: list[Answer] = []
     for batch in batched(passages, _PASSAGES_AT_ONCE, strict=False):
         asked = [passage for passage in batch if passage.vector is not None]
-        found = iter(classifier(state, kind).predict(stacked(asked), top=top) if asked else [])
+        given = classifier(state, kind).predict(stacked(asked), top=top) if asked else []
+        if kind == "raga" and state.pipeline.raga_model:
+            given = _or_from_catalogue(state, asked, given, top)
+        found = iter(given)
         nothing = NO_MELODY if kind == "raga" else NO_SINGING
         answers += [nothing if passage.vector is None else next(found) for passage in batch]
+    return answers
+
+
+def _or_from_catalogue(
+    state: LibraryState, passages: list[Passage], own: Sequence[Answer], top: int
+) -> list[Answer]:
+    """A library's own model knows only the labelled ragas. It answers where the shipped one picks any of those."""
+
+    def fit() -> Arrays:
+        training = library_training_set(state, "raga", state.all_labels("raga"), in_catalogue_space=True)
+        return RagaClassifier.fit(training, model=shipped_model()).to_arrays()
+
+    rows = [row for row, each in enumerate(passages) if each.item.catalogue_vector is not None]
+    answers = list(own)
+    if rows:
+        labelled = set(state.cached("raga", partial(_fit, state, "raga"))["keys"].tolist())
+        shipped = RagaClassifier.from_arrays(state.cached("raga-catalogue", fit))
+        asked = stacked([passages[row].in_catalogue_space() for row in rows])
+        for row, answer in zip(rows, shipped.predict(asked, top=top), strict=True):
+            if answer.candidates[0].key not in labelled:
+                answers[row] = answer
     return answers
 
 

@@ -40,6 +40,9 @@ class Item(ItemMelody):
     """One piece of a concert, or a whole song, as a library stores it."""
 
     vocal_s: float
+    catalogue_vector: np.ndarray | None = None
+    """The shipped model's, where `vector` is from the library's own. Only it can be compared with written scales."""
+    catalogue_runner_up_vector: np.ndarray | None = None
 
 
 class Windows(NamedTuple):

@@ -36,19 +36,24 @@ class Trial(NamedTuple):
 
     recordings: list[tuple[str, Answer]]
     windows: list[tuple[str, Answer]]
+    owners: list[int]
+    """Each window's passage."""
 
     def reports(self, kind: str, *, among: Collection[str] | None = None) -> dict[str, ClassReport]:
         """Scores the likeliest candidate, or the likeliest of those `among` some names."""
-
-        def likeliest(answer: Answer) -> str | None:
-            return next((each.key for each in answer.candidates if among is None or each.key in among), None)
-
         return {
             level: named_report(
-                kind, [truth for truth, _ in pairs], [likeliest(answer) for _, answer in pairs]
+                kind, [truth for truth, _ in pairs], [_likeliest(answer, among) for _, answer in pairs]
             )
             for level, pairs in [("recording", self.recordings), ("window", self.windows)]
         }
+
+    def right_windows(self, among: Collection[str]) -> np.ndarray:
+        return np.array([truth == _likeliest(answer, among) for truth, answer in self.windows])
+
+
+def _likeliest(answer: Answer, among: Collection[str] | None) -> str | None:
+    return next((each.key for each in answer.candidates if among is None or each.key in among), None)
 
 
 def cross_validate(
@@ -61,7 +66,7 @@ def cross_validate(
     **caps: int,
 ) -> Trial:
     """Predict each `tested` passage and its windows, by a classifier fitted to the other folds' labels."""
-    given, whole, trial = given_labels(passages), stacked(passages), Trial([], [])
+    given, whole, trial = given_labels(passages), stacked(passages), Trial([], [], [])
     budgets = window_budgets(given, **caps)
     for fold in np.unique(folds[tested]):
         classifier = fit(
@@ -75,6 +80,7 @@ def cross_validate(
         )
         answers = classifier.predict(sampled.each_window(), top=top)
         trial.windows.extend(zip(truth[sampled.owners].tolist(), answers, strict=True))
+        trial.owners.extend(rows[sampled.owners].tolist())
     return trial
 
 

@@ -90,7 +90,10 @@ LOGS = {
     "settings": pa.schema([_OPERATION_FIELD, ("name", pa.string()), ("value", pa.string())]),
 }
 
+ITEM_ARRAYS = ("vector", "runner_up_vector", "catalogue_vector", "catalogue_runner_up_vector")
+
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, object]] = {
+    "items": dict.fromkeys(ITEM_ARRAYS[2:], pa.scalar(None, _VECTOR_TYPE)),
     "labels": {"overrides": None},
     "recordings": {"embedded_by": "timeline-1 tonic-1-782bb85b08 contour-d3432299f1 items-1", "adapter": ""},
 }
@@ -110,8 +113,7 @@ _BULK_SCHEMAS = {
             ("runner_up_hz", pa.float64()),
             ("melody_s", pa.float64()),
             ("vocal_s", pa.float64()),
-            ("vector", _VECTOR_TYPE),
-            ("runner_up_vector", _VECTOR_TYPE),
+            *((name, _VECTOR_TYPE) for name in ITEM_ARRAYS),
         ]
     ),
 }
