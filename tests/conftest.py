@@ -78,3 +78,19 @@ def vecraga(capsys):
         return Run(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def takes(music):
+    """Three 8 s clips of different music, as samples."""
+    from vecraga.audio.decode import decode
+
+    return [decode(path)[: 8 * 16000] for path in sorted((music / "Low voice").iterdir())]
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Ingest starts no workers, which is quicker for a few short clips."""
+    from states import InlinePool
+
+    monkeypatch.setattr("vecraga.operations.intake.LocalPool", InlinePool)

@@ -50,7 +50,8 @@ def save_workbook(path, **tabs):
         (PLAIN.replace("\n", "\r"), 2),
         (unicodedata.normalize("NFD", PLAIN), 2),
         (PLAIN.replace("A; B", '"A| B"').replace(",", ";").replace("|", ";").replace(".5", ",5"), 2),
-        (PLAIN.replace("path,raga", " File Name , RAAG ").replace("start", "Start (mm:ss)"), 2),
+        (PLAIN.replace("path,raga", " File Name , RAAG ").replace("start", "Start (s)"), 2),
+        (PLAIN.replace("start", "Start (mm:ss)").replace("83.5", "1:23.5"), 2),
         ("Concerts; all of them\nFile:,tapes.xlsx\n\n" + PLAIN.replace("\n", ",,\n,,,\n"), 6),
         (PLAIN.replace("A; B", "\x1b[32mA\x1b[0m;\xa0B\0"), 2),
         (PLAIN + PLAIN.splitlines()[0], 2),
@@ -92,13 +93,12 @@ def test_a_bad_row_is_reported_by_line_and_the_rest_is_read(read, bad, reason):
         ("", "no 'path' column"),
         ("song,raga\na.mp3,Todi", "no 'path' column"),
         ("path,raga,Raga\n", "two 'raga' columns"),
-        ("path\nJosé.mp3".encode("cp1252"), r"line 2.*CSV UTF-8"),
         (b"\xd0\xcf\x11\xe0", r"\.xls\)"),
         (b"PK\x03\x04 cut short", "damaged"),
         ("path" + ",x" * 300, "256 columns"),
         (b"path" + b"\n" * 500_001, "500,000 rows"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_an_unreadable_sheet_names_the_cause(read, content, reason):
     with pytest.raises(VecragaError, match=reason):

@@ -6,7 +6,7 @@ from matplotlib.image import imread
 
 from vecraga.formats.pictures import draw_confusion
 from vecraga.learning import scores
-from vecraga.learning.scores import ClassScore, class_report
+from vecraga.learning.scores import ClassScore, class_report, sign_test
 
 
 def test_a_group_is_never_split_and_a_rare_label_is_always_learnable():
@@ -44,3 +44,7 @@ def test_the_picture_takes_any_name_as_text(tmp_path):
     draw_confusion(class_report(names, names), tmp_path / "picture.png", title="$x^$")
     pixels = imread(tmp_path / "picture.png")
     assert (pixels[..., 2] - pixels[..., 0] > 0.3).mean() > 0.05  # the diagonal's deep blue
+
+
+def test_the_sign_test():
+    assert [sign_test(*each) for each in [(0, 0), (2, 0), (5, 0), (5, 1)]] == [1, 1 / 4, 1 / 32, 7 / 64]

@@ -8,6 +8,7 @@ import pytest
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.exports import file_names
+from vecraga.library import Library
 from vecraga.state.labels import Label
 from vecraga.state.transaction import Transaction
 
@@ -65,13 +66,12 @@ def test_an_unedited_export_changes_nothing(labelled, tmp_path, format):
 
 
 @pytest.mark.parametrize("format", ["csv", "audacity"])
-def test_an_export_restores_peoples_labels_and_no_others(labelled, music, tmp_path, format):
-    before = direct(labelled)
+def test_an_export_gives_another_library_peoples_labels_and_no_others(labelled, ingested, tmp_path, format):
+    other = Library(shutil.copytree(ingested, tmp_path / "other"))
     labelled.export(tmp_path / "out", format=format)
-    labelled.clear_labels(music)
-    assert labelled.label_from(tmp_path / "out").problems == []
-    assert sorted(direct(labelled)) == sorted(before)
-    assert sum(len(entry.labels) for entry in labelled.list()) == len(before)
+    assert other.label_from(tmp_path / "out").problems == []
+    assert sorted(direct(other)) == sorted(direct(labelled))
+    assert sum(len(entry.labels) for entry in other.list()) == len(direct(labelled))
 
 
 def test_an_edited_sheet(labelled, tmp_path):

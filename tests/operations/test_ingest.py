@@ -97,7 +97,7 @@ def test_new_audio_at_a_known_path_is_a_new_recording(library, clip, tmp_path):
     library.ingest(path)
     library.label(path, singer="Asha")
     write_wav(path, clip[:-8000])
-    assert "other audio than before" in library.ingest(path).notes[0]
+    assert "(singer Asha) are now without audio" in library.ingest(path).notes[0]
     assert (labels(library), len(library.list())) == ({}, 7)
     write_wav(tmp_path / "found.wav", clip)
     assert library.ingest(tmp_path / "found.wav").added == 0

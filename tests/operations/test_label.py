@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecraga.errors import UsageError
-from vecraga.results import SOURCE_RANKS
+from vecraga.results import SOURCE_RANKS, UNCHECKED_SOURCES
 from vecraga.state.labels import Label, in_force
 
 
@@ -32,18 +32,14 @@ def path(music):
     )
 )
 def test_labels_in_force_agree_with_painting_second_by_second(events):
-    coats = {second: [] for second in range(10)}
+    painted = {}
     for value, start, length, source in events:
         for second in range(start, start + length):
-            if value:
-                coats[second].append((source, value))
-            elif SOURCE_RANKS[source] == SOURCE_RANKS["label"]:
-                coats[second] = []
-            else:
-                coats[second] = [coat for coat in coats[second] if coat[0] not in (source, "round")]
-    painted = {
-        second: max(own[::-1], key=lambda coat: SOURCE_RANKS[coat[0]]) for second, own in coats.items() if own
-    }
+            old_source = painted.get(second, ["round"])[0]
+            if value and SOURCE_RANKS[source] >= SOURCE_RANKS[old_source]:
+                painted[second] = (source, value)
+            elif not value and (source not in UNCHECKED_SOURCES or old_source in (source, "round")):
+                painted.pop(second, None)
     log = [
         Label("r", "raga", (value,) if value else (), start, start + length, source)
         for value, start, length, source in events

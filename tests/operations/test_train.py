@@ -50,19 +50,45 @@ def test_a_model_that_is_no_better_is_not_used(labelled, vecraga):
     assert labelled.history()[-1].command == "train"
 
 
-def test_a_better_contour_model_takes_over_and_the_shipped_one_can_return(labelled, song, monkeypatch):
+@pytest.fixture
+def blinded(monkeypatch):
+    """Trains while the current model's vectors are read as all alike, so the new one has something to beat."""
+
+    def train(library):
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                "vecraga.state.library_state.vectors_in", lambda column: vectors_in(column) * 0 + 1 / 16
+            )
+            return library.train_raga(epochs=50)
+
+    return train
+
+
+def test_a_gain_on_three_recordings_is_not_evidence(labelled, blinded):
+    report = blinded(labelled)
+    assert (report.f1 > report.current_f1, report.wins, report.switched) == (True, 2, False)
+
+
+def test_a_better_contour_model_takes_over_and_the_shipped_one_can_return(
+    labelled, song, blinded, monkeypatch
+):
     shipped = raga_tables(labelled)
-    with monkeypatch.context() as patch:
-        # The current model's vectors are read as all alike, so the new one has something to beat.
-        patch.setattr(
-            "vecraga.state.library_state.vectors_in", lambda column: vectors_in(column) * 0 + 1 / 16
-        )
-        assert labelled.train_raga(epochs=50).switched
+    monkeypatch.setattr("vecraga.operations.train._MOST_CHANCE", 0.25)  # two wins, where five are needed
+    assert blinded(labelled).switched
     assert len(raga_tables(labelled)) == 1
     assert raga_tables(labelled) != shipped
     assert labelled.query(song).raga.candidates[0].name == "Mohanam"
     assert labelled.train_raga("shipped").switched
     assert raga_tables(labelled) == shipped
+
+
+def test_the_catalogue_still_names_a_raga_that_nobody_labelled(labelled, music, song):
+    labelled.clear_labels(list(music.rglob("Mohanam.wav")))
+    labelled.train_raga(epochs=50, switch=True)
+    assert labelled.query(song).raga.name == "Mohanam"
+    assert [entry.items[0].predicted_raga.name for entry in labelled.list()] == [
+        path.stem for path in sorted(music.rglob("*.wav"))
+    ]
 
 
 def test_one_recording_a_raga_leaves_nothing_to_hold_out(library, music):

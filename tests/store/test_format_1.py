@@ -78,7 +78,7 @@ def test_it_can_be_refreshed_and_then_answers(old, music, song):
 def test_a_commit_makes_it_format_2_and_changes_nothing_else(old):
     assert old.info().format == 1
     for _ in range(10):  # enough to merge old parts with new ones
-        old.label("Low voice/Mayamalavagaula.wav", tonic="D3")
+        old.label(old.list()[0].path, tonic="D3")
         old.undo()
     assert (old.info().format, labels_of(old), old.check().ok) == (2, LABELS, True)
 

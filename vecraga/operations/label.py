@@ -25,7 +25,7 @@ from vecraga.operations.sheet_merge import merge_export
 from vecraga.raga.names import OWN_PREFIX, name_key, names_raga
 from vecraga.results import METADATA, LabelReport
 from vecraga.state.groups import run_with
-from vecraga.state.labels import KINDS, Label, in_force
+from vecraga.state.labels import KINDS, Label, apply_label, in_force
 from vecraga.state.library_state import LibraryState, PathLike
 from vecraga.state.targets import Targets, recording_id
 from vecraga.state.transaction import Transaction
@@ -222,10 +222,14 @@ def give_labels(transaction: Transaction, labels: list[Label], report: LabelRepo
         held[old.recording, old.kind].append(old)
     replaced: dict[Label, Label] = {}
     left: dict[Label, Label] = {}
+    after = held.copy()
     for new in labels:
+        after[new.recording, new.kind] = apply_label(after[new.recording, new.kind], new)
         for old in held[new.recording, new.kind]:
             if old.values != new.values and old.span.overlap_s(new.span):
                 (replaced if new.replaces(old) else left)[old] = new
+    # A later row may have put back what an earlier one covered.
+    replaced = {old: new for old, new in replaced.items() if old not in after[old.recording, old.kind]}
     report.recordings, report.replaced, report.left = len(ids), len(replaced), len(left)
     for fates, wording in (
         (replaced, "is replaced by {}"),

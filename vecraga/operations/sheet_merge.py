@@ -36,7 +36,7 @@ def merge_export(state: LibraryState, asked: Asked, *, overrides: bool) -> tuple
             if changes and not overrides and (now := merge.conflict(label, request.exported, changes)):
                 conflicts.append(
                     f"{request.origin}: {kind.removeprefix(METADATA)} {label.text} is not applied, because the "
-                    f"library has changed it to {now} since the export. --replace applies it."
+                    f"library now has {now} there. --replace applies it."
                 )
             else:
                 labels += changes
@@ -56,6 +56,12 @@ class _Merge:
         self._unedited = [label for request, label in rows if self._is_unedited(label, request.exported)]
 
     def _is_unedited(self, label: Label, mark: ExportMark | None) -> bool:
+        """Whether it is as exported, from this library. Another library's labels are news here."""
+        return self._is_as_exported(label, mark) and any(
+            old.values == label.values and old.span.overlap_s(label.span) for old in self._history
+        )
+
+    def _is_as_exported(self, label: Label, mark: ExportMark | None) -> bool:
         if mark is None or not mark.had(label.kind, label.importable_text):
             return False
         return label.kind == "tradition" or _is_same(label.span.within(self._whole), mark.span)
@@ -87,11 +93,14 @@ class _Merge:
             for old in self._held
             if any(old.span.overlap_s(each.span) > _SAME_S and old.values != each.values for each in changes)
         ]
-        if mark:
+        if self._is_as_exported(label, mark):
+            rivals, is_cleared = touched, False
+        elif mark:
             rivals = [old for old in touched if not self._was_exported(old)]
-            is_cleared = mark.had_any(label.kind) and not any(
-                old.span.overlap_s(mark.span) for old in self._held
+            was_held, is_held = (
+                any(old.span.overlap_s(mark.span) for old in labels) for labels in (self._history, self._held)
             )
+            is_cleared = mark.had_any(label.kind) and was_held and not is_held
         else:
             # Without a mark, a label that the library once had is most likely an old export's.
             span = label.span.within(self._whole)

@@ -21,11 +21,13 @@ _SIGNATURE_STEPS = 32
 _SHORTLIST = 4
 _SAME_PITCH_CENTS = 20
 _SAME_PITCH_SHARE = 0.7
+_SAME_BY_PITCH_ALONE = 0.9
 _LEAST_PITCHED_SHARE = 0.05
-_SAME_SOUND = 0.8
-"""The least correlation over time, of the pitch tracker's confidence and of the content features."""
-_SAME_LEVEL = 0.2
-"""The most that content features, each from -1 to 1, may differ on average."""
+_SAME_CONFIDENCE = 0.55
+"""The least correlation over time of the pitch tracker's confidence."""
+_SAME_SOUND = 0.1
+"""The most that content features, each from -1 to 1, may differ on average. Lossy codecs move them by up to 0.04,
+and taking away the accompaniment by 0.17 or more."""
 
 
 def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
@@ -71,12 +73,14 @@ def is_same_audio(one: Features, other: Features) -> bool:
     confidences = _overlap(
         one.arrays["confidence"][max(lag, 0) :], other.arrays["confidence"][max(-lag, 0) :]
     )
-    if (has_pitch and agreement < _SAME_PITCH_SHARE) or _correlation(*confidences) < _SAME_SOUND:
+    if (has_pitch and agreement < _SAME_PITCH_SHARE) or _correlation(*confidences) < _SAME_CONFIDENCE:
         return False
     if one.extractors["content_features"] != other.extractors["content_features"]:
-        return bool(has_pitch)  # two models' features cannot be compared
+        return (
+            bool(has_pitch) and agreement >= _SAME_BY_PITCH_ALONE
+        )  # two models' features cannot be compared
     ours, theirs = _overlap(one.arrays["content_features"], other.arrays["content_features"])
-    return bool(np.abs(ours - theirs).mean() / 127 <= _SAME_LEVEL)
+    return bool(np.abs(ours - theirs).mean() / 127 <= _SAME_SOUND)
 
 
 def has_same_pitch(one: np.ndarray, other: np.ndarray) -> bool:

@@ -202,9 +202,9 @@ def _chroma(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
 
 def _map_on_threads(function: Callable, blocks: Iterable, threads: int) -> Iterator:
     """Takes only a few blocks ahead, so that memory does not grow with the file."""
-    if threads == 1:
-        yield from map(function, blocks)
-        return
     threads = min(threads, _MAX_THREADS)
+    # BLAS rounds differently on several threads, and a file's features must not depend on who analysed it.
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(function, blocks, buffersize=threads + 1)
+        yield from (
+            pool.map(function, blocks, buffersize=threads + 1) if threads > 1 else map(function, blocks)
+        )

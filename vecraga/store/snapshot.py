@@ -1,5 +1,6 @@
 """Reading a library as it stood at one commit. Readers take no lock."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -31,10 +32,14 @@ class Snapshot:
     def read(self, table: str, columns: Sequence[str] | None = None) -> pa.Table:
         """A whole table, without any rows that were lost to damage."""
         count = self.manifest.row_count(table)
-        pieces = self._each_part(
-            Series(table), lambda path, part: read_part(path, None, columns)[: count - part.start]
-        )
-        return _joined(table, pieces, columns)
+
+        def read_one(path: Path, part: Part) -> pa.Table:
+            # Parquet's own checksums leave out the footer, where a changed byte can hide a column.
+            if table == "labels" and zlib.crc32(path.read_bytes()) != part.crc32:
+                raise ValueError("its checksum has changed")
+            return read_part(path, None, columns)[: count - part.start]
+
+        return _joined(table, self._each_part(Series(table), read_one), columns)
 
     def take(
         self, table: str, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None
