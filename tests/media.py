@@ -3,6 +3,8 @@
 import av
 import numpy as np
 
+from vecraga.audio.decode import Damage, decode_blocks
+
 
 def encode(
     path,
@@ -15,12 +17,13 @@ def encode(
     tags=None,
     format=None,
     video=False,
+    options=None,
 ):
     """`samples` are float at 16 kHz: [n] or [channels, n]."""
     path.parent.mkdir(parents=True, exist_ok=True)
     frame = av.AudioFrame.from_ndarray(np.atleast_2d(samples).astype(np.float32), "fltp", source_layout)
     frame.sample_rate, frame.pts = 16000, 0
-    with path.open("wb") as file, av.open(file, "w", format=format) as container:
+    with path.open("wb") as file, av.open(file, "w", format=format, options=options) as container:
         container.metadata.update(tags or {})
         if video:
             pictures = container.add_stream("mpeg4", rate=1, width=64, height=48)
@@ -34,6 +37,11 @@ def encode(
             container.mux(pictures.encode(picture) + pictures.encode(None))
         container.mux(audio.encode(frame) + audio.encode(None))
     return path
+
+
+def decode_with_note(path):
+    damage = Damage()
+    return np.concatenate(list(decode_blocks(path, damage))), damage.describe()
 
 
 def tone(hz=220.0, seconds=2.0):

@@ -6,12 +6,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
+from vecraga.audio.headers import MendedFile, mended
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
 from vecraga.errors import AudioError
 
@@ -42,12 +44,17 @@ class Damage:
     bad_frames: int = 0
     missing_s: float = 0.0
     ends_in_mid_frame: bool = False
+    stale_header_s: float | None = None
+    """The length in a header that was not updated. The audio after it is read too."""
 
     def describe(self) -> str | None:
         faults = []
         if self.bad_frames:
             faults.append(f"{self.bad_frames} damaged frame(s) left out")
-        if self.missing_s:
+        if self.stale_header_s is not None:
+            length = f"only {self.stale_header_s:.1f} s" if self.stale_header_s else "no length"
+            faults.append(f"its header was not updated, and gives {length}")
+        elif self.missing_s:
             faults.append(f"cut short: {self.missing_s:.1f} s less audio than its header says")
         elif self.ends_in_mid_frame:
             faults.append("cut short: it ends before its header says")
@@ -81,8 +88,8 @@ def decode(path: Path) -> np.ndarray:
 def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarray]:
     """Mono float32 blocks of `BLOCK_S` seconds; the last is shorter, and never empty."""
     damage = damage or Damage()
-    with open_audio(path) as (container, stream):
-        declared_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+    with _open_file(path) as file, _open_container(file) as (container, stream):
+        declared_s = 0.0 if isinstance(file, MendedFile) else declared_length_s(container, stream)
         _check_length(declared_s)
         decoded_s = 0.0
         for stereo in _in_blocks(resampled(decoded_frames(packets(container, stream), damage))):
@@ -91,28 +98,21 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
             yield _mono(stereo)
     if not decoded_s:
         raise AudioError("none of its audio could be decoded")
-    if decoded_s < 0.99 * declared_s - _MAX_PREROLL_S:
+    if isinstance(file, MendedFile):
+        damage.stale_header_s = file.declared_share * decoded_s
+    elif decoded_s < 0.99 * declared_s - _MAX_PREROLL_S:
         damage.missing_s = declared_s - decoded_s
+
+
+def declared_length_s(container: InputContainer, stream: AudioStream) -> float:
+    return float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
 
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
     """The container and its main audio stream. Raises `AudioError`, or `OSError` if the file is unreadable."""
-    with path.open("rb") as file:
-        if not file.peek(1):
-            raise AudioError("the file is empty")
-        try:
-            # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
-            container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
-        except av.FFmpegError as error:
-            raise AudioError(f"not audio that FFmpeg can read ({error.strerror})") from error
-        with container:
-            stream = container.streams.best("audio")
-            if not isinstance(stream, AudioStream):
-                raise AudioError("the file has no audio track")
-            if stream.codec_context is None:
-                raise AudioError("FFmpeg has no decoder for this audio")
-            yield container, stream
+    with _open_file(path) as file, _open_container(file) as opened:
+        yield opened
 
 
 def packets(container: InputContainer, stream: AudioStream) -> Iterator[av.Packet]:
@@ -142,6 +142,30 @@ def resampled(frames: Iterable[av.AudioFrame], rate: int = SAMPLE_RATE) -> Itera
             yield from (frame.to_ndarray() for frame in resampler.resample(None))
         except (av.FFmpegError, ValueError) as error:
             raise AudioError(f"its sample format cannot be converted ({error})") from error
+
+
+@contextmanager
+def _open_file(path: Path) -> Iterator[BinaryIO | MendedFile]:
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise AudioError("the file is empty")
+        yield mended(file) or file
+
+
+@contextmanager
+def _open_container(file: BinaryIO | MendedFile) -> Iterator[tuple[InputContainer, AudioStream]]:
+    try:
+        # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
+        container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
+    except av.FFmpegError as error:
+        raise AudioError(f"not audio that FFmpeg can read ({error.strerror})") from error
+    with container:
+        stream = container.streams.best("audio")
+        if not isinstance(stream, AudioStream):
+            raise AudioError("the file has no audio track")
+        if stream.codec_context is None:
+            raise AudioError("FFmpeg has no decoder for this audio")
+        yield container, stream
 
 
 def _storable(tag: str) -> str:
