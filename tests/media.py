@@ -1,6 +1,7 @@
 """Writing test audio in any format."""
 
 import av
+import mutagen.id3
 import numpy as np
 
 from vecraga.audio.decode import Damage, decode_blocks
@@ -18,6 +19,7 @@ def encode(
     format=None,
     video=False,
     options=None,
+    codec_options=None,
 ):
     """`samples` are float at 16 kHz: [n] or [channels, n]."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,8 +29,8 @@ def encode(
         container.metadata.update(tags or {})
         if video:
             pictures = container.add_stream("mpeg4", rate=1, width=64, height=48)
-        audio = container.add_stream(codec, rate=rate, layout=layout)
-        if codec == "libmp3lame":
+        audio = container.add_stream(codec, rate=rate, layout=layout, options=codec_options)
+        if codec == "libmp3lame" and not codec_options:
             audio.codec_context.bit_rate = (
                 96_000  # at higher rates the encoder's last frames overflow FFmpeg's buffer
             )
@@ -42,6 +44,19 @@ def encode(
 def decode_with_note(path):
     damage = Damage()
     return np.concatenate(list(decode_blocks(path, damage))), damage.describe()
+
+
+def joined(path, *parts):
+    path.write_bytes(b"".join(part.read_bytes() for part in parts))
+    return path
+
+
+def with_cover(mp3):
+    tags = mutagen.id3.ID3()
+    tags.add(mutagen.id3.TPE1(text="Someone"))
+    tags.add(mutagen.id3.APIC(mime="image/jpeg", type=3, data=np.random.default_rng(0).bytes(50_000)))
+    tags.save(mp3, v1=2)
+    return mp3
 
 
 def tone(hz=220.0, seconds=2.0):

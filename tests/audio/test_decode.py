@@ -2,12 +2,13 @@
 
 import os
 import socket
+import wave
 
 import mutagen
 import mutagen.id3
 import numpy as np
 import pytest
-from media import encode, strongest_hz, tone
+from media import decode_with_note, encode, joined, strongest_hz, tone, with_cover
 
 from vecraga.audio.decode import BLOCK_SAMPLES, Damage, decode, decode_blocks, identify
 from vecraga.audio.files import scan
@@ -45,6 +46,50 @@ def test_blocks_are_whole_and_the_last_seconds_are_kept(tmp_path):
 def test_channels_in_opposite_phase_do_not_cancel(tmp_path):
     path = encode(tmp_path / "a.wav", np.stack([tone(), -tone()]), codec="pcm_s16le", source_layout="stereo")
     assert decode(path).std() == pytest.approx(tone().std(), rel=0.05)
+
+
+@pytest.mark.parametrize(("count", "width"), [(3, 1), (3, 2), (6, 3), (9, 2), (10, 4), (32, 2), (70, 2)])
+def test_every_channel_of_a_polyphonic_wav_weighs_the_same(tmp_path, count, width):
+    pitches_hz = 200 + 20 * np.arange(count)
+    samples = (np.stack([tone(hz, 1) for hz in pitches_hz], axis=1) * 2**31).astype("<i4")
+    top_bytes = samples.view(np.uint8).reshape(-1, 4)[:, 4 - width :]
+    with wave.open(str(tmp_path / "a.wav"), "wb") as writer:
+        writer.setparams((count, width, 16000, 0, "NONE", ""))
+        writer.writeframes((top_bytes ^ 128 if width == 1 else top_bytes).tobytes())
+    amplitudes = np.abs(np.fft.rfft(decode(tmp_path / "a.wav"))) / 8000
+    assert amplitudes[pitches_hz] == pytest.approx(0.3 / np.sqrt(2 * count), rel=0.02)
+    assert amplitudes[0] < 0.02
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_f32le"), ("a.wv", "wavpack")])
+def test_a_channel_marked_as_bass_is_kept(tmp_path, name, codec):
+    samples = np.stack([0 * tone(), 0 * tone(), tone()])
+    path = encode(tmp_path / name, samples, codec=codec, source_layout="2.1", layout="2.1")
+    assert decode(path).std() == pytest.approx(tone().std() / np.sqrt(6), rel=0.02)
+
+
+def test_whole_files_that_state_no_length_have_no_fault(tmp_path, monkeypatch):
+    # FFmpeg guesses their length from the first frames, which are small when silent.
+    samples = np.concatenate([np.zeros(16000 * 5), np.random.default_rng(0).normal(0, 0.1, 16000 * 5)])
+    vbr = {"codec": "libmp3lame", "codec_options": {"flags": "+qscale", "global_quality": "472"}}
+    mp3, covered = encode(tmp_path / "a.mp3", samples, **vbr), encode(tmp_path / "b.mp3", samples, **vbr)
+    monkeypatch.setattr("vecraga.audio.decode.MAX_DURATION_H", 21 / 3600)
+    for path, length_s in [
+        (encode(tmp_path / "a.aac", samples, codec="aac"), 10),
+        (encode(tmp_path / "bare.mp3", samples, options={"write_xing": "0"}, **vbr), 10),
+        (joined(tmp_path / "joined.mp3", mp3, mp3), 20),
+        (joined(tmp_path / "covers.mp3", with_cover(covered), covered), 20),
+    ]:
+        decoded, note = decode_with_note(path)
+        assert (len(decoded) / 16000, note) == (pytest.approx(length_s, abs=0.2), None), path.name
+
+
+def test_a_chained_ogg_that_changes_its_channels_says_that_a_part_is_unread(tmp_path):
+    parts = [
+        encode(tmp_path / f"{layout}.opus", tone(), codec="libopus", rate=48000, layout=layout)
+        for layout in ("stereo", "mono")
+    ]
+    assert decode_with_note(joined(tmp_path / "a.opus", *parts))[1] == "its last part cannot be read"
 
 
 def test_nan_samples_become_silence(tmp_path):

@@ -3,7 +3,8 @@ import wave
 
 import numpy as np
 import pytest
-from media import encode
+from media import encode, joined, with_cover
+from scipy.signal import resample_poly
 
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import Playback
@@ -48,6 +49,31 @@ def test_a_seek_lands_where_playing_from_the_start_would(name, glide, tmp_path):
             fit = np.correlate(whole[start - 4410 : start + 2 * 4410], piece)
             assert abs(fit.argmax() - 4410) < 0.002 * RATE
             assert fit.max() > 0.9 * piece @ piece > 0
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        ("opus", {"codec": "libopus", "rate": 48000}),
+        ("ogg", {"codec": "vorbis", "codec_options": {"strict": "experimental"}}),
+        ("oga", {"codec": "flac"}),
+        ("mp3", {"codec": "libmp3lame"}),
+    ],
+)
+def test_a_seek_in_files_joined_end_to_end_plays_what_was_analysed(suffix, options, tmp_path):
+    noise = np.convolve(np.random.default_rng(0).normal(0, 0.03, 16000 * 16), np.hanning(16), "same")
+    pieces = np.split(noise, [70_001, 190_003])
+    parts = [encode(tmp_path / f"{len(piece)}.{suffix}", piece, **options) for piece in pieces]
+    path = joined(tmp_path / f"all.{suffix}", *(map(with_cover, parts) if suffix == "mp3" else parts))
+    analysed = decode(path)
+    assert len(analysed) / 16000 == pytest.approx(16, abs=0.3)
+    with Playback(path, len(analysed) / 16000) as sound:
+        for start_s in (15, 3, 5, 9, 13):
+            sound.seek(HEADER_BYTES + 4 * RATE * start_s)
+            piece = resample_poly(left_channel(sound.read(2 * RATE)), 160, 441)
+            fit = np.correlate(analysed[16000 * start_s - 4000 :][:16000], piece)
+            assert abs(fit.argmax() - 4000) <= 16, start_s
+            assert fit.max() > 0.8 * piece @ piece > 0
 
 
 def test_it_is_a_wav_file_of_the_given_length_that_reads_from_any_byte(glide, tmp_path):

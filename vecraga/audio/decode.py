@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from vecraga.audio.headers import MendedFile, mended
+from vecraga.audio.headers import MendedFile, id3v2_end, mended
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
 from vecraga.errors import AudioError
 
@@ -23,7 +23,8 @@ MAX_TAG_LENGTH = 500
 MAX_DURATION_H = 48
 BLOCK_SAMPLES = BLOCK_S * SAMPLE_RATE
 _RESAMPLE_BATCH_SAMPLES = 1 << 17
-_MAX_PREROLL_S = 1.4  # Opus counts up to this much discarded audio in its length
+MAX_PREROLL_S = 1.4
+"""Opus counts up to this much discarded audio in its length."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Damage:
     bad_frames: int = 0
     missing_s: float = 0.0
     ends_in_mid_frame: bool = False
+    stops_early: bool = False
+    """FFmpeg gave up before the end, as in a chained Ogg whose parts differ in rate, channels or codec."""
     stale_header_s: float | None = None
     """The length in a header that was not updated. The audio after it is read too."""
 
@@ -58,6 +61,8 @@ class Damage:
             faults.append(f"cut short: {self.missing_s:.1f} s less audio than its header says")
         elif self.ends_in_mid_frame:
             faults.append("cut short: it ends before its header says")
+        elif self.stops_early:
+            faults.append("its last part cannot be read")
         return "; ".join(faults) or None
 
 
@@ -92,7 +97,7 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
         declared_s = 0.0 if isinstance(file, MendedFile) else declared_length_s(container, stream)
         _check_length(declared_s)
         decoded_s = 0.0
-        for stereo in _in_blocks(resampled(decoded_frames(packets(container, stream), damage))):
+        for stereo in _in_blocks(resampled(decoded_frames(packets(container, stream, damage), damage))):
             decoded_s += stereo.shape[1] / SAMPLE_RATE
             _check_length(decoded_s)
             yield _mono(stereo)
@@ -100,12 +105,15 @@ def decode_blocks(path: Path, damage: Damage | None = None) -> Iterator[np.ndarr
         raise AudioError("none of its audio could be decoded")
     if isinstance(file, MendedFile):
         damage.stale_header_s = file.declared_share * decoded_s
-    elif decoded_s < 0.99 * declared_s - _MAX_PREROLL_S:
+    elif decoded_s < 0.99 * declared_s - MAX_PREROLL_S:
         damage.missing_s = declared_s - decoded_s
 
 
 def declared_length_s(container: InputContainer, stream: AudioStream) -> float:
-    return float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
+    """The length that the file itself states, or 0. FFmpeg's guess from the bit rate can be 20 times too long."""
+    if container.duration_estimation_method != "stream":
+        return 0.0
+    return float((stream.duration or 0) * (stream.time_base or 0))
 
 
 @contextmanager
@@ -115,21 +123,30 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
         yield opened
 
 
-def packets(container: InputContainer, stream: AudioStream) -> Iterator[av.Packet]:
+def packets(
+    container: InputContainer, stream: AudioStream, damage: Damage | None = None
+) -> Iterator[av.Packet]:
     """Every packet up to the end of the file, or up to where it can no longer be read."""
-    with suppress(av.FFmpegError):
+    try:
         yield from container.demux(stream)
+    except av.FFmpegError:
+        if damage:
+            damage.stops_early = True
 
 
 def decoded_frames(source: Iterable[av.Packet], damage: Damage) -> Iterator[av.AudioFrame]:
     """The frames of these packets. Damaged ones are skipped and counted in `damage`."""
+    previous, tag_end = None, 0
     for packet in source:
         if packet.size:
             damage.ends_in_mid_frame = packet.is_corrupt
         try:
             yield from packet.decode()
         except av.FFmpegError:
-            damage.bad_frames += 1
+            # Between two MP3s that were joined lies the second one's tag, which FFmpeg cuts into packets.
+            tag_end = max(tag_end, _tag_end(previous), _tag_end(packet))
+            damage.bad_frames += (packet.pos or 0) >= tag_end
+        previous = packet
 
 
 def resampled(frames: Iterable[av.AudioFrame], rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
@@ -137,7 +154,7 @@ def resampled(frames: Iterable[av.AudioFrame], rate: int = SAMPLE_RATE) -> Itera
     for _, alike in groupby(frames, lambda frame: (frame.sample_rate, frame.format.name, frame.layout.name)):
         resampler = av.AudioResampler("fltp", "stereo", rate)
         try:
-            for joined in _joined(alike):
+            for joined in map(_at_most_stereo, _joined(alike)):
                 yield from (frame.to_ndarray() for frame in resampler.resample(joined))
             yield from (frame.to_ndarray() for frame in resampler.resample(None))
         except (av.FFmpegError, ValueError) as error:
@@ -173,6 +190,13 @@ def _storable(tag: str) -> str:
     return tag.encode(errors="surrogateescape").decode(errors="replace").strip()[:MAX_TAG_LENGTH]
 
 
+def _tag_end(packet: av.Packet | None) -> int:
+    """The offset in the file at which an ID3v2 tag that starts in this packet ends, or 0."""
+    if packet is None or packet.pos is None or (end := id3v2_end(bytes(packet))) is None:
+        return 0
+    return packet.pos + end
+
+
 def _check_length(duration_s: float) -> None:
     if duration_s > MAX_DURATION_H * 3600:
         raise AudioError(f"longer than the limit of {MAX_DURATION_H} hours; split it into parts")
@@ -188,6 +212,23 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
             yield joined
     if rest := queue.read():
         yield rest
+
+
+def _at_most_stereo(frame: av.AudioFrame) -> av.AudioFrame:
+    """The first two channels are left and right, and the others go to both, so that all weigh the same in mono.
+
+    FFmpeg's own mix takes a recorder's tracks for loudspeakers: it drops one as bass, and refuses most counts.
+    """
+    if (count := frame.layout.nb_channels) <= 2:
+        return frame
+    raw = frame.to_ndarray()
+    channels = (raw if frame.format.is_planar else raw.reshape(-1, count).T).astype(np.float32)
+    if raw.dtype.kind != "f":
+        channels = channels / 2 ** (8 * raw.itemsize - 1) - (raw.dtype.kind == "u")
+    stereo = (channels[:2] + channels[2:].sum(axis=0) / 2) * (2 / count) ** 0.5
+    mixed = av.AudioFrame.from_ndarray(np.ascontiguousarray(stereo), "fltp", "stereo")
+    mixed.sample_rate = frame.sample_rate
+    return mixed
 
 
 def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

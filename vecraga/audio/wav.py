@@ -10,8 +10,18 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
 
-from vecraga.audio.decode import Damage, decoded_frames, open_audio, packets, resampled
+from vecraga.audio.decode import (
+    MAX_PREROLL_S,
+    Damage,
+    declared_length_s,
+    decoded_frames,
+    open_audio,
+    packets,
+    resampled,
+)
 from vecraga.audio.spans import SAMPLE_RATE
 
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
@@ -20,13 +30,15 @@ _QUALITIES = ((44100, 2), (44100, 1), (22050, 1), (11025, 1))
 _MAX_DATA_BYTES = 2**32 - _HEADER.size
 _PREROLL_S = 0.5
 """A decoder needs this much audio before the seek target."""
+_JOINABLE_FORMATS = ("mp3", "ogg")
+"""Files of these formats still play when put end to end, but their times are then not those of their sound."""
 
 
 class Playback(io.RawIOBase):
     """A seekable 16-bit WAV file of exactly `duration_s`. Audio that the source lacks is silence."""
 
     def __init__(self, path: Path, duration_s: float) -> None:
-        self._path = path
+        self._path, self._duration_s = path, duration_s
         self._rate, self._channels = next(
             quality for quality in _QUALITIES if 2 * duration_s * quality[0] * quality[1] < _MAX_DATA_BYTES
         )
@@ -70,7 +82,7 @@ class Playback(io.RawIOBase):
     def _bytes_from(self, position: int) -> Generator[bytes]:
         yield self._header()[position:]
         first_frame, skipped_bytes = divmod(max(position - _HEADER.size, 0), self._frame_bytes)
-        for stereo in _stereo_from(self._path, first_frame, self._rate):
+        for stereo in _stereo_from(self._path, self._duration_s, first_frame, self._rate):
             samples = stereo if self._channels == 2 else stereo.mean(axis=0)
             yield _pcm16(np.nan_to_num(samples.T))[skipped_bytes:]
             skipped_bytes = 0
@@ -94,9 +106,9 @@ def _pcm16(samples: np.ndarray) -> bytes:
     return (np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
 
 
-def _stereo_from(path: Path, first_sample: int, rate: int) -> Iterator[np.ndarray]:
+def _stereo_from(path: Path, duration_s: float, first_sample: int, rate: int) -> Iterator[np.ndarray]:
     """Arrays [2, samples] at `rate`, from `first_sample` to the end."""
-    frames = _frames_from(path, first_sample / rate - _PREROLL_S)
+    frames = _frames_from(path, duration_s, first_sample / rate - _PREROLL_S)
     if (first := next(frames, None)) is None:
         return
     unwanted = first_sample - round(first[0] * rate)
@@ -106,10 +118,14 @@ def _stereo_from(path: Path, first_sample: int, rate: int) -> Iterator[np.ndarra
         unwanted -= stereo.shape[1]
 
 
-def _frames_from(path: Path, start_s: float) -> Iterator[tuple[float, av.AudioFrame]]:
+def _frames_from(path: Path, duration_s: float, start_s: float) -> Iterator[tuple[float, av.AudioFrame]]:
     """Frames from a little before `start_s` on, each with the time at which the first of them begins."""
     # Times count from the first frame that decodes, as they do in the analysis.
     with open_audio(path) as (container, stream), suppress(av.FFmpegError):
+        states_length = abs(declared_length_s(container, stream) - duration_s) <= MAX_PREROLL_S
+        if container.format.name in _JOINABLE_FORMATS and not states_length:
+            yield from _frames_by_counting(container, stream, start_s)
+            return
         opening = next(decoded_frames(packets(container, stream), Damage()), None)
         if start_s > 0 and opening and opening.time is not None and stream.time_base:
             container.seek(int((opening.time + start_s) / stream.time_base), stream=stream)
@@ -121,3 +137,30 @@ def _frames_from(path: Path, start_s: float) -> Iterator[tuple[float, av.AudioFr
     # Some streams have no times to seek by.
     with open_audio(path) as (container, stream):
         yield from zip(repeat(0.0), decoded_frames(packets(container, stream), Damage()))
+
+
+def _frames_by_counting(
+    container: InputContainer, stream: AudioStream, start_s: float
+) -> Iterator[tuple[float, av.AudioFrame]]:
+    """As `_frames_from`, by adding up the packets' lengths. Only those around a join need decoding for that."""
+    source, tick_s = packets(container, stream), float(stream.time_base or 0)
+    is_mp3 = container.format.name == "mp3"
+    passed_s, joined_at_s, expected_pts = 0.0, 0.0, None
+    skipped: list[av.Packet] = []
+    for packet in source:
+        is_mp3_tag = is_mp3 and bytes(packet)[:1] != b"\xff"  # every frame starts so
+        if packet.pts != expected_pts or is_mp3_tag or packet.has_sidedata("skip_samples"):
+            joined_at_s = passed_s
+        ticks = packet.duration or 0
+        expected_pts = (packet.pts or 0) + ticks
+        if joined_at_s + MAX_PREROLL_S < passed_s < start_s and ticks:
+            passed_s += ticks * tick_s
+            skipped = [packet]
+            continue
+        # How many samples a Vorbis packet gives depends on the one decoded before it.
+        list(decoded_frames(skipped, Damage()))
+        skipped = []
+        if passed_s >= start_s:
+            yield from zip(repeat(passed_s), decoded_frames(chain([packet], source), Damage()))
+            return
+        passed_s += sum(frame.samples / frame.sample_rate for frame in decoded_frames([packet], Damage()))
