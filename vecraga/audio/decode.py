@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -12,12 +12,14 @@ import av
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
+from tinytag import TinyTag, TinyTagException
 
-from vecraga.audio.headers import MendedFile, id3v2_end, mended
+from vecraga.audio.headers import MendedFile, id3_chunk, id3v2_end, mended
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
 from vecraga.errors import AudioError
 
 KEPT_TAGS = ("title", "artist", "album", "album_artist", "composer", "genre", "date", "track", "comment")
+_LISTED_TAGS = ("artist", "composer")
 MAX_TAG_LENGTH = 500
 
 MAX_DURATION_H = 48
@@ -81,6 +83,7 @@ def identify(path: Path) -> Identity:
             raise AudioError("the audio track is empty")
         duration_s = float(ticks * (stream.time_base or 0))
         found = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
+    found |= _tag_lists(path)
     tags = {name: text for name in KEPT_TAGS if (text := _storable(found.get(name, "")))}
     return Identity(digest.hexdigest()[:24], tags, duration_s)
 
@@ -183,6 +186,18 @@ def _open_container(file: BinaryIO | MendedFile) -> Iterator[tuple[InputContaine
         if stream.codec_context is None:
             raise AudioError("FFmpeg has no decoder for this audio")
         yield container, stream
+
+
+def _tag_lists(path: Path) -> dict[str, str]:
+    """The tags that hold several names, as `A; B`. FFmpeg gives only one value of an ID3v2.4 or MP4 list."""
+    with path.open("rb") as file, suppress(TinyTagException):  # it knows fewer formats than FFmpeg
+        # A WAV file may name one artist twice, in two kinds of tag and two spellings. That is no list.
+        fields = TinyTag.get(file_obj=id3_chunk(file) or file, duration=False).as_dict()
+        lists = {name: fields.get(name) for name in _LISTED_TAGS}
+        return {
+            name: "; ".join(texts) for name, texts in lists.items() if isinstance(texts, list) and texts[1:]
+        }
+    return {}
 
 
 def _storable(tag: str) -> str:

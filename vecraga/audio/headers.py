@@ -84,6 +84,14 @@ def mended(file: BinaryIO) -> MendedFile | None:
     return view
 
 
+def id3_chunk(file: BinaryIO) -> BinaryIO | None:
+    """The ID3 tag inside a WAV or AIFF file, apart from the format's own tags. Leaves `file` at its start."""
+    layout = _LAYOUTS.get(file.read(4))
+    tag = _Chunks(file, layout).id3_tag() if layout else None
+    file.seek(0)
+    return tag
+
+
 def id3v2_end(content: bytes) -> int | None:
     """The offset at which the first ID3v2 tag that starts in `content` ends."""
     if not (header := _ID3V2_HEADER.search(content)):
@@ -97,9 +105,7 @@ class _Chunks:
 
     def mended(self) -> MendedFile | None:
         layout = self._layout
-        chunk_at = next(
-            (at for at in self._walk(layout.first_chunk_at) if self._read(at, 4) == layout.audio_chunk), None
-        )
+        chunk_at = self._find(layout.audio_chunk)
         if chunk_at is None or (body_at := chunk_at + layout.header_bytes) >= self._size_bytes:
             return None
         is_rf64 = self._read(layout.first_chunk_at, 4) == b"ds64"
@@ -116,6 +122,17 @@ class _Chunks:
         if self._read(0, 4) == b"FORM":  # only in AIFF does FFmpeg stop at the size of the whole
             patches[4] = _packed(size_format, self._size_bytes - layout.header_bytes)
         return MendedFile(self._file, patches, (declared_end - start) / (end - start))
+
+    def id3_tag(self) -> BinaryIO | None:
+        chunk_at = self._find(b"id3 ", b"ID3 ")
+        if chunk_at is None:
+            return None
+        return io.BytesIO(self._read(chunk_at + self._layout.header_bytes, _MAX_TAGS_BYTES))
+
+    def _find(self, *names: bytes) -> int | None:
+        return next(
+            (at for at in self._walk(self._layout.first_chunk_at) if self._read(at, 4) in names), None
+        )
 
     def _audio_end(self, start: int, declared_end: int) -> int:
         """Where the tags at the end of the file begin, if audio goes on past `declared_end`."""

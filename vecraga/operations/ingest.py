@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from vecraga.audio.files import FoundFile, scan
 from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.credits import Credits
 from vecraga.formats.datasets import Piece, choose_files
 from vecraga.formats.patterns import PathPattern
 from vecraga.formats.sheets import is_no_value, read_sheet
@@ -82,6 +83,8 @@ def ingest(
         requests = _requests(ingested, options, tradition, pieces) + _pattern_requests(
             ingested, pattern, report
         )
+        if options.singer_from_tags:
+            requests = _tag_requests(transaction.before, ingested, report) + requests
         remembered = _remember_tradition(transaction, options.tradition, ids, report)
         if sheet and options.labels:
             from_sheet, problems = sheet_requests(
@@ -130,17 +133,26 @@ def _ingested(state: LibraryState, found: list[FoundFile]) -> Ingested:
 def _requests(
     ingested: Ingested, options: IngestOptions, tradition: str | None, pieces: dict[Path, Piece]
 ) -> list[Request]:
-    """The labels from artist tags, a dataset's files and the tradition given."""
+    """The labels from a dataset's files and the tradition given."""
     requests = []
     for file, row in ingested:
         ask = partial(Request, row["recording"], origin=str(file.seen_as))
-        if options.singer_from_tags and not is_no_value(artist := json.loads(row["tags"]).get("artist", "")):
-            requests.append(ask("tag", singers=[artist]))
         if piece := pieces.get(file.path):
             named = ask("dataset", raga=piece.raga, tradition=piece.tradition, singers=piece.singers)
             requests.append(replace(named, tonic=piece.tonic_hz, metadata=piece.metadata))
         if tradition:
             requests.append(ask("ingest", tradition=tradition))
+    return requests
+
+
+def _tag_requests(state: LibraryState, ingested: Ingested, report: IngestReport) -> list[Request]:
+    credits = Credits(map(json.loads, state.files_of()["tags"].to_pylist()))
+    requests = [
+        Request(row["recording"], "tag", str(file.seen_as), singers=singers)
+        for file, row in ingested
+        if (singers := credits.singers(json.loads(row["tags"])))
+    ]
+    report.notes += credits.notes()
     return requests
 
 
