@@ -116,4 +116,4 @@ def test_the_notes_agree_with_the_corpus_table_except_where_listed(corpus):
         for tradition, names in by_tradition.items()
         for name in names.split()
     }
-    assert (len(theirs) - len(differing), len(theirs)) == (345, 384)
+    assert (len(theirs) - len(differing), len(theirs)) == (363, 402)

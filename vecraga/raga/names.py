@@ -3,12 +3,13 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 
 from vecraga.errors import AmbiguousRaga, UsageError
 from vecraga.raga.catalogue import TRADITIONS, Raga, by_key, ragas
+from vecraga.raga.scripts import NORTHERN_SCRIPTS, script_of, to_latin
 
 OWN_PREFIX = "own/"
 """Starts the key of a raga that the user named and the catalogue lacks."""
@@ -17,11 +18,16 @@ _TRADITION_SPELLINGS = {
     "carnatic": ("carnatic", "karnatic", "karnatak", "karnatik", "carnatik", "south indian", "कर्नाटक"),
     "hindustani": ("hindustani", "hindusthani", "north indian", "हिंदुस्तानी", "हिन्दुस्तानी"),
 }
-_WORD_RAGA = r"(?:r(?:aa?|ā)g(?:a[mṁ]?)?|रागम्|राग)"
+_WORD_RAGA = r"(?:r(?:aa?|ā)gh?(?:a(?:[mṁ]u?)?)?|रागम्|राग)"
 _TITLE = re.compile(rf"^{_WORD_RAGA}[\s:_.-]+|[\s_-]+{_WORD_RAGA}$")
+_MISHRA = re.compile(r"^(?:mi[sś]h?ra?|मिश्र)[\s_-]*")
+"""Marks a freer rendering, which has the key of the raga itself."""
 _LATIN_VARIANTS = {"ee": "i", "oo": "u", "aa": "a", "ii": "i", "uu": "u", "ow": "au", "ou": "au", "w": "v"}
 _DEVANAGARI_VARIANTS = {"ी": "ि", "ू": "ु", "ई": "इ", "ऊ": "उ", "ळ": "ल", "ँ": "ं", "\u093c": ""}
 _TYPO_SIMILARITY = 0.8
+
+type _Fold = Callable[[str], str]
+"""Makes spellings equal that differ only in some way."""
 
 
 @lru_cache(maxsize=4096)
@@ -33,13 +39,18 @@ def resolve(text: str, tradition: str | None = None) -> Raga | None:
     """
     name, stated = _without_tradition(unicodedata.normalize("NFKC", text).casefold().strip())
     preferred = stated or (parse_tradition(tradition) if tradition else None)
-    found = (_matches(name, (preferred,)) if preferred else []) or _matches(name, TRADITIONS)
+    found = _candidates(name, preferred) or _shared_candidates(name, preferred)
     if len(found) == 2 and found[0].counterpart == found[1].key:
         # One raga in both traditions: take the one that goes by this very name, else the original.
         return min(found, key=lambda raga: (_bare(raga.name) != _bare(name), raga.borrowed))
     if len(found) > 1:
         raise _ambiguous(text.strip(), found)
     return found[0] if found else None
+
+
+def is_ragamalika(text: str) -> bool:
+    """Whether this names a piece in several ragas, as "Rāgamālika", "Ragmala" and "Navarāgamālikā" do."""
+    return bool(re.search("r[gk]ml(?:i[gk]|$)", _phonetic(to_latin(text)).replace("a", "")))
 
 
 def parse_tradition(text: str) -> str:
@@ -54,7 +65,7 @@ def parse_tradition(text: str) -> str:
 def typo_hint(text: str) -> str | None:
     """The name of the catalogue's raga that an unlisted name comes close to."""
     index = _index(_phonetic)
-    typed = _phonetic(_TITLE.sub("", text.casefold().strip()))
+    typed = _phonetic(_TITLE.sub("", to_latin(text).casefold().strip()))
     close = difflib.get_close_matches(typed, index, n=5, cutoff=_TYPO_SIMILARITY)
     # Near misses often tie, and the raga that is performed more is then the likelier.
     scored = [
@@ -124,9 +135,54 @@ def _without_tradition(name: str) -> tuple[str, str | None]:
     return name, None
 
 
-def _matches(name: str, traditions: tuple[str, ...]) -> list[Raga]:
-    """The ragas that match under the strictest normalisation that finds any, so listed names stay distinct."""
-    for fold in (_bare, name_key, _phonetic, _undoubled):
+def _candidates(name: str, preferred: str | None) -> list[Raga]:
+    name_alone = _TITLE.sub("", name)
+    for spelling, folds, traditions in _attempts(name, preferred):
+        if found := _matches(spelling, folds, traditions):
+            return found
+    rest = _MISHRA.sub("", name_alone)
+    return _candidates(rest, preferred or "hindustani") if rest != name_alone else []
+
+
+def _shared_candidates(name: str, preferred: str | None) -> list[Raga]:
+    """The ragas that every name fits in "Kamavardhani/Pantuvarali" or "Bhupali (Bhoop)"."""
+    parts = [part.strip() for part in re.split(r"[/()]", name) if part.strip()]
+    if len(parts) < 2:
+        return []
+    first, *others = (_candidates(part, preferred) for part in parts)
+    return [raga for raga in first if all(raga in found for found in others)]
+
+
+def _attempts(name: str, preferred: str | None) -> Iterator[tuple[str, tuple[_Fold, ...], tuple[str, ...]]]:
+    """Spellings of the name, the surest first, each with the folds to try and the traditions to look in."""
+    close, own = (_phonetic, _undoubled), (preferred,) if preferred else TRADITIONS
+    yield name, (_bare, name_key, *close), own
+    if preferred == "hindustani":
+        yield _without_final_a(name), close, own
+    yield name, (_bare, name_key, *close), TRADITIONS
+
+    # A loose match is too weak to overrule the tradition: the Hindustani Malwi is not Malavi.
+    script, latin = script_of(name), to_latin(name)
+    strict, loose = ((_as_in_tamil,), _loosely_as_in_tamil) if script == "tamil" else (close, _loose)
+    shortened = _without_final_a(latin), (*strict, loose), ("hindustani",)
+    if script in NORTHERN_SCRIPTS and latin.endswith("a") and not preferred:
+        yield shortened
+    yield latin, strict, own
+    # In Latin letters, Carnatic names keep their vowels: Kalyni is a slip, which gets a hint.
+    yield latin, (loose,), tuple(tradition for tradition in own if script or tradition == "hindustani")
+    if preferred != "carnatic":
+        yield shortened
+    yield latin, strict, TRADITIONS
+
+
+def _without_final_a(name: str) -> str:
+    """Bhairava is Sanskrit for the Hindustani Bhairav. The reverse does not hold: Kedar is not Kedaram."""
+    return _TITLE.sub("", name).removesuffix("a")
+
+
+def _matches(name: str, folds: tuple[_Fold, ...], traditions: tuple[str, ...]) -> list[Raga]:
+    """The ragas that match under the strictest fold that finds any, so listed names stay distinct."""
+    for fold in folds:
         for variant in (name, _TITLE.sub("", name)):
             matching = _index(fold).get(fold(variant), [])
             if found := [raga for raga in matching if raga.tradition in traditions]:
@@ -135,7 +191,7 @@ def _matches(name: str, traditions: tuple[str, ...]) -> list[Raga]:
 
 
 @cache
-def _index(fold: Callable[[str], str]) -> dict[str, list[Raga]]:
+def _index(fold: _Fold) -> dict[str, list[Raga]]:
     index: dict[str, list[Raga]] = {}
     for raga in ragas():
         for spelling in {fold(spelling) for spelling in (raga.name, *raga.spellings)}:
@@ -150,17 +206,54 @@ def _bare(name: str) -> str:
 
 def _phonetic(name: str) -> str:
     """Without the differences between transliterations, as in Thodi, Reethigowla and Mohana(m)."""
-    name = name_key(name)
+    name = name_key(unicodedata.normalize("NFD", name.casefold()).replace("r\u0325", "ri"))
     for variant, plain in (_LATIN_VARIANTS | _DEVANAGARI_VARIANTS).items():
         name = name.replace(variant, plain)
-    name = re.sub("kanh?a?[dr]a", "kanada", name.replace("ph", "f"))
+    name = re.sub("kanh?a?[dr]h?a", "kanada", name.replace("ph", "f"))
     name = re.sub("(?<=[kgcjtdpbs])h+", "", name)
     name = re.sub("^sudd?a?", "sudda", name)  # Shuddha, Shuddh, Sudha
+    name = re.sub("^miy?a[mn]?(?:k[ia])?(?=mal|to|sar)", "miyanki", name)
+    name = _with_one_nasal(name)
     name = re.sub("(?<=[^aeiou])y$", "i", name)
     name = re.sub("[ङञणनम]्(?=.)", "ं", name)
-    return re.sub("(?<=a)m$|म्$|ं$", "", name)
+    return re.sub("(?<=a)mu?$|म्$|ं$", "", name)
 
 
 def _undoubled(name: str) -> str:
     """With doubled letters collapsed. It is tried last, because Kanada and Kannada are two ragas."""
-    return re.sub(r"(.)\1+", r"\1", _phonetic(name))
+    return _single(_phonetic(name))
+
+
+def _single(name: str) -> str:
+    return re.sub(r"(.)\1+", r"\1", name)
+
+
+def _loose(name: str) -> str:
+    """Also without what the northern languages vary: b and v, and an unspoken a, as in Bhimpalasi, Bhimplasi."""
+    name = _undoubled(name).replace("v", "b").replace("z", "j")
+    name = re.sub("bairo?[ou]n$", "bairab", name)
+    name = re.sub("(?<=...)kos$", "kauns", name)
+    return _single(_without_inner_a(name))
+
+
+def _as_in_tamil(name: str) -> str:
+    """Without what Tamil script does not tell apart, such as k and g, and without the vowels that it adds."""
+    name = _phonetic(name).translate(str.maketrans("gdbjch", "ktpssk"))
+    name = re.sub("ai$", "a", re.sub(r"([^n])\1+", r"\1", name))
+    return re.sub("(?<=[^aeiou])i(?=[ry])", "", name)
+
+
+def _loosely_as_in_tamil(name: str) -> str:
+    return _without_inner_a(_as_in_tamil(name).replace("sy", "s"))  # Jyoti is written Joti
+
+
+def _without_inner_a(name: str) -> str:
+    """Without each a that stands between consonants after the first syllable."""
+    first_syllable = re.match("[^aeiou]*[aeiou]*", name)
+    cut = first_syllable.end() if first_syllable else 0
+    return _with_one_nasal(name[:cut] + re.sub("(?<=[^aeiou])a(?=[^aeiou])", "", name[cut:]))
+
+
+def _with_one_nasal(name: str) -> str:
+    """Indian scripts have one sign for m and n before a consonant: Hamsa, Hansa."""
+    return re.sub("m(?=[^aeiouym])", "n", name)
