@@ -6,6 +6,7 @@ import pytest
 
 from vecraga import Library
 from vecraga.errors import AudioError
+from vecraga.formats.datasets import read_piece
 from vecraga.raga.pitch_tracks import read_pitch_track
 
 SCALES = {"mohanam-id": (0, 2, 4, 7, 9, 12), "todi-id": (0, 1, 3, 5, 7, 8, 10, 12)}
@@ -125,6 +126,73 @@ def test_bad_files_are_named_and_the_rest_goes_on(saraga, tmp_path):
     report = Library(tmp_path / "library").ingest(saraga, pitch_tracks=True, workers=1)
     assert (report.added, len(report.label_problems)) == (1, 2)
     assert [failure.path for failure in report.failed] == [str(saraga / "Other.pitch.txt")]
+
+
+@pytest.mark.parametrize("tracks_first", [False, True])
+def test_compmusic_hindustani_has_no_folder_for_each_piece(tmp_path, song, tracks_first):
+    root, mbid = tmp_path / "RagaDataset/Hindustani", "0123abcd-0000-4000-8000-0123456789ab"
+    album = "todi-id/A_Singer/An_Album"
+    write_track(root / "features" / album / f"Raga_No._1_{mbid}.pitch")
+    (root / "features" / album / f"Raga_No._1_{mbid}.tonic").write_text("146.8")
+    (root / "audio" / album).mkdir(parents=True)
+    shutil.copy(song, root / "audio" / album / f"Raga_No._1_{mbid}.mp3")
+    (root / "_info_").mkdir()
+    (root / "_info_/ragaId_to_ragaName_mapping.json").write_text(json.dumps({"todi-id": "Tōḍī"}))
+    library = Library(tmp_path / "library")
+    assert library.ingest(root, pitch_tracks=tracks_first, workers=1).ok
+    (entry,) = library.list()
+    (item,) = entry.items
+    assert (item.raga.key, entry.singer, item.tonic_hz) == ("hindustani/todi", "A Singer", 146.8)
+    assert [entry.metadata[name] for name in ("title", "album", "mbid")] == ["Raga No. 1", "An Album", mbid]
+
+
+@pytest.mark.parametrize(
+    ("artists", "singers"),
+    [
+        ([("A", "Voice", False), ("B", "Tabla", False)], ("A",)),
+        ([("A", "Voice", False), ("Album's", "Voice", False)], ("Album's",)),
+        ([("A", "Voice", False), ("B", "Voice", False)], ()),
+        ([("A", "Voice", True), ("Album's", "Voice", False)], ("A",)),
+        ([("A", "Voice", False), ("B", "Sitar", True)], ()),
+    ],
+)
+def test_saraga_singers_with_and_without_a_lead(tmp_path, artists, singers):
+    credits = [
+        {"artist": {"name": name}, "instrument": {"name": plays}, "lead": lead}
+        for name, plays, lead in artists
+    ]
+    said = {"raags": [], "artists": credits, "album_artists": [{"name": "Album's"}]}
+    (tmp_path / "a.json").write_text(json.dumps(said))
+    assert read_piece(tmp_path, "a")[0].singers == singers
+
+
+@pytest.mark.parametrize("name", ["Rāgamālika", "Rāgmalikā", "Navarāgamālika"])
+def test_a_ragamalika_is_not_a_raga(tmp_path, name):
+    (tmp_path / "a.json").write_text(json.dumps({"raaga": [{"name": name}]}))
+    (tmp_path / "_info_").mkdir()
+    (tmp_path / "_info_/ragaId_to_ragaName_mapping.json").write_text(json.dumps({"id": name}))
+    for folder in (tmp_path, tmp_path / "features/id/Artist/Concert/a"):
+        piece, problems = read_piece(folder, "a")
+        assert (piece.raga, piece.metadata["ragas"], problems) == (None, name, [])
+
+
+@pytest.mark.parametrize("name", ["a.pitch", "a.mp3"])
+def test_an_empty_file_fails_once_and_is_then_skipped(tmp_path, name):
+    (folder := tmp_path / "files").mkdir()
+    (folder / name).touch()
+    library, progress = Library(tmp_path / "library"), []
+    (failure,) = library.ingest(folder, workers=1, on_progress=progress.append).failed
+    assert failure.message.endswith("is empty")
+    assert all(now.total_bytes for now in progress), "the share done is a fraction of it"
+    assert library.ingest(folder).ok
+
+
+def test_an_empty_file_gives_way_to_another_form_of_its_piece(tmp_path):
+    track = write_track(tmp_path.resolve() / "files/a.pitch")
+    track.with_suffix(".pitchSilIntrpPP").touch()
+    library = Library(tmp_path / "library")
+    assert library.ingest(track.parent, workers=1).ok
+    assert library.list()[0].path == str(track)
 
 
 def test_reads_headings_commas_and_gaps(tmp_path):

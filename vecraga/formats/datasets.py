@@ -2,6 +2,7 @@
 
 Saraga:     CONCERT/PIECE/PIECE.{mp3.mp3, multitrack-*.mp3, pitch.txt, ctonic.txt, json, ...}
 CompMusic:  TRADITION/{audio,features}/RAGA_ID/ARTIST/CONCERT/PIECE/PIECE.{mp3, pitch, tonic, ...}
+            or, in its Hindustani half, .../RAGA_ID/ARTIST/CONCERT/PIECE_MBID.{mp3, pitch, tonic, ...}
             TRADITION/_info_/ragaId_to_ragaName_mapping.json
 """
 
@@ -17,11 +18,14 @@ from vecraga.audio.files import PITCH_TRACK_SUFFIXES, FoundFile, has_media_suffi
 from vecraga.errors import VecragaError
 from vecraga.notation import parse_tonic_hz
 from vecraga.raga.catalogue import TRADITIONS
+from vecraga.raga.names import is_ragamalika
 
 TONIC_SUFFIXES = (".tonicFine", ".tonic", ".ctonic.txt", ".tonic.txt")
 """The more exact first."""
 _RAGA_NAMES = "_info_/ragaId_to_ragaName_mapping.json"
-_COMPMUSIC_DEPTH = 4
+_COMPMUSIC_DEPTHS = (3, 4)
+"""How far below `audio` or `features` a piece's files are."""
+_MBID_ENDING = re.compile(r"_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$")
 _SARAGA_RAGAS = {"raaga": "carnatic", "raags": "hindustani"}
 _SARAGA_METADATA = {
     "album": ("concert", "release"),
@@ -45,7 +49,7 @@ def annotations_folder(folder: Path) -> Path:
     """Where the annotations of the audio in `folder` are: CompMusic keeps them in a tree of their own."""
     if (root := _compmusic_root(folder)) is None:
         return folder
-    return root.joinpath("features", *folder.parts[-_COMPMUSIC_DEPTH:])
+    return root.joinpath("features", *folder.relative_to(root).parts[1:])
 
 
 def read_piece(folder: Path, name: str) -> tuple[Piece, list[str]]:
@@ -54,7 +58,7 @@ def read_piece(folder: Path, name: str) -> tuple[Piece, list[str]]:
     if (path := root / _RAGA_NAMES if root else folder / f"{name}.json").is_file():
         try:
             said = json.loads(path.read_bytes())
-            piece = _compmusic_piece(said, folder) if root else _saraga_piece(said)
+            piece = _compmusic_piece(said, root, folder, name) if root else _saraga_piece(said)
         except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
             problems.append(f"{path}: not the dataset's metadata, so it gives no labels ({error})")
     tonic_files = (folder / (name + suffix) for suffix in TONIC_SUFFIXES)
@@ -77,22 +81,26 @@ def is_in_dataset(folder: Path, name: str, beside: set[str]) -> bool:
 
 
 def _compmusic_root(folder: Path) -> Path | None:
-    if len(folder.parents) <= _COMPMUSIC_DEPTH:
-        return None
-    tree = folder.parents[_COMPMUSIC_DEPTH - 1]
-    return (
-        tree.parent if tree.name in ("audio", "features") and (tree.parent / _RAGA_NAMES).is_file() else None
-    )
+    trees = (folder.parents[depth - 1] for depth in _COMPMUSIC_DEPTHS if depth < len(folder.parents))
+    roots = (tree.parent for tree in trees if tree.name in ("audio", "features"))
+    return next((root for root in roots if (root / _RAGA_NAMES).is_file()), None)
 
 
-def _compmusic_piece(raga_names: dict[str, str], folder: Path) -> Piece:
-    tradition, _, raga_id, *names = folder.parts[-_COMPMUSIC_DEPTH - 2 :]
-    artist, album, title = (" ".join(name.encode(errors="replace").decode().split("_")) for name in names)
-    return Piece(
-        tradition=tradition.lower() if tradition.lower() in TRADITIONS else None,
-        raga=str(raga_names[raga_id]),
-        singers=(artist,),
-        metadata={"dataset": "CompMusic", "title": title, "album": album, "artist": artist},
+def _compmusic_piece(raga_names: dict[str, str], root: Path, folder: Path, name: str) -> Piece:
+    _, raga_id, *folders = folder.relative_to(root).parts
+    mbid = _MBID_ENDING.search(name)
+    texts = [*folders, _MBID_ENDING.sub("", name)][:3]
+    artist, album, title = (" ".join(text.encode(errors="replace").decode().split("_")) for text in texts)
+    metadata = {
+        "dataset": "CompMusic",
+        "title": title,
+        "album": album,
+        "artist": artist,
+        "mbid": mbid and mbid[1],
+    }
+    tradition = root.name.lower()
+    return _piece(
+        tradition if tradition in TRADITIONS else None, [str(raga_names[raga_id])], [artist], metadata
     )
 
 
@@ -100,20 +108,34 @@ def _saraga_piece(said: Any) -> Piece:
     keys = [key for key in _SARAGA_RAGAS if isinstance(said, dict) and key in said]
     if not keys:
         return Piece()
-    ragas = _names(said, keys[0])
     metadata = {name: "; ".join(_names(said, *keys)) for name, keys in _SARAGA_METADATA.items()}
     metadata |= {"dataset": "Saraga", "title": said.get("title"), "mbid": said.get("mbid")}
-    # Of a ragamalika, Saraga does not say which raga is where.
-    metadata["ragas"] = "; ".join(ragas) if len(ragas) > 1 else ""
-    singers = (
-        str(each["artist"]["name"])
-        for each in said.get("artists") or []
-        if each.get("lead") and (each.get("instrument") or {}).get("name") == "Voice"
+    return _piece(_SARAGA_RAGAS[keys[0]], _names(said, keys[0]), _saraga_singers(said), metadata)
+
+
+def _saraga_singers(said: dict) -> list[str]:
+    """The lead voices. Where no lead is marked: the only voice, or the voices whose album it is."""
+    artists = said.get("artists") or []
+    leads = [each for each in artists if each.get("lead")]
+    voices = [
+        each["artist"] for each in leads or artists if (each.get("instrument") or {}).get("name") == "Voice"
+    ]
+    names = list(dict.fromkeys(str(voice["name"]) for voice in voices))
+    return (
+        names
+        if leads or len(names) == 1
+        else [name for name in names if name in _names(said, "album_artists")]
     )
+
+
+def _piece(tradition: str | None, ragas: list[str], singers: list[str], metadata: dict[str, Any]) -> Piece:
+    # Of a ragamalika, no dataset says which raga is where. Some give the word itself as the raga.
+    raga = ragas[0] if len(ragas) == 1 and not is_ragamalika(ragas[0]) else None
+    metadata = metadata | {"ragas": "" if raga else "; ".join(ragas)}
     return Piece(
-        tradition=_SARAGA_RAGAS[keys[0]],
-        raga=ragas[0] if len(ragas) == 1 else None,
-        singers=tuple(dict.fromkeys(singers)),
+        tradition=tradition,
+        raga=raga,
+        singers=tuple(singers),
         metadata={name: str(text) for name, text in metadata.items() if text},
     )
 
@@ -169,6 +191,8 @@ def _one_form(files: list[FoundFile], ingested: set[Path], *, prefer_tracks: boo
         [f] for suffix in PITCH_TRACK_SUFFIXES for f in files if f.seen_as.name.lower().endswith(suffix)
     ]
     forms = [form for form in ([*tracks, mixes] if prefer_tracks else [mixes, *tracks]) if form]
+    # An empty file, as a broken download leaves, is taken only if the piece has nothing else.
+    forms.sort(key=lambda form: not any(file.stat.st_size for file in form))
     kept = [form for form in forms if any(file.path in ingested for file in form)]
     return (kept or forms or [[]])[0]
 

@@ -93,7 +93,7 @@ class Intake:
             return
         # Largest first, so that no core is left with a long file at the end.
         self._to_identify.extend(sorted(files, key=lambda file: -file.stat.st_size))
-        total_bytes = sum(file.stat.st_size for file in files)
+        total_bytes = sum(map(_work_bytes, files))
         self._left_files, self._left_bytes = len(files), total_bytes
         runner, committed_at = JobRunner(self._pool(len(files))), time.monotonic()
         try:
@@ -164,7 +164,7 @@ class Intake:
         id_, pipeline, size_bytes = (
             arrival.identity.recording,
             self._state.pipeline,
-            arrival.file.stat.st_size,
+            _work_bytes(arrival.file),
         )
         pipeline.prepare(arrival.file.path)
         arrival.corrections = corrections_of(self._state, id_)
@@ -219,7 +219,7 @@ class Intake:
 
     def _finish(self, arrival: _Arrival, *, record: bool = True) -> None:
         self._left_files -= len(arrival.files)
-        self._left_bytes -= sum(file.stat.st_size for file, _ in arrival.files)
+        self._left_bytes -= sum(_work_bytes(file) for file, _ in arrival.files)
         if record:
             self._finished.append(arrival)
 
@@ -267,3 +267,8 @@ class Intake:
                 report.added_s += features.duration_s
                 if features.damage:
                     report.notes.append(f"{arrival.file.seen_as}: {features.damage}; the rest is kept")
+
+
+def _work_bytes(file: FoundFile) -> int:
+    """Work is shared out by size. An empty file counts as one byte, so that no share is of nothing."""
+    return max(file.stat.st_size, 1)
