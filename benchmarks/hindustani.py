@@ -15,9 +15,10 @@ from benchmarks.raga_from_audio import analyse, answer, shipped_classifier
 from benchmarks.report import print_table, ranking, top_shares
 from training.corpus import AudioFile, audio_files, samples, tracks
 from training.raga_models import fold_of, key, model_without_track
+from training.svara_models import part_without, svara_network
 from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.raga.embedding import shipped_embedder
-from vecraga.raga.items import find_items
+from vecraga.raga.items import find_items, with_evidence
 
 CLIP_S = 20
 CLIPS_EACH = 3
@@ -64,10 +65,10 @@ def track_results() -> Iterator[Result]:
 
 
 def audio_results(file: AudioFile) -> Iterator[Result]:
-    embedder, classifier = shipped_embedder(), shipped_classifier()
+    embedder, classifier, network = shipped_embedder(), shipped_classifier(), None
     if file.pitch_track:
         track = next(track for track in tracks() if track.id == file.pitch_track)
-        model = model_without_track(track)
+        model, network = model_without_track(track), svara_network(part_without(track))
         embedder, classifier = model.embedder, HeldOutClassifier.of(model).for_fold(fold_of(track))
     cases = [(file.set, analyse(file.path, partial(samples, file)))]
     for number in range(CLIPS_EACH):
@@ -78,7 +79,10 @@ def audio_results(file: AudioFile) -> Iterator[Result]:
             )
         )
     for name, (cents, drone) in cases:
-        items = find_items(cents, drone, extractor=embedder)
+        items = [
+            with_evidence(item, cents, network=network)
+            for item in find_items(cents, drone, extractor=embedder)
+        ]
         tonic_hz = max(items, key=lambda item: item.melody_s).tonic_hz
         for tradition in TRADITIONS:
             notes = by_nearest_notes(cents, tonic_hz, tradition) if tonic_hz else []

@@ -15,10 +15,12 @@ import numpy as np
 
 from benchmarks.report import print_table
 from training.corpus import read_table, tracks
+from training.svara_labels import PHRASE_TONICS_HZ, RITIGAULA
+from training.svara_models import part_without, svara_network
 from vecraga import Library
 from vecraga.audio.files import FoundFile
 from vecraga.audio.spans import Span
-from vecraga.operations.find import search_phrase
+from vecraga.operations.find import search_phrase, search_svaras
 from vecraga.raga.contour import HOP_S, cut, voiced_s
 from vecraga.raga.phrases import STEP_S, phrase_windows, sung_phrase, typed_phrase
 from vecraga.results import PhraseMatch
@@ -29,12 +31,9 @@ from vecraga.state.records import NO_WINDOWS, Embeddings, Item, Windows
 from vecraga.state.transaction import Transaction
 from vecraga.store.commits import create_library
 
-# The corpus has Ma for the tonic of these two. The drone of their audio gives Sa.
-_TONICS_HZ = {"saraga-023": 195.6, "saraga-026": 190.9}
 _TRACKS_PER_COMMIT = 5
 _RANKS = 30
 _TOP = 10
-_RITIGAULA = dict(zip("srgmpdn", (0, 2, 3, 5, 7, 9, 10), strict=True))
 
 
 def build_library(folder: Path) -> LibraryState:
@@ -45,7 +44,7 @@ def build_library(folder: Path) -> LibraryState:
         with transaction.commit():
             for track in batch:
                 recording = transaction.save_features(track.id, features_of_contour(track.cents))
-                tonic_hz = _TONICS_HZ.get(track.id, track.tonic_hz) or None
+                tonic_hz = PHRASE_TONICS_HZ.get(track.id, track.tonic_hz) or None
                 item = Item(recording.span, tonic_hz, 1.0, None, 0.0, None, None, 0.0)
                 windows = {
                     "raga": NO_WINDOWS,
@@ -149,9 +148,13 @@ def marked_phrases(state: LibraryState, queries: list[Query]) -> None:
             shift_cents=int(random.integers(-700, 700)),
         )
 
-    def typed(query: Query) -> float:
-        phrase = typed_phrase([_RITIGAULA[letter] for letter in query.svaras])
-        found = search_phrase(state, phrase, top=_RANKS, within=[query.track])
+    def typed(query: Query, *, plain: bool) -> float:
+        semitones, within = [RITIGAULA[letter] for letter in query.svaras], [query.track]
+        if plain:
+            found = search_phrase(state, typed_phrase(semitones), top=_RANKS, within=within)
+        else:
+            network = svara_network(part_without(next(t for t in tracks() if t.id == query.track)))
+            found = search_svaras(state, semitones, top=_RANKS, within=within, network=network)
         return average_precision(_spans(found, query.track), [query.span, *query.repeats])
 
     random = np.random.default_rng(0)
@@ -166,7 +169,8 @@ def marked_phrases(state: LibraryState, queries: list[Query]) -> None:
     ]
     ritigaula = {track.id for track in tracks() if track.raga == "ritigaula"}
     distinct = {(query.track, query.svaras): query for query in queries if query.track in ritigaula}
-    rows.append(("`find --svaras`", len(distinct), float(np.mean(list(map(typed, distinct.values()))))))
+    for name, plain in (("Typed svaras as plain notes, by DTW", True), ("`find --svaras`", False)):
+        rows.append((name, len(distinct), float(np.mean([typed(q, plain=plain) for q in distinct.values()]))))
     print_table("Marked phrases, within their recording", ["Search", "Queries", "MAP"], rows)
 
 

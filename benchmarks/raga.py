@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.raga_baselines import by_nearest_surface, tdms, track_tdms
-from benchmarks.raga_classifier import HeldOutClassifier, track_passages
+from benchmarks.raga_classifier import HeldOutClassifier, track_evidence, track_passages
 from benchmarks.report import print_table
 from training.corpus import Track
 from training.raga_models import (
@@ -46,7 +46,8 @@ def main() -> None:
             if track.test_fold != fold:
                 continue
             passage = track_passages(model, [track])
-            each_window = replace(passage.each_window(), seconds=window_seconds(track))
+            heard = np.array([track_evidence(model, track, span) for span in protocol_windows(track)])
+            each_window = replace(passage.each_window(), seconds=window_seconds(track), evidence=heard)
             answers = classifier.predict(passage) + classifier.predict(each_window)
             queries = np.vstack(
                 [track_tdms(track), tdms(track.cents, track.tonic_hz, protocol_windows(track))]

@@ -2,16 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 
 from training.corpus import Track, tracks
 from training.raga_calibration import START, fold_calibration
-from training.raga_models import TrainedModel, fold_of, window_seconds
+from training.raga_models import TrainedModel, fold_of, key, window_seconds
+from training.svara_models import part_without, svara_network
+from training.svara_weighing import fold_weighing
+from vecraga.audio.spans import Span
 from vecraga.learning.classifier import NO_LABELS, Passages, RagaAnswer, TrainingSet
 from vecraga.learning.ragas import RagaClassifier, RagaModel
 from vecraga.raga.catalogue import Raga, ragas
+from vecraga.raga.contour import HOP_S
+from vecraga.raga.evidence import gather_evidence
+from vecraga.runtime.networks import Network
+
+
+def track_evidence(model: TrainedModel, track: Track, span: Span | None = None) -> np.ndarray:
+    """The svaras heard in a track or a span of it, by a network that has heard no more of it than `model` has."""
+    is_new_raga = track.test_fold is not None and key(track) not in map(key, model.training)
+    network = svara_network("untested" if is_new_raga else part_without(track))
+    return _evidence(network, track, span or Span(0, len(track.cents) * HOP_S))
+
+
+@cache
+def _evidence(network: Network, track: Track, span: Span) -> np.ndarray:
+    return gather_evidence(track.cents, track.tonic_hz, span, network=network)
 
 
 def track_passages(
@@ -22,6 +41,7 @@ def track_passages(
         [model.windows(track) for track in chosen],
         seconds=[window_seconds(track).sum() for track in chosen],
         traditions=tradition,
+        evidence=[track_evidence(model, track) for track in chosen],
     )
     return replace(
         passages,
@@ -47,7 +67,7 @@ class HeldOutClassifier:
 
     def for_fold(self, fold: int) -> RagaClassifier:
         if fold not in self._by_fold:
-            model = replace(self.model, calibration=fold_calibration(fold))
+            model = replace(self.model, calibration=fold_calibration(fold), weighing=fold_weighing(fold))
             self._by_fold[fold] = RagaClassifier.fit(self.labels, model=model)
         return self._by_fold[fold]
 

@@ -15,7 +15,7 @@ from vecraga.learning.classifier import NO_LABELS, RagaAnswer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
 from vecraga.operations.query import _main_raga
 from vecraga.raga.contour import HOP_S, hz_to_cents
-from vecraga.raga.items import ItemMelody, MelodyItem, find_items
+from vecraga.raga.items import ItemMelody, MelodyItem, find_items, with_evidence
 from vecraga.state.embedding import Corrections, melody, timeline
 from vecraga.state.passages import Embedded, stacked
 from vecraga.state.pipeline import FeatureExtractor, Pipeline
@@ -83,9 +83,10 @@ def row(name: str, files: list[AudioFile], answers: dict[AudioFile, RagaAnswer])
 def main() -> None:
     classifier = shipped_classifier()
     files = audio_files(*SETS)
-    answers = {
-        file: answer(classifier, find_items(*analyse(file.path, partial(samples, file)))) for file in files
-    }
+    answers = {}
+    for file in files:
+        cents, drone = analyse(file.path, partial(samples, file))
+        answers[file] = answer(classifier, [with_evidence(item, cents) for item in find_items(cents, drone)])
     print_table(
         "raga from audio",
         ["Set", "Files", "Top 1", "Top 3", "Named", "Right of those", "TDMS top 1", "TDMS top 3"],

@@ -3,7 +3,7 @@
 Run it after changing a network's torch code. New weights need no new graph.
 """
 
-from vecraga.raga import pitch
+from vecraga.raga import pitch, svara_model
 from vecraga.raga.embedding import shipped_embedder
 from vecraga.raga.tonic import shipped_tonic_model
 from vecraga.runtime.networks import Network
@@ -12,7 +12,8 @@ from vecraga.voice import model as voice
 
 def shipped_networks() -> list[Network]:
     tonic, raga = shipped_tonic_model(), shipped_embedder()
-    return [*pitch.NETWORKS, *voice.NETWORKS, tonic.melody, tonic.drone, raga.melodies, raga.scales]
+    melodic = [tonic.melody, tonic.drone, raga.melodies, raga.scales, svara_model.shipped_network()]
+    return [*pitch.NETWORKS, *voice.NETWORKS, *melodic]
 
 
 def main() -> None:

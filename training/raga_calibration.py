@@ -21,8 +21,8 @@ from training.raga_models import (
     window_seconds,
 )
 from vecraga.audio.spans import Span
+from vecraga.learning.raga_answers import UNKNOWN_PRIOR
 from vecraga.learning.ragas import (
-    UNKNOWN_PRIOR,
     Calibration,
     RagaClassifier,
     RagaModel,

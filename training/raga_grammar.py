@@ -4,17 +4,14 @@ Pitches are in semitones above Sa. The ornaments follow textbook descriptions lo
 on purpose: the network must learn to recognise the scale through any of them.
 """
 
-import csv
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
-from vecraga.raga.catalogue import by_key
+from vecraga.raga.catalogue import ragas
 from vecraga.raga.features import Scale, scale_of
+from vecraga.raga.grammar import Note, typical_phrases
 from vecraga.raga.names import resolve
-from vecraga.raga.svaras import parse_svaras
 
 Swing = tuple[float, float]
 """The lowest and highest pitch of an oscillation, relative to its svara."""
@@ -33,12 +30,6 @@ _CARNATIC_SWINGS = {
     11: (0.75, (-0.2, 0.5), (0.9, 1.1)),
 }
 _KOMAL = (1, 3, 8, 10)
-
-
-class Note(NamedTuple):
-    pitch: int
-    mark: str = ""
-    """A dash holds the note, and a tilde oscillates it."""
 
 
 @dataclass(frozen=True)
@@ -135,18 +126,7 @@ def random_scale(rng: Random) -> Scale:
 
 @cache
 def _known_phrases() -> dict[Scale, list[list[Note]]]:
-    """Characteristic phrases of well-known ragas, model-written, in Hindustani letters for both traditions."""
-    phrases = {}
-    with Path(__file__).with_name("raga_phrases.csv").open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            phrases[scale_of(by_key(key_of(row["raga"], row["tradition"])))] = [
-                [
-                    Note(parse_svaras(word.rstrip("-~"))[0], word.lstrip("SrRgGmMPdDnN.'"))
-                    for word in text.split()
-                ]
-                for text in row["phrases"].split(";")
-            ]
-    return phrases
+    return {scale_of(raga): phrases for raga in ragas() if (phrases := typical_phrases(raga))}
 
 
 def key_of(name: str, tradition: str) -> str:

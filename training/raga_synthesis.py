@@ -1,6 +1,7 @@
 """Synthetic contours of invented ragas: Carnatic, Hindustani, film-song and keyboard styles."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -63,6 +64,7 @@ class _Line:
     def __init__(self) -> None:
         self.times_s, self.pitches = [0.0], [0.0]
         self.rests: list[tuple[float, float]] = []
+        self.onsets: list[tuple[float, int]] = []  # each note's start and semitone
 
     def move(self, pitch: float, taking_s: float) -> None:
         self.times_s.append(self.times_s[-1] + taking_s)
@@ -87,13 +89,20 @@ class _Line:
 
 def perform(grammar: Grammar, rng: Random) -> np.ndarray:
     """float16 [PERFORMANCE_FRAMES]: cents above Sa, and NaN in rests."""
-    style, line = random_style(grammar.scale.tradition, rng), _Line()
-    centre = rng.uniform(0, 12)
+    style = random_style(grammar.scale.tradition, rng)
+    return compose(grammar, style, rng).render(style, rng)
+
+
+def compose(grammar: Grammar, style: Style, rng: Random, written: Sequence[list[Note]] = ()) -> _Line:
+    """Sing the `written` phrases in order, then improvise."""
+    line, centre = _Line(), rng.uniform(0, 12)
     phrases: list[list[Note]] = []
     while line.times_s[-1] < PERFORMANCE_FRAMES * HOP_S:
         centre = min(14, max(-1, centre + rng.gauss(0, 2)))
         note_s = style.note_s
-        if phrases and rng.random() < style.repeating:
+        if len(phrases) < len(written):
+            phrases.append(notes := written[len(phrases)])
+        elif phrases and rng.random() < style.repeating:
             notes = rng.choice(phrases[-3:])
         else:
             is_run = rng.random() < 0.15
@@ -102,7 +111,7 @@ def perform(grammar: Grammar, rng: Random) -> np.ndarray:
             phrases.append(notes)
         line.rest(0.06 + rng.expovariate(2.5), notes[0].pitch - rng.random() * style.glide_s * 15)
         _sing(line, notes, note_s, grammar, style, rng)
-    return line.render(style, rng)
+    return line
 
 
 def invent_ragas(count: int, each: int, seed: int) -> tuple[list[Scale], np.ndarray]:
@@ -137,6 +146,7 @@ def _phrase(grammar: Grammar, rng: Random, centre: float, length: int) -> list[N
 
 def _sing(line: _Line, notes: list[Note], note_s: float, grammar: Grammar, style: Style, rng: Random) -> None:
     for index, (note, mark) in enumerate(notes):
+        line.onsets.append((line.times_s[-1], note))
         svara, is_last = note % 12, index == len(notes) - 1
         rising = note > notes[index - 1].pitch if is_last else notes[index + 1].pitch > note
         beats = rng.choice((2, 3, 4) if mark else (0.5, 1, 1, 1, 2, 2, 3))

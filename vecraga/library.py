@@ -38,6 +38,7 @@ from vecraga.results import (
     RemoveReport,
     Review,
     TrainingReport,
+    Transcription,
 )
 from vecraga.state.labels import KINDS
 from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
@@ -188,10 +189,7 @@ class Library:
         """
         from vecraga.operations.query import query
 
-        # A folder that was named and is not there is a mistake.
-        is_missing = not self.exists and (self.folder.is_dir() or not self._is_named)
-        state = LibraryState.empty(self.folder) if is_missing else self._updated_state()
-        asked = _span(start_s, end_s)
+        state, asked = self._state_if_any(), _span(start_s, end_s)
         return query(
             state,
             Path(path),
@@ -232,6 +230,33 @@ class Library:
 
         asked = None if (start_s, end_s) == (None, None) else _span(start_s, end_s)
         return find(self._updated_state(), path, asked, svaras, top=top, within=within, device=device)
+
+    def transcribe(
+        self,
+        path: PathLike,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        tonic: str | float | None = None,
+        raga: str | None = None,
+        tradition: str | None = None,
+        device: str = "auto",
+    ) -> Transcription:
+        """The svaras sung in a file or a span of it. It takes pitch tracks too, and needs no library.
+
+        `raga` favours that raga's svaras and gives their spelling; otherwise the likeliest raga spells them.
+        """
+        from vecraga.operations.transcribe import transcribe
+
+        state, asked = self._state_if_any(), _span(start_s, end_s)
+        return transcribe(
+            state, Path(path), asked, tonic=tonic, raga=raga, tradition=tradition, device=device
+        )
+
+    def _state_if_any(self) -> LibraryState:
+        # A folder that was named and is not there is a mistake.
+        is_missing = not self.exists and (self.folder.is_dir() or not self._is_named)
+        return LibraryState.empty(self.folder) if is_missing else self._updated_state()
 
     # Discovering groups
 
@@ -450,11 +475,14 @@ class Library:
 
         return info(self.state())
 
-    def ragas(self, name: str | None = None, *, tradition: str | None = None) -> RagaList:
-        """The catalogue of ragas, or those that `name` may mean. It is the same for every library."""
+    def ragas(self, *names: str, svaras: str | None = None, tradition: str | None = None) -> RagaList:
+        """The catalogue of ragas, which is the same for every library; or those that a name may mean.
+
+        Two names compare two ragas. `svaras`, such as "S R G P D", lists the ragas that have just those.
+        """
         from vecraga.operations.info import list_ragas
 
-        return list_ragas(name, tradition)
+        return list_ragas(names, svaras, tradition)
 
     def export(
         self,

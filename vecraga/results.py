@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vecraga.audio.spans import Span
 from vecraga.learning.classifier import (
     BULK,
     DIRECT,
@@ -18,11 +19,14 @@ from vecraga.learning.classifier import (
 from vecraga.learning.scores import ClassReport, ClassScore, ClusterScores
 from vecraga.notation import format_time
 from vecraga.raga.catalogue import Raga
+from vecraga.raga.clues import Clue
+from vecraga.raga.transcription import split_phrases
 
 __all__ = [
     "CheckReport",
     "ClassReport",
     "ClassScore",
+    "Clue",
     "ClusterScores",
     "Contour",
     "Discovery",
@@ -41,6 +45,7 @@ __all__ = [
     "ListedItem",
     "MapPoint",
     "Member",
+    "Note",
     "Overview",
     "PhraseMatch",
     "Prediction",
@@ -48,6 +53,7 @@ __all__ = [
     "Raga",
     "RagaAnswer",
     "RagaCandidate",
+    "RagaDescription",
     "RagaList",
     "RecordingDetail",
     "RemoveReport",
@@ -64,6 +70,7 @@ __all__ = [
     "Svara",
     "TimelineSegment",
     "TrainingReport",
+    "Transcription",
 ]
 
 METADATA = "metadata:"
@@ -275,6 +282,32 @@ class QueryResult:
 
 
 @dataclass(frozen=True)
+class Note:
+    start_s: float
+    end_s: float
+    semitone: int
+    """Above the middle Sa of its item: 12 is the upper Sa, and the lower octave is negative."""
+    svara: str
+    """With its octave mark, such as `N3.` or `S'`."""
+
+
+@dataclass(frozen=True)
+class Transcription:
+    path: str
+    tonic_hz: float | None
+    """Of the item with the most melody."""
+    notes: list[Note]
+
+    def phrases(self) -> list[list[Note]]:
+        """The notes, cut at each breath."""
+        return [self.notes[part] for part in split_phrases([Span(n.start_s, n.end_s) for n in self.notes])]
+
+    def audacity_labels(self) -> str:
+        """The text of a label file, for File > Import > Labels."""
+        return "".join(f"{note.start_s:.6f}\t{note.end_s:.6f}\t{note.svara}\n" for note in self.notes)
+
+
+@dataclass(frozen=True)
 class PhraseMatch:
     path: str
     start_s: float
@@ -371,10 +404,25 @@ class Overview:
 
 
 @dataclass(frozen=True)
+class RagaDescription:
+    """In the raga's own spelling. Svaras and turns are listed only beside another raga, which lacks them."""
+
+    phrases: list[str]
+    """Typical ones. A dash holds a svara, and a tilde shakes it."""
+    vadi: str | None
+    samvadi: str | None
+    own_svaras: list[str]
+    own_turns: list[str]
+
+
+@dataclass(frozen=True)
 class RagaList:
     ragas: list[Raga]
     note: str | None = None
     """Why a name gave several ragas, or none."""
+    descriptions: list[RagaDescription] = field(default_factory=list)
+    """One for each raga."""
+    is_comparison: bool = False
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,10 @@ def places(matches):
     return {(match.path.rsplit(".")[-2][-4:].strip("/\\"), round(match.start_s)) for match in matches}
 
 
-@pytest.fixture(params=["everywhere", "shortlist"])
+@pytest.fixture(params=["everywhere", "scanned", "shortlist"])
 def either_way(request, monkeypatch):
+    if request.param != "everywhere":
+        monkeypatch.setattr(find, "TRANSCRIBED_S", 200)
     if request.param == "shortlist":
         monkeypatch.setattr(find, "SCANNED_CELLS", 0)
 
@@ -60,7 +62,9 @@ def test_finds_other_keys_and_tempi_but_not_its_own_span(tracks, either_way):
     assert (fast.tempo, slow.tempo) == pytest.approx((1.36, 0.71), rel=0.12)
 
 
-@pytest.mark.parametrize("svaras", ["S G R P D P G N S' P", "S G3 R2 P D2 P G3 N3 S' P"])
+@pytest.mark.parametrize(
+    "svaras", ["S G R P D P G N S' P", "S G3 R2 P D2 P G3 N3 S' P", "Sa Ga Re Pa Dha Pa Ga Ni Sa' Pa"]
+)
 def test_typed_svaras(tracks, either_way, svaras):
     assert places(tracks.find(svaras=svaras)[:4]) == {("own", 20), ("own", 40), ("fast", 20), ("slow", 20)}
 

@@ -18,6 +18,10 @@ SA_HZ, SA_CENTS = 110.0, 2400
         (".N S | Ṇ Ṡ - R’", (-1, 0, -1, 12, 14)),
         ("s r2 g3 m1 p D2 N3. S'", (0, 2, 4, 5, 7, 9, -1, 12)),
         ("G1R3N1D3 R₂", (2, 3, 9, 10, 2)),
+        ("Sa Re Ga Ma Pa Dha Ni Sa'", (0, 2, 4, 5, 7, 9, 11, 12)),
+        ("sa ri ga pa da. NI", (0, 2, 4, 7, -3, 11)),
+        ("Sa re Ga tivra Ma, komal Dha", (0, 1, 4, 6, 8)),
+        ("Sa Ri1 Ga3 ma2 Pa", (0, 1, 4, 6, 7)),
     ],
 )
 def test_typed_phrases(text, semitones):
@@ -32,6 +36,7 @@ def test_typed_phrases(text, semitones):
         ("M3", "'M3' is not"),
         ("S 2", "'2' is not"),
         ("R2 G", "number"),
+        ("Sa komal Pa", "'komal Pa' is not"),
     ],
 )
 def test_a_wrong_phrase_names_the_fault(text, reason):

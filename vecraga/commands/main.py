@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from vecraga.commands import catalogue, discover, evaluate, ingest, labels, search, serve, upkeep
+from vecraga.commands import catalogue, discover, evaluate, ingest, labels, search, serve, svaras, upkeep
 from vecraga.commands.output import tell
 from vecraga.errors import UsageError, VecragaError
 
@@ -17,6 +17,7 @@ VERBS: dict[str, Callable[..., None]] = {
     "ingest": ingest.ingest,
     "query": search.query,
     "find": search.find,
+    "transcribe": svaras.transcribe,
     "discover": discover.discover,
     "label": labels.label,
     "learn": labels.learn,

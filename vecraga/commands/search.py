@@ -25,6 +25,7 @@ from vecraga.notation import format_time
 
 if TYPE_CHECKING:
     from vecraga.results import (
+        Clue,
         ItemAnswer,
         PhraseMatch,
         QueryResult,
@@ -97,7 +98,8 @@ def find(
     start_s: Start = None,
     end_s: End = None,
     svaras: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The phrase typed: 'S R g m P' or 'S R2 G2 M1 P'.")
+        str | None,
+        typer.Option(metavar="TEXT", help="The phrase typed: 'S R g m P', 'S R2 G2 M1 P' or 'Sa Re Ga'."),
     ] = None,
     top: Annotated[int, typer.Option(metavar="N", help="Matches to list.")] = 10,
     within: Annotated[
@@ -137,6 +139,7 @@ def show_query(result: QueryResult) -> None:
     rows = [
         *_titled("Tonic", _tonic_lines(only) if only else [tonic_text(result.tonic_hz)]),
         *_titled("Raga", _raga_lines(result.raga, result.tradition)),
+        *_titled("Why", _why_lines(result.raga)),
         *_titled("Svaras", [_svara_line(only)] if only and only.svaras else []),
         *_titled("Singer", _singer_lines(result.singer)),
         *_titled("Labels", _label_lines(result)),
@@ -160,12 +163,16 @@ def _titled(title: str, lines: list[str]) -> list[tuple[str, str]]:
     return [("" if position else title, line) for position, line in enumerate(lines)]
 
 
+def _between(answer: RagaAnswer | SingerAnswer) -> str:
+    return " or ".join(getattr(answer, "between", ()))
+
+
 def _headline(answer: RagaAnswer | SingerAnswer) -> str:
-    return answer.name or verdict_text(answer.verdict)
+    return answer.name or _between(answer) or verdict_text(answer.verdict)
 
 
 def _with_likeliest(answer: RagaAnswer | SingerAnswer) -> str:
-    if answer.verdict != "not sure":
+    if answer.verdict != "not sure" or _between(answer):
         return _headline(answer)
     return f"not sure ({answer.candidates[0].name} {percent(answer.candidates[0].probability)})"
 
@@ -182,7 +189,8 @@ def _tonic_lines(item: ItemAnswer) -> list[str]:
 
 def _raga_lines(answer: RagaAnswer, tradition: str | None) -> list[str]:
     assumed = f"  (among {tradition.title()} ragas)" if tradition and answer.candidates else ""
-    return [_headline(answer) + assumed, *map(_raga_candidate_line, answer.candidates)]
+    only_phrases = ": they have the same svaras, and only their phrases differ" if answer.between else ""
+    return [_headline(answer) + only_phrases + assumed, *map(_raga_candidate_line, answer.candidates)]
 
 
 def _raga_candidate_line(candidate: RagaCandidate) -> str:
@@ -192,6 +200,22 @@ def _raga_candidate_line(candidate: RagaCandidate) -> str:
     if candidate.same_scale:
         about.append(f"same scale as {', '.join(candidate.same_scale[:3])}")
     return f"{percent(candidate.probability):>5}  {candidate.name}  ({'; '.join(about)})"
+
+
+def _why_lines(answer: RagaAnswer) -> list[str]:
+    clues = answer.candidates[0].evidence if answer.candidates else ()
+    if not clues:
+        return []
+    name = answer.candidates[0].name
+    return [f"{name} against {clues[0].rival}:", *(_clue_line(clue, name) for clue in clues)]
+
+
+def _clue_line(clue: Clue, name: str) -> str:
+    owner = name if clue.supports == clue.heard else clue.rival
+    times = ", ".join(dict.fromkeys(format_time(int(span.start_s)) for span in clue.times))
+    found = f"is sung{f' at {times}' if times else ''}" if clue.heard else "is hardly sung"
+    whose = f"only {owner} has it" if clue.kind == "svara" else f"typical of {owner}"
+    return f"{'+' if clue.supports else '-'} {clue.svaras} {found}; {whose}"
 
 
 def _svara_line(item: ItemAnswer) -> str:

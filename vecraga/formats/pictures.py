@@ -15,12 +15,14 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
+from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import RagaAnswer
 from vecraga.learning.scores import ClassReport
 from vecraga.notation import format_time, note_name
-from vecraga.raga.contour import hz_to_cents
+from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.svaras import format_svaras
+from vecraga.raga.transcription import transcribe_span
 from vecraga.results import Contour, Discovery, Group, ItemAnswer, MapPoint, QueryResult
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -74,6 +76,8 @@ _NAME_COLOURS = ("#f3ddb3", "#cfe3cf", "#d3ddf0", "#efd3dc", "#dcd6ec", "#cfe8e8
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 _LINE_UP_TO_S = 150
 """A longer contour is drawn as a density, since its line would fill the picture."""
+_NAMED_NOTE_SHARE = 1 / 200
+"""A note that takes less of the picture's width has no room for its name."""
 _SUNG_SHARE = 0.025
 _LETTERS_ACROSS = 130
 _LEAP_CENTS = 400
@@ -96,6 +100,9 @@ def draw_query(result: QueryResult, contour: Contour, path: Path) -> None:
         melody.set_ylim(min(low, -1.5), max(high, 8.5))
         _draw_svara_lines(melody, main)
         _draw_contour(melody, times_s, semitones)
+        if end_s - start_s <= _LINE_UP_TO_S and contour.hop_s == HOP_S:
+            for item in result.items:
+                _draw_notes(melody, contour, item)
         _draw_shares(shares, main, is_only=len(result.items) == 1)
     else:
         melody.set_yticks([])
@@ -115,6 +122,8 @@ def _shown(text: str, most_letters: int) -> str:
 
 
 def _raga_text(raga: RagaAnswer) -> str:
+    if raga.between:
+        return " or ".join(raga.between)
     if raga.name or (raga.candidates and raga.verdict == "not sure"):
         best = raga.candidates[0]
         return f"{raga.name or f'perhaps {best.name}'} ({min(best.probability, 0.99):.0%})"
@@ -200,6 +209,23 @@ def _draw_contour(axes: Axes, times_s: np.ndarray, semitones: np.ndarray) -> Non
     picture[...] = to_rgba(_INK)
     picture[..., 3] = np.minimum(density / np.percentile(density[density > 0], 97), 1)
     axes.imshow(picture, origin="lower", aspect="auto", extent=(start_s, end_s, low, high), zorder=1)
+
+
+def _draw_notes(axes: Axes, contour: Contour, item: ItemAnswer) -> None:
+    """The transcription, as bars behind the contour."""
+    if not item.tonic_hz:
+        return
+    within = Span(max(item.start_s, contour.start_s), item.end_s).shifted(-contour.start_s)
+    for note in transcribe_span(contour.cents, item.tonic_hz, within):
+        span = note.span.shifted(contour.start_s)
+        axes.plot(
+            span, [note.semitone] * 2, color=_ACCENT, alpha=0.35, linewidth=7, solid_capstyle="butt", zorder=1
+        )
+        if span.duration_s >= _NAMED_NOTE_SHARE * np.diff(axes.get_xlim())[0]:
+            name = format_svaras((note.semitone,), tuple(item.svaras))
+            axes.text(
+                span.middle_s, note.semitone + 0.4, name, size=7, ha="center", color=_ACCENT, clip_on=True
+            )
 
 
 def _draw_shares(axes: Axes, item: ItemAnswer, *, is_only: bool) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vecraga.numerics import evenly_spaced, expand_ranges, unit
+from vecraga.raga.clues import Clue
+from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 
 MAX_LABELS_PER_CLASS = 40
 MAX_WINDOWS_PER_CLASS = 320
@@ -26,6 +28,8 @@ class RagaCandidate:
     basis: Literal["recordings", "scale"]
     same_scale: tuple[str, ...]
     """Other ragas with the same svaras up and down, which only their phrases tell apart."""
+    evidence: tuple[Clue, ...] = ()
+    """From `query`: what speaks for and against it, beside the best other candidate."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class RagaAnswer:
     """One of "named", "not sure", "unknown", "no melody" and, for a whole recording, "several"."""
     candidates: list[RagaCandidate]
     unknown_probability: float = 0.0
+    between: tuple[str, ...] = ()
+    """With "not sure": two or three ragas of the same svaras, if it is surely one of them."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,8 @@ class Passages:
     traditions: np.ndarray
     """Text; empty where either tradition may apply."""
     tonic_probability: np.ndarray
+    evidence: np.ndarray
+    """[n, EVIDENCE_DIM]: the svaras heard in each item. Zeros for other passages."""
 
     @classmethod
     def of(
@@ -110,6 +118,7 @@ class Passages:
         seconds: ArrayLike = 0.0,
         traditions: ArrayLike = "",
         tonic_probability: ArrayLike = 1.0,
+        evidence: ArrayLike = 0.0,
     ) -> Self:
         """From the windows [n, D] of each passage. Each other argument is one value, or one per passage."""
         return cls(
@@ -120,6 +129,7 @@ class Passages:
             np.arange(len(windows)),
             np.full(len(windows), traditions),
             np.full(len(windows), tonic_probability),
+            np.full((len(windows), EVIDENCE_DIM), evidence, np.float32),
         )
 
     def __len__(self) -> int:
@@ -153,6 +163,7 @@ class Passages:
             self.performances[owners],
             self.traditions[owners],
             self.tonic_probability[owners],
+            np.broadcast_to(np.float32(0), (len(owners), EVIDENCE_DIM)),
         )
 
 

@@ -1,28 +1,28 @@
 """The raga classifier: a FAISS search in one table of references, made from written scales and recordings.
 
 A row's log odds for a vector x are `certainty * (row · x + offset) + log prior`, where certainty grows with
-the seconds of melody.
+the seconds of melody. Where the svaras heard are known, the first term is weighed against them: see `weighing`.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.learning.classifier import Passages, RagaAnswer, RagaCandidate, TrainingSet
+from vecraga.learning.classifier import Passages, RagaAnswer, TrainingSet
 from vecraga.learning.neighbours import nearest
+from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, raga_answer
+from vecraga.learning.weighing import NOT_FITTED, TRAITS, Weighing, traits_of
 from vecraga.numerics import unit
-from vecraga.raga.catalogue import Raga, ragas
+from vecraga.raga.catalogue import Raga, by_key, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
 from vecraga.raga.features import scale_of
-from vecraga.raga.names import OWN_PREFIX, display_name
+from vecraga.raga.names import OWN_PREFIX
 from vecraga.runtime.weights import load_weights
 
-UNKNOWN_PRIOR = 0.03
-"""The prior probability of a raga that has no reference."""
 LABELLED_PRIOR = 0.02
 """What a raga's prior gains by being labelled in the library."""
 OTHER_MANNER = 0.3
@@ -32,14 +32,7 @@ LIKE_RECORDING = 0.85
 EXEMPLAR_GAIN = 60.0
 """The log odds per unit of cosine to a labelled recording."""
 
-SURE = 0.7
-"""The probability from which a raga is named."""
-_MIN_UNKNOWN_PROBABILITY = 2 * UNKNOWN_PRIOR
-_MIN_MELODY_FOR_UNKNOWN_S = 10
 _SHORTLIST_ROWS = 128
-_VERDICT_CANDIDATES = 5
-"""The verdict rests on this many candidates."""
-_MAX_SAME_SCALE_NAMES = 4
 
 
 class Calibration(NamedTuple):
@@ -76,6 +69,7 @@ class RagaModel:
     ragas: Mapping[str, Raga]
     recorded: Mapping[str, Recorded]
     calibration: Calibration
+    weighing: Weighing = NOT_FITTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +83,10 @@ class References:
     is_recorded: np.ndarray
     unknown_score: np.ndarray
     half_certainty_s: np.ndarray
+    is_written: np.ndarray
+    """Whether the row stands for a catalogue raga, whose grammar the svaras heard can contradict."""
+    weighing: np.ndarray
+    """Flattened. Empty where evidence is not used."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,17 +111,19 @@ class RagaClassifier:
         return [answers[row] for row in range(len(passages))]
 
     def _predict_within(self, tradition: str, passages: Passages, top: int) -> list[RagaAnswer]:
-        keys, log_chances = self.log_probabilities(passages.vectors, passages.seconds, tradition, top=top)
+        keys, log_chances = self.log_probabilities(
+            passages.vectors, passages.seconds, tradition, evidence=passages.evidence, top=2 * top
+        )
         if not keys:
             return [RagaAnswer(None, None, "unknown", [], 1.0)] * len(passages)
         chances = np.exp(log_chances) * passages.tonic_probability[:, None]
         recorded = set(self.references.keys[self.references.is_recorded].tolist())
-        best = np.argsort(-log_chances[:, :-1], axis=1)[:, : max(top, _VERDICT_CANDIDATES)]
-        answers = []
-        for row, order, melody_s in zip(chances, best.tolist(), passages.seconds, strict=True):
-            candidates = [_candidate(keys[i], float(row[i]), keys[i] in recorded) for i in order]
-            answers.append(_answer(candidates, float(row[-1]), melody_s, top))
-        return answers
+        # Twice as many, because counterparts of one name become one candidate.
+        best = np.argsort(-log_chances[:, :-1], axis=1)[:, : 2 * max(top, VERDICT_CANDIDATES)]
+        return [
+            raga_answer({keys[i]: float(row[i]) for i in order}, recorded, float(row[-1]), melody_s, top)
+            for row, order, melody_s in zip(chances, best.tolist(), passages.seconds, strict=True)
+        ]
 
     def log_probabilities(
         self,
@@ -131,7 +131,8 @@ class RagaClassifier:
         melody_s: np.ndarray,
         tradition: str = "",
         *,
-        top: int = _VERDICT_CANDIDATES,
+        evidence: np.ndarray | None = None,
+        top: int = VERDICT_CANDIDATES,
     ) -> tuple[list[str], np.ndarray]:
         """The ragas allowed, and a table [vectors, ragas + 1] whose last column is an unknown raga's.
 
@@ -144,20 +145,26 @@ class RagaClassifier:
         if not len(allowed):
             return [], np.zeros((len(vectors), 1))
         certainty = melody_s / (melody_s + known.half_certainty_s)
-        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty))])
+        rows, cast, unknown_gain = known.rows[allowed], np.zeros((len(vectors), 0)), np.zeros(len(vectors))
+        if evidence is not None and evidence.any() and len(known.weighing):
+            traits = _traits(known.keys[allowed], known.is_written[allowed])
+            trust, cast, unknown_gain = Weighing.of(known.weighing).weigh(evidence, melody_s, traits)
+            rows, certainty = np.hstack([rows, traits]), certainty * trust
+        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty)), cast])
         # Each of a raga's labelled recordings has a row, so the shortlist grows with them.
         keys, owners = np.unique(known.keys[allowed], return_inverse=True)
         rows_per_raga = int(np.bincount(owners).max())
-        shortlist = max(_SHORTLIST_ROWS, _VERDICT_CANDIDATES * rows_per_raga)
+        shortlist = max(_SHORTLIST_ROWS, VERDICT_CANDIDATES * rows_per_raga)
         length = min(len(allowed), max(shortlist, top * rows_per_raga))
-        scores, found = nearest(queries.astype(np.float32), known.rows[allowed], length)
+        scores, found = nearest(queries.astype(np.float32), rows, length)
 
         log_odds = np.full((len(queries), len(keys) + 1), -np.inf, np.float32)
         for rank in reversed(range(length)):
             log_odds[np.arange(len(queries)), owners[found[:, rank]]] = scores[:, rank]
         # Only the shortlist is summed, so that asking for more candidates changes no probability.
         is_listed = log_odds >= scores[:, :shortlist][:, -1:]
-        log_odds[:, -1], is_listed[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR), True
+        log_odds[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR) + unknown_gain
+        is_listed[:, -1] = True
         log_odds -= log_odds.max(axis=1, keepdims=True)
         return keys.tolist(), log_odds - np.log(np.exp(log_odds).sum(axis=1, keepdims=True, where=is_listed))
 
@@ -180,20 +187,21 @@ def shipped_model() -> RagaModel:
         strict=False,
     )
     calibration = Calibration(*weights["calibration"].tolist())
-    return make_model(shipped_embedder(), ragas(), dict(zip(keys, recorded, strict=True)), calibration)
+    model = make_model(shipped_embedder(), ragas(), dict(zip(keys, recorded, strict=True)), calibration)
+    return replace(model, weighing=Weighing.of(load_weights("svara-weighing")["weighing"]))
 
 
 def make_model(
     embedder: RagaEmbedder, known: Sequence[Raga], recorded: Mapping[str, Recorded], calibration: Calibration
 ) -> RagaModel:
     """A model of the `known` ragas, with their scales embedded by `embedder`."""
-    by_key, written = {raga.key: raga for raga in known}, [scale_of(raga) for raga in known]
+    keyed, written = {raga.key: raga for raga in known}, [scale_of(raga) for raga in known]
     scales, plain_scales = (
-        dict(zip(by_key, embedder.embed_scales(written, in_concert=flag), strict=True))
+        dict(zip(keyed, embedder.embed_scales(written, in_concert=flag), strict=True))
         for flag in (True, False)
     )
-    kept = {key: value for key, value in recorded.items() if key in by_key}
-    return RagaModel(scales, plain_scales, by_key, kept, calibration)
+    kept = {key: value for key, value in recorded.items() if key in keyed}
+    return RagaModel(scales, plain_scales, keyed, kept, calibration)
 
 
 def by_recording(training: TrainingSet) -> dict[str, np.ndarray]:
@@ -247,6 +255,7 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
             for key, found in labelled.items()
         ),
     ]
+    is_written = [key in model.ragas for key in keys] + [True] * len(owners)
     owners = np.array([*range(len(keys)), *owners, *(place[key] for key in labelled for _ in labelled[key])])
     table = np.vstack(rows).astype(np.float32)
     # A new raga's scale is taken from its recordings, so it has the same bias towards real singing.
@@ -259,6 +268,8 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
         counts[owners] > 0,
         np.array(model.calibration.unknown_score),
         np.array(model.calibration.half_certainty_s),
+        np.pad(is_written, (0, len(owners) - len(is_written))),
+        np.concatenate(model.weighing),
     )
 
 
@@ -272,8 +283,15 @@ def library_references(labelled: Mapping[str, np.ndarray], dimensions: int) -> R
     log_priors = np.full(len(means), -np.log(max(1, len(means))))
     rows = np.column_stack([2 * gain * means, offsets, log_priors]).astype(np.float32)
     unknown_score = -gain * reach - np.log(UNKNOWN_PRIOR * max(1, len(means)))
+    every = np.ones(len(rows), bool)
     return References(
-        np.array(list(labelled), str), rows, np.ones(len(rows), bool), np.array(unknown_score), np.array(5.0)
+        np.array(list(labelled), str),
+        rows,
+        every,
+        np.array(unknown_score),
+        np.array(5.0),
+        ~every,
+        np.zeros(0),
     )
 
 
@@ -290,6 +308,14 @@ def blend(
     vectors += calibration.recording_gain * trust[:, None] * means
     costs = calibration.tightness_cost * np.square(means).sum(axis=1) + calibration.recording_cost
     return vectors, -trust * costs
+
+
+def _traits(keys: np.ndarray, is_written: np.ndarray) -> np.ndarray:
+    """[rows, TRAITS], and zeros for the rows that have no written grammar."""
+    traits = np.zeros((len(keys), TRAITS), np.float32)
+    for row in np.flatnonzero(is_written):
+        traits[row] = traits_of(by_key(str(keys[row])))
+    return traits
 
 
 def _exemplar_rows(recordings: np.ndarray, log_prior: float, calibration: Calibration) -> np.ndarray:
@@ -320,53 +346,3 @@ def _leave_one_out(members: list[np.ndarray], means: np.ndarray) -> tuple[float,
     losses = [np.mean(gain * own + np.logaddexp.reduce(-gain * table, axis=1)) for gain in gains]
     reach = max(1.5 * float(np.quantile(own, 0.95)), 0.6 * float(table.mean()))
     return float(gains[np.argmin(losses)]), reach
-
-
-def _answer(candidates: list[RagaCandidate], unknown: float, melody_s: float, top: int) -> RagaAnswer:
-    best, listed = candidates[0], candidates[:top]
-    if best.probability >= SURE:
-        return RagaAnswer(best.name, best.key, "named", listed, unknown)
-    counterpart = _catalogue()[best.key].counterpart if best.key in _catalogue() else None
-    for other in candidates[:_VERDICT_CANDIDATES]:
-        if other.key == counterpart and best.probability + other.probability >= SURE:
-            both_names = " / ".join(dict.fromkeys([best.name, other.name]))
-            return RagaAnswer(both_names, best.key, "named", listed, unknown)
-    is_unknown = melody_s >= _MIN_MELODY_FOR_UNKNOWN_S and unknown > max(
-        _MIN_UNKNOWN_PROBABILITY, best.probability
-    )
-    return RagaAnswer(None, None, "unknown" if is_unknown else "not sure", listed, unknown)
-
-
-def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate:
-    tradition = _catalogue()[key].tradition if key in _catalogue() else None
-    name = display_name(key) if tradition or key.startswith(OWN_PREFIX) else key
-    return RagaCandidate(
-        key, name, tradition, probability, "recordings" if is_recorded else "scale", _same_scale(key)
-    )
-
-
-@cache
-def _catalogue() -> dict[str, Raga]:
-    return {raga.key: raga for raga in ragas()}
-
-
-@cache
-def _same_scale(key: str) -> tuple[str, ...]:
-    if (raga := _catalogue().get(key)) is None:
-        return ()
-    others = [_catalogue()[raga.counterpart]] if raga.counterpart else []
-    others += sorted(_by_svaras()[_svaras_up_and_down(raga)], key=lambda other: -other.prior)
-    names = dict.fromkeys(other.name for other in others if other.name != raga.name)
-    return tuple(names)[:_MAX_SAME_SCALE_NAMES]
-
-
-@cache
-def _by_svaras() -> dict[tuple[frozenset[int], ...], list[Raga]]:
-    found = defaultdict(list)
-    for raga in ragas():
-        found[_svaras_up_and_down(raga)].append(raga)
-    return found
-
-
-def _svaras_up_and_down(raga: Raga) -> tuple[frozenset[int], ...]:
-    return tuple(frozenset(pitch % 12 for pitch in (0, *path)) for path in (raga.ascent, raga.descent))

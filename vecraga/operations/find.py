@@ -1,7 +1,9 @@
 """`find`: every place where a phrase occurs, in any key: a shortlist from the phrase index, then alignment."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +28,11 @@ from vecraga.raga.phrases import (
     sung_phrase,
     typed_phrase,
 )
+from vecraga.raga.svara_model import svara_steps
+from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
+from vecraga.runtime.networks import Network
 from vecraga.state.library_state import LibraryState, PathLike
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
@@ -41,6 +46,9 @@ SCANNED_CELLS = 2 * ALIGNED_CELLS
 """Up to this much, aligning everywhere is as quick as the shortlist."""
 INDEX_HITS = 50_000
 _MOST_HOURS_READ = 100
+TRANSCRIBED_S = 3600
+"""Typed svaras are looked for in this much transcription: all that is searched, or a shortlist of places."""
+_PLACE_MARGIN_S = 4
 
 
 def find(
@@ -65,7 +73,7 @@ def find(
         semitones = parse_svaras(svaras or "")
         if not FEWEST_SVARAS <= len(semitones) <= MOST_SVARAS:
             raise UsageError(f"A phrase has from {FEWEST_SVARAS} to {MOST_SVARAS} svaras.")
-        return search_phrase(state, typed_phrase(semitones), top=top, within=ids)
+        return search_svaras(state, semitones, top=top, within=ids)
 
     asked = asked or Span(0.0, math.inf)
     if 0 < asked.duration_s < SHORTEST_S:
@@ -81,6 +89,51 @@ def find(
         )
     source = (recording.id, span) if recording else None
     return search_phrase(state, phrase, top=top, within=ids, source=source)
+
+
+def search_svaras(
+    state: LibraryState,
+    semitones: Sequence[int],
+    *,
+    top: int,
+    within: Collection[str] | None = None,
+    network: Network | None = None,
+) -> list[PhraseMatch]:
+    """Typed svaras, in what the shipped svara network hears, or another one."""
+    places = _places_for(state, semitones, top, within)
+    recordings = list(state.recordings(places).values())
+    items, found = state.items(recordings), []
+    for recording, cents in zip(recordings, state.contours(recordings), strict=True):
+        for item, place in product(items[recording.id], places[recording.id]):
+            if item.tonic_hz and (part := place.within(item.span)).duration_s > 0:
+                steps = svara_steps(contour.cut(cents, part), item.tonic_hz, network=network)
+                found += [
+                    (similarity, recording.id, span.shifted(part.start_s).within(part))
+                    for span, similarity in find_svaras(steps, semitones, top=top)
+                ]
+    best = sorted(found, key=lambda each: -each[0])[:top]
+    paths = state.paths({id_ for _, id_, _ in best})
+    return [PhraseMatch(paths[id_], *span, similarity, 0.0, None, id_) for similarity, id_, span in best]
+
+
+def _places_for(
+    state: LibraryState, semitones: Sequence[int], top: int, within: Collection[str] | None
+) -> dict[str, list[Span]]:
+    """By recording, the spans to transcribe. In a large library they lie around the matches of plain notes."""
+    searched = state.present if within is None else state.recordings(within)
+    if len(searched) <= TRANSCRIBED_S:  # or else counting their seconds would be slow
+        recordings = state.recordings(within)
+        if sum(each.duration_s for each in recordings.values()) <= TRANSCRIBED_S:
+            return {id_: [each.span] for id_, each in recordings.items()}
+    count = max(top, TRANSCRIBED_S // (3 * _PLACE_MARGIN_S))
+    matches = search_phrase(state, typed_phrase(semitones), top=count, within=within)
+    places: dict[str, list[Span]] = defaultdict(list)
+    for match in sorted(matches, key=lambda match: match.start_s):
+        own, start_s = places[match.recording], match.start_s - _PLACE_MARGIN_S
+        if own and start_s < own[-1].end_s:
+            start_s = own.pop().start_s
+        own.append(Span(start_s, match.end_s + _PLACE_MARGIN_S))
+    return places
 
 
 def search_phrase(

@@ -17,7 +17,10 @@ from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.operations.browse import thinned
 from vecraga.raga import contour
 from vecraga.raga.catalogue import by_key
+from vecraga.raga.clues import find_clues
+from vecraga.raga.evidence import Evidence
 from vecraga.raga.svaras import svara_names, svara_shares
+from vecraga.raga.transcription import transcribe_span
 from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
 from vecraga.runtime.workers import choose_device, core_count, run_apart
 from vecraga.state.corrections import corrections_of
@@ -36,8 +39,10 @@ from vecraga.voice.timeline import Segment
 MAX_TOP = 1000
 MAIN_RAGA_SHARE = 0.6
 """A recording is in a raga when that covers this much of its melody."""
-_CONTEXT_S = 90
+CONTEXT_S = 90
 """Analysed on either side of a span, to find its tonic."""
+_EXPLAINED_S, _LEAST_EXPLAINED_S = 1200, 60
+"""How much of a recording is transcribed to find times to listen to, and at least how much of each item."""
 
 
 class Query(NamedTuple):
@@ -63,18 +68,21 @@ def query(
     check_top(top)
     tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
     state.assumed_tradition(tradition)  # a mistyped one should not wait for the analysis
-    recording, features, span = audio = load_query(state, path, asked, _CONTEXT_S, device)
+    recording, features, span = audio = load_query(state, path, asked, CONTEXT_S, device)
     id_, own = (recording.id, [recording.id]) if recording else (None, [])
     tradition = tradition_of(state, own, tradition)(id_)
 
     corrections = corrections_of(state, id_)
-    embeddings = _embeddings(state, audio, corrections, tonic_hz)
+    embeddings = embeddings_of(state, audio, corrections, tonic_hz)
     items, segments = embeddings.items, timeline(features, corrections, span)
     cents = melody(features, segments)
 
     melodic = Embedded("raga", recording, items, NO_WINDOWS, tradition).item_passages()
     sung = Embedded("singer", recording, items, embeddings.windows["voice"], tradition).item_passages()
-    ragas = predict(state, "raga", melodic, top=top)
+    # The first candidate is explained against the second, even if that is not asked for.
+    ragas = predict(state, "raga", melodic, top=max(top, 2))
+    most_s = max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
+    ragas = [_explained(answer, cents, item, most_s, top) for answer, item in zip(ragas, items, strict=True)]
     otherwise = predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
     singer, *singers = predict(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
@@ -90,7 +98,7 @@ def query(
         for passage in similar_passages(state, kind, embeddings.windows[kind], top=top, leave_out=own)
     ]
     return QueryResult(
-        path=str(_file_of(state, path) if recording else path),
+        path=str(file_of(state, path) if recording else path),
         duration_s=features.duration_s,
         tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
         raga=_main_raga(items, ragas, top),
@@ -121,7 +129,7 @@ def load_query(state: LibraryState, path: Path, asked: Span, context_s: float, d
         if recording and state.pipeline.has_features(recording):
             features = state.features(recording)
         else:
-            features = _analyse(_file_of(state, path), state.pipeline, _widened(asked, context_s), device)
+            features = _analyse(file_of(state, path), state.pipeline, _widened(asked, context_s), device)
     except OSError as error:
         raise VecragaError(f"{path}: {error.strerror or error}") from error
     except AudioError as error:
@@ -146,7 +154,7 @@ def _recording_at(state: LibraryState, path: Path) -> Recording | None:
     return next(iter(state.recordings(ids).values()), None)
 
 
-def _file_of(state: LibraryState, target: Path) -> Path:
+def file_of(state: LibraryState, target: Path) -> Path:
     id_ = recording_id(target)
     return Path(state.paths([id_])[id_]) if id_ else absolute(target)
 
@@ -166,7 +174,7 @@ def _analyse(path: Path, pipeline: Pipeline, around: Span, device: str) -> Featu
     )
 
 
-def _embeddings(
+def embeddings_of(
     state: LibraryState, audio: Query, corrections: Corrections, tonic_hz: float | None
 ) -> Embeddings:
     """The stored ones where they serve. A span takes its tonic from the items around it."""
@@ -178,10 +186,28 @@ def _embeddings(
         windows = {kind: state.windows([recording], kind)[recording.id] for kind in WINDOW_KIND.values()}
         around = Embeddings(state.items([recording])[recording.id], windows)
     else:
-        around = embed(features, pipeline, corrections, _widened(span, _CONTEXT_S).within(whole))
+        around = embed(features, pipeline, corrections, _widened(span, CONTEXT_S).within(whole))
     return (
         around if span == whole else embed(features, pipeline, corrections.with_tonics_of(around.items), span)
     )
+
+
+def _explained(answer: RagaAnswer, cents: np.ndarray, item: Item, most_s: float, top: int) -> RagaAnswer:
+    """The `top` candidates with their evidence: the first against the second, and the others against the first."""
+    listed = [by_key(each.key) for each in answer.candidates if each.tradition]
+    clues = {}
+    if len(listed) > 1 and item.tonic_hz and item.evidence is not None:
+        middle = Span(-most_s / 2, most_s / 2).shifted(item.span.middle_s).within(item.span)
+        notes, shares = transcribe_span(cents, item.tonic_hz, middle), Evidence.of(item.evidence).sung
+        clues = {raga.key: find_clues(raga, listed[raga is listed[0]], notes, shares) for raga in listed}
+    candidates = [replace(each, evidence=clues.get(each.key, ())) for each in answer.candidates[:top]]
+    return replace(answer, candidates=candidates)
+
+
+def spelling(answer: RagaAnswer, tradition: str | None = None) -> tuple[str, ...]:
+    """The names of the 12 semitones in the likeliest catalogue raga."""
+    listed = [candidate.key for candidate in answer.candidates if candidate.tradition]
+    return by_key(listed[0]).svara_names if listed else svara_names(tradition)
 
 
 def _item_answer(
@@ -189,11 +215,8 @@ def _item_answer(
 ) -> ItemAnswer:
     svaras = {}
     if item.tonic_hz:
-        listed = [candidate.key for candidate in raga.candidates if candidate.tradition]
-        names = by_key(listed[0]).svara_names if listed else svara_names(None)
-        svaras = dict(
-            zip(names, svara_shares(contour.cut(cents, item.span), item.tonic_hz).tolist(), strict=True)
-        )
+        shares = svara_shares(contour.cut(cents, item.span), item.tonic_hz)
+        svaras = dict(zip(spelling(raga), shares.tolist(), strict=True))
     runner_up = RunnerUp(item.runner_up_hz, otherwise) if item.runner_up_hz else None
     return ItemAnswer(
         *item.span, item.melody_s, item.tonic_hz, item.tonic_probability, runner_up, raga, singer, svaras
@@ -212,8 +235,9 @@ def _main_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: int) -
     total_s = sum(melody_s for melody_s, _ in melodic)
     candidates: dict[str, RagaCandidate] = {}
     shares: dict[tuple, float] = defaultdict(float)
-    for melody_s, answer in melodic:
-        shares[answer.name, answer.key, answer.verdict] += melody_s / total_s
+    # A candidate keeps the evidence of the longest item that lists it.
+    for melody_s, answer in sorted(melodic, key=lambda each: each[0]):
+        shares[answer.name, answer.key, answer.verdict, answer.between] += melody_s / total_s
         for candidate in answer.candidates:
             so_far = candidates[candidate.key].probability if candidate.key in candidates else 0.0
             candidates[candidate.key] = replace(
@@ -221,8 +245,8 @@ def _main_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: int) -
             )
     ranked = sorted(candidates.values(), key=lambda candidate: -candidate.probability)[:top]
     main = max(shares, key=shares.__getitem__)
-    name, key, verdict = main if shares[main] >= MAIN_RAGA_SHARE else (None, None, "several")
-    return RagaAnswer(name, key, verdict, ranked)
+    name, key, verdict, between = main if shares[main] >= MAIN_RAGA_SHARE else (None, None, "several", ())
+    return RagaAnswer(name, key, verdict, ranked, between=between)
 
 
 def _timeline(turns: list[tuple[Segment, str | None]], items: list[ItemAnswer]) -> list[TimelineSegment]:

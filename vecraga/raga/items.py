@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
@@ -22,7 +22,9 @@ from vecraga.raga.contour import (
     voiced_s,
 )
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, pool, shipped_embedder
+from vecraga.raga.evidence import gather_evidence
 from vecraga.raga.tonic import TonicCandidate, tonic_candidates
+from vecraga.runtime.networks import Network
 
 VERSION = "items-1"
 """Raise it when a change here moves tonics or cuts, so that libraries are brought up to date."""
@@ -63,6 +65,9 @@ class ItemMelody:
     melody_s: float
     vector: np.ndarray | None
     runner_up_vector: np.ndarray | None
+    evidence: np.ndarray | None = field(default=None, kw_only=True)
+    """The svaras heard, from `with_evidence`."""
+    runner_up_evidence: np.ndarray | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +101,15 @@ def find_items(
                 parts = raga_sections(cents, choices[0].hz, section, embedder) if choices else [section]
                 items += [_item(cents, part, choices, embedder) for part in parts]
     return items
+
+
+def with_evidence(item: MelodyItem, cents: np.ndarray, *, network: Network | None = None) -> MelodyItem:
+    """The item with the svaras heard on each of its tonics, by the shipped network or another."""
+    evidence, otherwise = (
+        gather_evidence(cents, hz, item.span, network=network) if hz and item.vector is not None else None
+        for hz in (item.tonic_hz, item.runner_up_hz)
+    )
+    return replace(item, evidence=evidence, runner_up_evidence=otherwise)
 
 
 def choose_tonic(

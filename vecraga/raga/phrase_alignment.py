@@ -117,7 +117,7 @@ def occurrences(
     taken, kept = {source[0]: [source[1]]} if source else {}, []
     for each in sorted(found, key=lambda each: -each.similarity):
         others = taken.setdefault(each.line, [])
-        if each.similarity >= LEAST_SIMILARITY and not any(_same_place(each.span, span) for span in others):
+        if each.similarity >= LEAST_SIMILARITY and not any(same_place(each.span, span) for span in others):
             others.append(each.span)
             kept.append(each)
     return kept[:top]
@@ -200,5 +200,5 @@ def _unbroken_place(
     return number, span, float(np.median(line.cents[sung]))
 
 
-def _same_place(one: Span, other: Span) -> bool:
+def same_place(one: Span, other: Span) -> bool:
     return one.overlap_s(other) > _MAX_OVERLAP_SHARE * min(one.duration_s, other.duration_s)

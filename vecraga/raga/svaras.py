@@ -20,7 +20,11 @@ _SEPARATORS = re.compile(r"[\s,;|/-]+")
 _SVARA = re.compile(rf"(\.*)([A-Za-z]\d?)([{_UP}{_DOWN}]*)")
 _NOTATION_HINT = (
     "Write S r R g G m M P d D n N (lower case is the lower note) or S R1 R2 G2 G3 M1 M2 P D1 D2 N2 N3, "
-    "with ' after a svara of the upper octave and . after one of the lower."
+    "or Sa Re Ga Ma Pa Dha Ni with komal or tivra before a svara that needs it. "
+    "Put ' after a svara of the upper octave and . after one of the lower."
+)
+_SYLLABLE = re.compile(
+    r"(?:(komal|tivra|teevra|shuddha?)[\s-]*)?(?<![a-z])(sa|re|ri|ga|ma|pa|dha|da|ni)(?![a-z])(\d?)", re.I
 )
 
 # Pitch that moves this fast counts about a third as much as a held note.
@@ -51,7 +55,7 @@ def format_svaras(semitones: tuple[int, ...], names: tuple[str, ...]) -> str:
 
 def parse_svaras(text: str) -> tuple[int, ...]:
     """A typed phrase as semitones above Sa: 12 is the upper Sa, and the lower octave is negative."""
-    words = _SEPARATORS.split(unicodedata.normalize("NFKD", text))
+    words = _SEPARATORS.split(_in_letters(unicodedata.normalize("NFKD", text)))
     if invalid := [word for word in words if _SVARA.sub("", word)]:
         raise UsageError(f"{invalid[0]!r} is not a svara. {_NOTATION_HINT}")
     typed = [found for word in words for found in _SVARA.findall(word)]
@@ -62,6 +66,23 @@ def parse_svaras(text: str) -> tuple[int, ...]:
         _semitone(name, numbered=numbered) + 12 * sum(1 if mark in _UP else -1 for mark in before + after)
         for before, name, after in typed
     )
+
+
+def _in_letters(text: str) -> str:
+    """With syllables such as "komal Re" or "Ri1" as letters. Among capitalised ones, "re" is komal too."""
+    has_capitals = any(found[2].istitle() for found in list(_SYLLABLE.finditer(text))[1:])
+
+    def letter(found: re.Match[str]) -> str:
+        variety, syllable, number = (found[1] or "").lower(), found[2], found[3]
+        name, is_tivra = syllable[0].upper(), variety.startswith("t")
+        if (variety == "komal" and name in "SP") or (is_tivra and name != "M"):
+            raise UsageError(f"{found[0]!r} is not a svara. {_NOTATION_HINT}")
+        if name == "M" and not number:
+            return "M" if is_tivra else "m"
+        is_komal = variety == "komal" or (has_capitals and syllable.islower() and not variety)
+        return (name.lower() if is_komal else name) + number
+
+    return _SYLLABLE.sub(letter, text)
 
 
 def _semitone(typed: str, *, numbered: bool) -> int:

@@ -12,7 +12,7 @@ from vecraga.learning.content import ContentAdapter
 from vecraga.raga import contour
 from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.embedding import OwnModel, pool
-from vecraga.raga.items import ItemMelody, MelodyItem, find_items
+from vecraga.raga.items import ItemMelody, MelodyItem, find_items, with_evidence
 from vecraga.raga.phrases import phrase_windows
 from vecraga.state.labels import Label
 from vecraga.state.pipeline import Pipeline, analyse
@@ -88,6 +88,7 @@ def embed(
         return within_span.shifted(span.start_s).within(span)
 
     found = [replace(item, span=placed(item.span), windows=list(map(placed, item.windows))) for item in found]
+    found = [with_evidence(item, cents) for item in found]
     sung = [part.span for part in parts if part.content == "vocal"]
     items = [
         Item(

@@ -10,6 +10,7 @@ import numpy as np
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import Given, Passages, TrainingSet, training_set, window_budgets
 from vecraga.numerics import unit
+from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import embed
 from vecraga.state.labels import Label
@@ -41,6 +42,8 @@ class Passage:
     label: Label | None = None
     is_whole: bool = False
     """Whether it is all of its recording."""
+    evidence: np.ndarray | None = None
+    """The svaras heard in it, if it is a whole item."""
 
     @property
     def label_span(self) -> tuple[float | None, float | None]:
@@ -48,7 +51,7 @@ class Passage:
         return (None, None) if self.is_whole else self.span
 
     def with_windows(self, windows: Windows) -> Passage:
-        return replace(self, windows=windows, vector=_pooled(windows))
+        return replace(self, windows=windows, vector=_pooled(windows), evidence=None)
 
     def in_catalogue_space(self) -> Passage:
         """With the shipped model's vector of its item, in a library that has its own model."""
@@ -59,7 +62,7 @@ class Passage:
         item = replace(
             self.item, tonic_probability=1.0, catalogue_vector=self.item.catalogue_runner_up_vector
         )
-        return replace(self, vector=item.runner_up_vector, item=item)
+        return replace(self, vector=item.runner_up_vector, evidence=item.runner_up_evidence, item=item)
 
     def at_most(self, windows: int) -> Passage:
         """With fewer windows, to bound time or memory. They are stored as float16, so that loses nothing more."""
@@ -101,6 +104,7 @@ class Embedded(NamedTuple):
             self._seconds(item),
             self.tradition,
             is_whole=len(self.items) == 1,
+            evidence=item.evidence if self.kind == "raga" else None,
         )
 
     def label_passage(self, state: LibraryState, label: Label) -> Passage | None:
@@ -264,6 +268,10 @@ def stacked(passages: Sequence[Passage]) -> Passages:
         for row, each in enumerate(passages)
     ]
     numbers: dict[str | None, int] = {}
+    evidence = np.zeros((len(passages), EVIDENCE_DIM), np.float16)
+    for row, passage in enumerate(passages):
+        if passage.evidence is not None:
+            evidence[row] = passage.evidence
     return Passages(
         vectors,
         np.concatenate(windows) if windows else vectors,
@@ -272,6 +280,7 @@ def stacked(passages: Sequence[Passage]) -> Passages:
         np.array([numbers.setdefault(passage.recording, len(numbers)) for passage in passages], int),
         np.array([passage.tradition or "" for passage in passages]),
         np.array([passage.item.tonic_probability for passage in passages]),
+        evidence,
     )
 
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from vecraga.audio.files import is_pitch_track
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE, Span
 from vecraga.errors import VecragaError
-from vecraga.raga import chroma, drone, items, phrases, pitch, tonic
+from vecraga.raga import chroma, drone, evidence, items, phrases, pitch, tonic
 from vecraga.raga import embedding as raga_embedding
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.embedding import CNN_LSTM, OwnModel
@@ -85,8 +85,7 @@ class Pipeline:
 
     @cached_property
     def embedded_by(self) -> str:
-        versions = [module.VERSION for module in (timeline, tonic, raga_embedding, items)]
-        return " ".join([*versions, "catalogue-vectors"] if self.raga_model else versions)
+        return " ".join(module.VERSION for module in (timeline, tonic, raga_embedding, items, evidence))
 
     @cached_property
     def tables(self) -> dict[str, str]:

@@ -90,7 +90,14 @@ LOGS = {
     "settings": pa.schema([_OPERATION_FIELD, ("name", pa.string()), ("value", pa.string())]),
 }
 
-ITEM_ARRAYS = ("vector", "runner_up_vector", "catalogue_vector", "catalogue_runner_up_vector")
+ITEM_ARRAYS = (
+    "vector",
+    "runner_up_vector",
+    "catalogue_vector",
+    "catalogue_runner_up_vector",
+    "evidence",
+    "runner_up_evidence",
+)
 
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, object]] = {
     "items": dict.fromkeys(ITEM_ARRAYS[2:], pa.scalar(None, _VECTOR_TYPE)),

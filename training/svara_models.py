@@ -1,0 +1,76 @@
+"""Svara networks, each trained without some of the real singing, for calibration and the benchmarks.
+
+All start from a base that has heard only synthesis. Each of five parts then leaves out one varnam raga, the
+marked phrases, and two of the ten raga folds. They are trained on first use and kept in the cache folder.
+"""
+
+import pickle
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from safetensors.numpy import load_file
+
+from training.corpus import Track
+from training.raga_models import fold_of, training_sets
+from training.svara_synthesis import Performance, synthetic
+from vecraga.raga.svara_model import ARCHITECTURE
+from vecraga.runtime.files import write_durably
+from vecraga.runtime.networks import Network, cache_folder
+from vecraga.runtime.workers import run_apart
+
+NETWORKS_VERSION = 1
+"""Names the cached networks: raise it when their training changes."""
+VARNAM_RAGAS = ("abhogi", "begada", "kalyani", "mohanam", "saveri")
+PARTS = tuple(f"part-{number}" for number in range(len(VARNAM_RAGAS)))
+
+
+def training_tracks(name: str) -> list[Track]:
+    """For a part, "untested" or "all"."""
+    if name not in PARTS:
+        return training_sets()[name]
+    part = PARTS.index(name)
+    return [
+        track
+        for track in training_sets()["all"]
+        if {part, part + len(PARTS)} <= track.train_folds and track.raga != VARNAM_RAGAS[part]
+    ]
+
+
+def part_without(track: Track) -> str:
+    """The part that has heard neither this track's performer nor its piece."""
+    return PARTS[fold_of(track) % len(PARTS)]
+
+
+def cached_path(name: str, suffix: str = "safetensors") -> Path:
+    return cache_folder() / "benchmarks" / f"svara-networks-{NETWORKS_VERSION}" / f"{name}.{suffix}"
+
+
+def kept[T](name: str, make: Callable[[], T]) -> T:
+    """Something slow to make, from the cache folder."""
+    if not (path := cached_path(name, "pickle")).exists():
+        write_durably(path, pickle.dumps(make()))
+    return pickle.loads(path.read_bytes())
+
+
+@cache
+def real_through_audio() -> dict[str, list[Performance]]:
+    """Excerpts by track id."""
+    return kept("retracked-tracks", lambda: run_apart("training.svara_audio:retracked_excerpts"))
+
+
+def synthetic_through_audio(name: str, count: int, *, seed: int) -> list[Performance]:
+    return kept(
+        name, lambda: run_apart("training.svara_audio:retracked", synthetic(count, seed=seed), Random(seed))
+    )
+
+
+@cache
+def svara_network(name: str) -> Network:
+    """Also "base"."""
+    if not cached_path(name).exists():
+        if name != "base":
+            svara_network("base")
+        run_apart("training.svara_network:train_network", name)
+    return Network.of(ARCHITECTURE, load_file(cached_path(name)))

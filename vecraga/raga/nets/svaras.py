@@ -1,0 +1,83 @@
+"""The svara network: dilated convolutions over the contour. Import this only in a worker process."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
+
+WIDTH = 128
+PITCH_BINS = 36
+_LOCAL_DILATIONS, _WIDE_DILATIONS = (1, 2, 4), (1, 3, 8)
+_FRAME_FEATURES = PITCH_BINS + 4
+
+
+class _Convolution(nn.Module):
+    """Three taps over [chunks, steps, channels], as one matrix product."""
+
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.linear = nn.Linear(3 * channels, WIDTH)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        padded = functional.pad(steps, (0, 0, self.dilation, self.dilation))
+        taps = [padded[:, : -2 * self.dilation], steps, padded[:, 2 * self.dilation :]]
+        return self.linear(torch.cat(taps, dim=2))
+
+
+def _block(dilation: int) -> nn.Module:
+    return nn.Sequential(nn.LayerNorm(WIDTH), _Convolution(WIDTH, dilation), nn.ReLU())
+
+
+class SvaraNetwork(nn.Module):
+    """Halfway up, each step is given a summary of its chunk: a shaken svara depends on the scale around it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = _Convolution(STEP_FRAMES * _FRAME_FEATURES, 1)
+        self.local = nn.ModuleList(map(_block, _LOCAL_DILATIONS))
+        self.context = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH)
+        )
+        self.wide = nn.ModuleList(map(_block, _WIDE_DILATIONS))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.svaras = nn.Linear(WIDTH, 12)
+        self.summary = nn.Sequential(nn.Linear(WIDTH + 24, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 13))
+
+    def forward(self, cents: Tensor, voiced: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From cents above Sa and 0 or 1, both [chunks, frames], three sets of logits.
+
+        They are for the svara at each step [chunks, steps, 12], for each svara being in the raga
+        [chunks, 12], and for the tradition being Carnatic [chunks].
+        """
+        features = _frame_features(cents, voiced).unflatten(1, (-1, STEP_FRAMES)).flatten(2)
+        weights = voiced.unflatten(1, (-1, STEP_FRAMES)).mean(dim=2)[:, None]
+        weights = weights / (weights.sum(dim=2, keepdim=True) + 1)
+        steps = self.first(features)
+        for block in self.local:
+            steps = steps + block(steps)
+        steps = steps + self.context(weights @ steps)
+        for block in self.wide:
+            steps = steps + block(steps)
+        steps = self.norm(steps)
+        svaras = self.svaras(steps).float()
+        chances = svaras.softmax(dim=2)
+        shares = (weights @ torch.cat([chances, chances**4], dim=2) + 0.003).log() / 2 + 1.5
+        summary = self.summary(torch.cat([weights @ steps, shares], dim=2))[:, 0].float()
+        return svaras, summary[:, :12], summary[:, 12]
+
+
+def build() -> tuple[nn.Module, tuple[Tensor, Tensor]]:
+    return SvaraNetwork(), (torch.ones(2, CHUNK_FRAMES), torch.ones(2, CHUNK_FRAMES))
+
+
+def _frame_features(cents: Tensor, voiced: Tensor) -> Tensor:
+    """The pitch class, spread over its two nearest bins, and the slope. Octaves are ignored."""
+    place = (cents / 1200 - (cents / 1200).floor()) * PITCH_BINS
+    apart = (place[..., None] - torch.arange(PITCH_BINS, device=cents.device)).abs()
+    bins = (1 - torch.minimum(apart, PITCH_BINS - apart)).relu() * (2 * voiced[..., None])
+    rise = cents[:, 1:] - cents[:, :-1]
+    rise = functional.pad((rise - 1200 * (rise / 1200).round()) * voiced[:, 1:] * voiced[:, :-1], (1, 0))
+    slopes = [(rise / 25).tanh(), (rise / 120).tanh(), (rise / 25).tanh().abs(), voiced]
+    return torch.cat([bins, torch.stack(slopes, dim=2)], dim=2)
