@@ -18,6 +18,7 @@ from vecraga.raga.items import find_items, with_evidence
 
 NO_RAGA = ("pop", "lyrics-en", "karaoke-voice", "western", "speech")
 _FILES_EACH = 20
+_METHODS = ("Embedding alone", "With svaras")
 
 
 def answers(cases: Sequence[Excerpt], *, with_svaras: bool) -> list[RagaAnswer]:
@@ -68,21 +69,16 @@ def main() -> None:
         "all": real,
     }
     before, after = (answers(cases, with_svaras=flag) for flag in (False, True))
-    columns = ["top 1", "top 3", "named", "right"]
+    columns = [f"{method}: {each}" for method in _METHODS for each in ("top 1", "top 3", "named", "right")]
     print_table(
         "naming",
-        [
-            "Excerpts",
-            "Tests",
-            *(f"Embedding alone: {each}" for each in columns),
-            *(f"With svaras: {each}" for each in columns),
-        ],
+        ["Excerpts", "Tests", *columns],
         [
             [name, rows.sum(), *scores(cases, before, rows), *scores(cases, after, rows)]
             for name, rows in groups.items()
         ],
     )
-    header = ["Set", "Files", "Embedding alone", "With svaras"]
+    header = ["Set", "Files", *_METHODS]
     print_table("files without a raga that are given one", header, map(without_raga, NO_RAGA))
 
 

@@ -12,7 +12,7 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, logsumexp
 
 from training.corpus import Track
@@ -76,7 +76,7 @@ def fold_weighing(fold: int) -> Weighing:
 
 
 def fit_weighing(cases: Sequence[Excerpt]) -> Weighing:
-    """A logistic regression over the catalogue; then the unknown raga's weights, with the true raga removed."""
+    """A logistic regression over the catalogue; then the unknown raga's weight, with the true raga removed."""
     evidence, scores, log_priors, seconds = _columns(cases)
     traits, weights = np.array([traits_of(raga) for raga in ragas()]), case_weights(cases)
     is_true = np.array([case.truth for case in cases])[:, None] == np.array([raga.key for raga in ragas()])
@@ -92,20 +92,15 @@ def fit_weighing(cases: Sequence[Excerpt]) -> Weighing:
         return _PENALTY * factors @ factors - weights @ logs[is_true], slope + 2 * _PENALTY * factors
 
     factors = minimize(loss, np.zeros(len(terms)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
-    weighing = Weighing(factors[:-2], factors[-2:], np.zeros(2))
+    weighing = Weighing(factors[:-2], factors[-2:], np.zeros(1))
     odds = log_odds(cases, weighing)
-    misfits = weighing._replace(unknown=np.array([0, 1])).weigh(evidence, seconds, traits)[2]
-    with_true, without = (
-        odds[:, -1] - logsumexp(odds[:, :-1], axis=1, b=counted) for counted in (1, ~is_true)
-    )
+    with_true, without = (odds[:, -1] - logsumexp(odds[:, :-1], axis=1, b=each) for each in (1, ~is_true))
 
-    def unknown_loss(unknown: np.ndarray) -> float:
-        gain = unknown[0] + unknown[1] * misfits
-        return weights @ (
-            np.logaddexp(0, with_true + gain) + UNKNOWN_PRIOR * np.logaddexp(0, -without - gain)
-        )
+    def unknown_loss(gain: float) -> float:
+        missed = np.logaddexp(0, -without - gain)
+        return float(weights @ (np.logaddexp(0, with_true + gain) + UNKNOWN_PRIOR * missed))
 
-    return weighing._replace(unknown=minimize(unknown_loss, np.zeros(2), method="Nelder-Mead").x)
+    return weighing._replace(unknown=np.array([minimize_scalar(unknown_loss, bounds=(-10, 10)).x]))
 
 
 def log_odds(cases: Sequence[Excerpt], weighing: Weighing | None) -> np.ndarray:

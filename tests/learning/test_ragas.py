@@ -4,9 +4,12 @@ from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, NO_RAGA_HAS, sing
 
 from vecraga.audio.spans import Span, tile
 from vecraga.learning.classifier import NO_LABELS, Passages, TrainingSet
+from vecraga.learning.raga_answers import raga_answer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
 from vecraga.numerics import unit
+from vecraga.raga.catalogue import ragas
 from vecraga.raga.embedding import RagaEmbedder, embed, shipped_embedder
+from vecraga.raga.evidence import gather_evidence
 from vecraga.runtime.weights import load_weights
 from vecraga.runtime.workers import run_apart
 
@@ -18,6 +21,7 @@ def windows(svaras, seed=0):
 
 
 def ask(classifier, svaras, *, melody_s=80, top=5, tradition="", **options):
+    options.setdefault("evidence", gather_evidence(sing(svaras, 90, seed=9), 146.8, Span(0, 90)))
     passages = Passages.of([windows(svaras, seed=9)], seconds=melody_s, traditions=tradition, **options)
     return classifier.predict(passages, top=top)[0]
 
@@ -70,6 +74,32 @@ def test_both_names_are_given_when_only_the_tradition_is_in_doubt():
     assert set(answer.name.split(" / ")) == {"Yaman", "Kalyani"}
 
 
+def test_a_raga_of_both_traditions_is_one_candidate():
+    chances = {"carnatic/gaurimanohari": 0.2, "hindustani/kirwani": 0.38, "carnatic/kiravani": 0.36}
+    answer = raga_answer(dict(sorted(chances.items(), key=lambda each: -each[1])), (), 0.0, 60, 5)
+    assert (answer.name, answer.key) == ("Kirwani", "hindustani/kirwani")
+    assert [each.probability for each in answer.candidates] == pytest.approx([0.74, 0.2])
+
+
+def test_ragas_that_only_phrases_part_are_named_together():
+    alike = raga_answer({"hindustani/bhupali": 0.5, "hindustani/deshkar": 0.4}, (), 0.0, 60, 5)
+    assert (alike.name, alike.verdict, alike.between) == (None, "not sure", ("Bhupali", "Deshkar"))
+    assert raga_answer({"hindustani/bhupali": 0.5, "hindustani/durga": 0.4}, (), 0.0, 60, 5).between == ()
+
+
+def test_every_melakarta_sung_plainly_gets_a_raga_of_its_svaras(shipped):
+    sets = {raga.key: {svara % 12 for svara in (*raga.ascent, *raga.descent)} for raga in ragas()}
+    first = {raga.key: ask(shipped, raga.ascent[:-1]).candidates[0].key for raga in ragas()[:72]}
+    assert {key: found for key, found in first.items() if sets[key] != sets[found]} == {}
+
+
+def test_passages_without_evidence_are_judged_as_if_no_other_had_any(shipped):
+    heard = gather_evidence(sing(KALYANI, 90), 146.8, Span(0, 90))
+    both = Passages.of([windows(MOHANAM, seed=9), windows(KALYANI)], seconds=80, evidence=[0 * heard, heard])
+    together, alone = shipped.predict(both)[0], ask(shipped, MOHANAM, evidence=0)
+    assert together.candidates[0].probability == pytest.approx(alone.candidates[0].probability, abs=1e-4)
+
+
 def test_little_melody_or_a_doubtful_tonic_is_not_sure(shipped):
     assert ask(shipped, MAYAMALAVAGAULA, melody_s=1).verdict == "not sure"
     assert ask(shipped, MAYAMALAVAGAULA, tonic_probability=np.array([0.5])).verdict == "not sure"
@@ -109,13 +139,13 @@ def test_an_empty_library_alone_knows_nothing():
 
 
 def test_tuning_moves_two_labelled_ragas_apart():
-    ragas = [KALYANI, (0, 2, 4, 6, 7, 9, 11, 10)]
-    contours = [sing(sorted(svaras), 90) for svaras in ragas]
+    scales = [KALYANI, (0, 2, 4, 6, 7, 9, 11, 10)]
+    contours = [sing(sorted(svaras), 90) for svaras in scales]
     arrays = run_apart("vecraga.raga.nets.contour:adapt", contours, [146.8] * 2, ["own/A", "own/B"], steps=12)
     assert arrays.keys() <= load_weights("raga").keys()
 
     def likeness(embedder):
-        one, other = (embedder.embed(sing(sorted(s), 90, seed=3), 146.8, [Span(0, 90)])[0] for s in ragas)
+        one, other = (embedder.embed(sing(sorted(s), 90, seed=3), 146.8, [Span(0, 90)])[0] for s in scales)
         return one @ other
 
     assert likeness(RagaEmbedder.from_arrays(arrays)) < likeness(shipped_embedder()) - 0.02

@@ -116,3 +116,18 @@ def test_silence_is_an_answer_and_a_bad_file_does_not_stop_the_rest(tmp_path, ve
 )
 def test_a_usage_error_exits_with_2(song, vecraga, wrong):
     assert vecraga("query", song, *wrong).code == 2
+
+
+def test_the_first_raga_is_explained_against_the_second_with_times(music, vecraga):
+    path = music / "Low voice/Mayamalavagaula.wav"
+    (result,) = vecraga("query", path, "--tradition", "carnatic", "--json").json
+    first, second = result["raga"]["candidates"][:2]
+    assert {clue["rival"] for clue in first["evidence"]} == {second["name"]}
+    assert {clue["rival"] for clue in second["evidence"]} == {first["name"]}
+    clues = [clue for each in result["raga"]["candidates"][1:] for clue in each["evidence"]]
+    heard = [clue for clue in clues if clue["kind"] == "svara" and clue["heard"]]
+    assert heard and {clue["svaras"] for clue in heard} <= {"R1", "G3", "M1", "P", "D1", "N3"}
+    assert all(not clue["supports"] and 0 <= clue["times"][0][0] < 32 for clue in heard)
+    assert (
+        f"Mayamalavagaula against {second['name']}:" in vecraga("query", path, "--tradition", "carnatic").out
+    )

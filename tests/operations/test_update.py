@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from vecraga import Library, VecragaError
-from vecraga.raga import drone, embedding, items, phrases, tonic
+from vecraga.raga import drone, embedding, evidence, items, phrases, tonic
 from vecraga.state.corrections import corrections_of
 from vecraga.state.transaction import Transaction
 from vecraga.voice import timeline
@@ -16,7 +16,7 @@ def similar(library, path):
 
 
 @pytest.mark.parametrize(
-    "model", [embedding, tonic, items, timeline, phrases], ids=lambda model: model.__name__
+    "model", [embedding, evidence, tonic, items, timeline, phrases], ids=lambda model: model.__name__
 )
 def test_after_an_upgrade_the_first_question_updates_without_audio(library, music, monkeypatch, model):
     path, messages = music / "Low voice/Mohanam.wav", []

@@ -66,6 +66,8 @@ def test_its_older_raga_vectors_are_updated_without_its_audio(old):
     assert len(old.state().outdated) == 5
     predicted = {Path(entry.path).stem: entry.items[0].predicted_raga.likeliest for entry in old.list()}
     assert (predicted["Mayamalavagaula"], old.state().outdated) == ("Mayamalavagaula", {})
+    state = old.state()
+    assert all(items[0].evidence is not None for items in state.items(state.recordings().values()).values())
 
 
 def test_it_can_be_refreshed_and_then_answers(old, music, song):

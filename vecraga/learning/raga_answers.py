@@ -83,7 +83,7 @@ def _counterpart(key: str) -> str | None:
 def _namesake(key: str) -> str | None:
     """Its counterpart, if that has the same name, in whatever spelling: Kirwani and Kiravani."""
     other = _counterpart(key)
-    is_same = other and names_raga(display_name(key), other) and names_raga(display_name(other), key)
+    is_same = other and (names_raga(display_name(key), other) or names_raga(display_name(other), key))
     return other if is_same else None
 
 

@@ -43,11 +43,11 @@ class Weighing(NamedTuple):
     embedding: np.ndarray
     """What the embedding's score counts for beside the evidence: see `by_length`."""
     unknown: np.ndarray
-    """An unknown raga's log odds gain the first, and the second times the `misfit`."""
+    """An unknown raga's log odds gain this one number, and the `misfit`."""
 
     @classmethod
     def of(cls, flat: np.ndarray) -> Self:
-        return cls(*np.split(flat, [-4, -2]))
+        return cls(*np.split(flat, [-3, -1]))
 
     def weigh(
         self, evidence: np.ndarray, melody_s: np.ndarray, traits: np.ndarray
@@ -64,7 +64,7 @@ class Weighing(NamedTuple):
         if not is_heard.any():
             return np.ones(len(cast)), 0 * cast, np.zeros(len(cast))
         cast[:, -1] = -(cast @ written.T).max(axis=1)
-        unknown = self.unknown[0] + self.unknown[1] * misfit(cast, written)
+        unknown = self.unknown + misfit(cast, written)
         trust = np.where(is_heard, by_length(melody_s) @ self.embedding, 1)
         return trust, cast * is_heard[:, None], unknown * is_heard
 
