@@ -12,7 +12,7 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp
 
 from training.corpus import Track
@@ -24,7 +24,7 @@ from training.svara_synthesis import synthesise
 from vecraga.audio.spans import Span, tile
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR
 from vecraga.learning.ragas import References, model_references
-from vecraga.learning.weighing import Weighing, by_length, cues, traits_of
+from vecraga.learning.weighing import EMBEDDING_PARTS, MISHEARD, Weighing, by_length, cues, traits_of
 from vecraga.raga.catalogue import Raga, by_key, ragas
 from vecraga.raga.contour import HOP_S, cents_to_hz, has_melody, melody_s
 from vecraga.raga.embedding import WINDOW_S, pool
@@ -57,8 +57,10 @@ class Excerpt(NamedTuple):
     melody_s: float
     evidence: np.ndarray
     scores: np.ndarray
-    """By the embedding: one for each raga of the catalogue, and last an unknown raga's."""
+    """[EMBEDDING_PARTS, ragas], of each catalogue raga's best reference."""
     log_priors: np.ndarray
+    unknown: float
+    """The log odds of an unknown raga."""
 
 
 @cache
@@ -76,13 +78,13 @@ def fold_weighing(fold: int) -> Weighing:
 
 
 def fit_weighing(cases: Sequence[Excerpt]) -> Weighing:
-    """A logistic regression over the catalogue; then the unknown raga's weight, with the true raga removed."""
+    """A logistic regression over the catalogue."""
     evidence, scores, log_priors, seconds = _columns(cases)
     traits, weights = np.array([traits_of(raga) for raga in ragas()]), case_weights(cases)
     is_true = np.array([case.truth for case in cases])[:, None] == np.array([raga.key for raga in ragas()])
     terms = np.array(
         [cue @ traits[:, columns].T for columns, cue in cues(evidence, seconds)]
-        + [scores[:, :-1] * share[:, None] for share in by_length(seconds).T],
+        + [part * share[:, None] for part in scores.swapaxes(0, 1) for share in by_length(seconds).T],
         np.float32,
     ).reshape(-1, is_true.size)
 
@@ -91,27 +93,21 @@ def fit_weighing(cases: Sequence[Excerpt]) -> Weighing:
         slope = terms @ ((np.exp(logs) - is_true) * weights[:, None]).ravel()
         return _PENALTY * factors @ factors - weights @ logs[is_true], slope + 2 * _PENALTY * factors
 
-    factors = minimize(loss, np.zeros(len(terms)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
-    weighing = Weighing(factors[:-2], factors[-2:], np.zeros(1))
-    odds = log_odds(cases, weighing)
-    with_true, without = (odds[:, -1] - logsumexp(odds[:, :-1], axis=1, b=each) for each in (1, ~is_true))
-
-    def unknown_loss(gain: float) -> float:
-        missed = np.logaddexp(0, -without - gain)
-        return float(weights @ (np.logaddexp(0, with_true + gain) + UNKNOWN_PRIOR * missed))
-
-    return weighing._replace(unknown=np.array([minimize_scalar(unknown_loss, bounds=(-10, 10)).x]))
+    return Weighing.of(
+        minimize(loss, np.zeros(len(terms)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
+    )
 
 
 def log_odds(cases: Sequence[Excerpt], weighing: Weighing | None) -> np.ndarray:
-    """[cases, ragas + 1], as the classifier gives them: with the evidence, or by the embedding alone."""
+    """[cases, ragas + 1], with an unknown raga's last: with the evidence, or by the embedding alone."""
     evidence, scores, log_priors, seconds = _columns(cases)
-    traits = np.array([traits_of(raga) for raga in ragas()])
-    priors = np.column_stack([log_priors, np.full(len(cases), np.log(UNKNOWN_PRIOR))])
-    if weighing is None:
-        return scores + priors
-    trust, cast, unknown = weighing.weigh(evidence, seconds, traits)
-    return trust[:, None] * scores + priors + np.column_stack([cast @ traits.T, unknown])
+    odds = scores.sum(axis=1) + log_priors
+    if weighing:
+        heard = weighing.votes(evidence, seconds) @ np.array([traits_of(raga) for raga in ragas()]).T
+        weighed = (weighing.trust(seconds)[..., None] * scores).sum(axis=1) + log_priors + heard
+        weighed = log_softmax(weighed, axis=1) + logsumexp(odds, axis=1, keepdims=True)
+        odds = np.logaddexp(odds + np.log(MISHEARD), weighed + np.log(1 - MISHEARD))
+    return np.column_stack([odds, [case.unknown for case in cases]])
 
 
 def _columns(cases: Sequence[Excerpt]) -> list[np.ndarray]:
@@ -193,14 +189,18 @@ def _references(model: TrainedModel, fold: int) -> References:
     return model_references(model.raga_model(ragas(), fold_calibration(fold)), {})
 
 
-def _best_rows(known: References, vector: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:
-    """`Excerpt.scores` and `Excerpt.log_priors`, from each raga's best row."""
+def _best_rows(known: References, vector: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """The last three fields of an `Excerpt`."""
     certainty = seconds / (seconds + known.half_certainty_s)
-    scores, log_priors = certainty * (known.rows[:, :-1] @ np.r_[vector, 1]), known.rows[:, -1]
-    order = np.argsort(scores + log_priors)
+    scores = certainty * np.array([known.rows[:, part] @ np.r_[vector, 1][part] for part in EMBEDDING_PARTS])
+    order = np.argsort(scores.sum(axis=0) + known.rows[:, -1])
     best = dict(zip(known.keys[order].tolist(), order, strict=True))
     rows = [best[raga.key] for raga in ragas()]
-    return np.r_[scores[rows], certainty * known.unknown_score], log_priors[rows]
+    return (
+        scores[:, rows],
+        known.rows[rows, -1],
+        float(certainty * known.unknown_score + np.log(UNKNOWN_PRIOR)),
+    )
 
 
 @cache

@@ -89,7 +89,10 @@ def test_ragas_that_only_phrases_part_are_named_together():
 
 def test_every_melakarta_sung_plainly_gets_a_raga_of_its_svaras(shipped):
     sets = {raga.key: {svara % 12 for svara in (*raga.ascent, *raga.descent)} for raga in ragas()}
-    first = {raga.key: ask(shipped, raga.ascent[:-1]).candidates[0].key for raga in ragas()[:72]}
+    first = {
+        raga.key: ask(shipped, raga.ascent[:-1], tradition="carnatic").candidates[0].key
+        for raga in ragas()[:72]
+    }
     assert {key: found for key, found in first.items() if sets[key] != sets[found]} == {}
 
 

@@ -118,16 +118,21 @@ def test_a_usage_error_exits_with_2(song, vecraga, wrong):
     assert vecraga("query", song, *wrong).code == 2
 
 
-def test_the_first_raga_is_explained_against_the_second_with_times(music, vecraga):
-    path = music / "Low voice/Mayamalavagaula.wav"
-    (result,) = vecraga("query", path, "--tradition", "carnatic", "--json").json
-    first, second = result["raga"]["candidates"][:2]
+def test_the_first_raga_is_explained_against_the_second_with_times(song, vecraga):
+    (result,) = vecraga("query", song, "--tradition", "carnatic", "--top", "30", "--json").json
+    first, second, *others = result["raga"]["candidates"]
     assert {clue["rival"] for clue in first["evidence"]} == {second["name"]}
-    assert {clue["rival"] for clue in second["evidence"]} == {first["name"]}
-    clues = [clue for each in result["raga"]["candidates"][1:] for clue in each["evidence"]]
-    heard = [clue for clue in clues if clue["kind"] == "svara" and clue["heard"]]
-    assert heard and {clue["svaras"] for clue in heard} <= {"R1", "G3", "M1", "P", "D1", "N3"}
-    assert all(not clue["supports"] and 0 <= clue["times"][0][0] < 32 for clue in heard)
-    assert (
-        f"Mayamalavagaula against {second['name']}:" in vecraga("query", path, "--tradition", "carnatic").out
-    )
+    (hamsadhwani,) = (each["evidence"] for each in others if each["name"] == "Hamsadhwani")
+    clues = {clue["svaras"]: clue for clue in hamsadhwani if clue["kind"] == "svara"}
+    assert {name: (clue["heard"], clue["supports"], clue["rival"]) for name, clue in clues.items()} == {
+        "D2": (True, False, "Mohanam"),
+        "N3": (False, False, "Mohanam"),
+    }
+    for start_s, end_s in clues["D2"]["times"]:
+        assert {
+            note.semitone % 12
+            for note in Library().transcribe(song).notes
+            if start_s < note.end_s - 0.01 < end_s
+        } == {9}
+    assert len(clues["D2"]["times"]) == 3
+    assert f"Mohanam against {second['name']}:" in vecraga("query", song, "--tradition", "carnatic").out

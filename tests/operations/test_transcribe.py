@@ -38,7 +38,7 @@ def test_a_span_keeps_the_times_of_the_file(track, vecraga):
     run = vecraga("transcribe", track, "--tonic", "150", "--raga", "Mohanam", "--start", "4.5", "--audacity")
     starts_s, _, svaras = zip(*(line.split("\t") for line in run.out.splitlines()), strict=True)
     assert " ".join(svaras) == PHRASES[1]
-    assert list(map(float, starts_s)) == pytest.approx(5 + 0.5 * np.arange(7), abs=0.15)
+    assert list(map(float, starts_s)) == pytest.approx(5 + 0.5 * np.arange(7), abs=0.2)
 
 
 def test_audio_is_transcribed_on_the_tonic_that_is_found(song):

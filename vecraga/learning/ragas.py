@@ -13,9 +13,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vecraga.learning.classifier import Passages, RagaAnswer, TrainingSet
-from vecraga.learning.neighbours import nearest
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, raga_answer
-from vecraga.learning.weighing import NOT_FITTED, TRAITS, Weighing, traits_of
+from vecraga.learning.raga_search import Found, Table
+from vecraga.learning.weighing import NOT_FITTED, Weighing, traits_of
 from vecraga.numerics import unit
 from vecraga.raga.catalogue import Raga, by_key, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
@@ -31,8 +31,6 @@ LIKE_RECORDING = 0.85
 """At this cosine to a labelled recording, its own row scores as high as a well-recorded raga can."""
 EXEMPLAR_GAIN = 60.0
 """The log odds per unit of cosine to a labelled recording."""
-
-_SHORTLIST_ROWS = 128
 
 
 class Calibration(NamedTuple):
@@ -145,28 +143,18 @@ class RagaClassifier:
         if not len(allowed):
             return [], np.zeros((len(vectors), 1))
         certainty = melody_s / (melody_s + known.half_certainty_s)
-        rows, cast, unknown_gain = known.rows[allowed], np.zeros((len(vectors), 0)), np.zeros(len(vectors))
-        if evidence is not None and evidence.any() and len(known.weighing):
-            traits = _traits(known.keys[allowed], known.is_written[allowed])
-            trust, cast, unknown_gain = Weighing.of(known.weighing).weigh(evidence, melody_s, traits)
-            rows, certainty = np.hstack([rows, traits]), certainty * trust
-        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty)), cast])
-        # Each of a raga's labelled recordings has a row, so the shortlist grows with them.
+        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty))])
         keys, owners = np.unique(known.keys[allowed], return_inverse=True)
-        rows_per_raga = int(np.bincount(owners).max())
-        shortlist = max(_SHORTLIST_ROWS, VERDICT_CANDIDATES * rows_per_raga)
-        length = min(len(allowed), max(shortlist, top * rows_per_raga))
-        scores, found = nearest(queries.astype(np.float32), rows, length)
-
-        log_odds = np.full((len(queries), len(keys) + 1), -np.inf, np.float32)
-        for rank in reversed(range(length)):
-            log_odds[np.arange(len(queries)), owners[found[:, rank]]] = scores[:, rank]
-        # Only the shortlist is summed, so that asking for more candidates changes no probability.
-        is_listed = log_odds >= scores[:, :shortlist][:, -1:]
-        log_odds[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR) + unknown_gain
-        is_listed[:, -1] = True
-        log_odds -= log_odds.max(axis=1, keepdims=True)
-        return keys.tolist(), log_odds - np.log(np.exp(log_odds).sum(axis=1, keepdims=True, where=is_listed))
+        table = Table(known.rows[allowed], owners, len(keys), top)
+        log_odds, is_listed = table.search(queries)
+        written = known.is_written[allowed]
+        if evidence is not None and evidence.any() and len(known.weighing) and written.any():
+            heard, weighing = evidence.any(axis=1), Weighing.of(known.weighing)
+            weighed = weighing.queries(queries[heard], evidence[heard], melody_s[heard])
+            traits = np.array([traits_of(by_key(key)) for key in keys[owners[written]].tolist()])
+            log_odds[heard], is_listed[heard] = table.search_weighed(queries[heard], weighed, written, traits)
+        log_odds[:, -1], is_listed[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR), True
+        return keys.tolist(), log_odds - Found(log_odds, is_listed).log_total()
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return asdict(self.references)
@@ -308,14 +296,6 @@ def blend(
     vectors += calibration.recording_gain * trust[:, None] * means
     costs = calibration.tightness_cost * np.square(means).sum(axis=1) + calibration.recording_cost
     return vectors, -trust * costs
-
-
-def _traits(keys: np.ndarray, is_written: np.ndarray) -> np.ndarray:
-    """[rows, TRAITS], and zeros for the rows that have no written grammar."""
-    traits = np.zeros((len(keys), TRAITS), np.float32)
-    for row in np.flatnonzero(is_written):
-        traits[row] = traits_of(by_key(str(keys[row])))
-    return traits
 
 
 def _exemplar_rows(recordings: np.ndarray, log_prior: float, calibration: Calibration) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Weighing the svaras heard against each raga's written grammar.
 
 A raga is a row of traits: its svaras, its moves, the svaras that it dwells on and its tradition. Evidence
-becomes a row of votes on those traits, so their inner product joins the classifier's one search.
+becomes a row of votes on those traits, so their inner product is part of the classifier's search.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vecraga.raga.catalogue import Raga
+from vecraga.raga.embedding import DIM, SCALE_DIM
 from vecraga.raga.evidence import Evidence
 from vecraga.raga.features import scale_of
 from vecraga.raga.grammar import pitch_classes, typical_phrases
@@ -24,15 +25,20 @@ _WIDTHS = {
     "tradition": 1,
     "scale_moves": 144,
     "phrase_moves": 144,
-    "written": 1,
 }
 TRAITS = sum(_WIDTHS.values())
 _COLUMNS = {
     name: slice(stop - width, stop)
     for (name, width), stop in zip(_WIDTHS.items(), accumulate(_WIDTHS.values()), strict=True)
 }
+MISHEARD = 0.3
+"""The share of the probability that follows the embedding alone, in case the svaras were misheard."""
 _HALF_HEARD_S = 25
 """With this much melody, a svara's absence counts half as much as it can."""
+
+
+EMBEDDING_PARTS = (slice(SCALE_DIM), slice(SCALE_DIM, DIM), slice(DIM, DIM + 1))
+"""A reference's scale, what only recordings show, and its offset. The svaras heard replace mostly the first."""
 
 
 class Weighing(NamedTuple):
@@ -41,32 +47,29 @@ class Weighing(NamedTuple):
     cues: np.ndarray
     """One for each of `cues`."""
     embedding: np.ndarray
-    """What the embedding's score counts for beside the evidence: see `by_length`."""
-    unknown: np.ndarray
-    """An unknown raga's log odds gain this one number, and the `misfit`."""
+    """For each of `EMBEDDING_PARTS`, what it counts for beside the evidence: see `by_length`."""
 
     @classmethod
     def of(cls, flat: np.ndarray) -> Self:
-        return cls(*np.split(flat, [-3, -1]))
+        return cls(*np.split(flat, [-2 * len(EMBEDDING_PARTS)]))
 
-    def weigh(
-        self, evidence: np.ndarray, melody_s: np.ndarray, traits: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each passage: the embedding's weight, votes on the traits, and an unknown raga's gain.
+    def trust(self, melody_s: np.ndarray) -> np.ndarray:
+        """[n, parts]: the weight of each part of the embedding."""
+        return by_length(melody_s) @ self.embedding.reshape(-1, 2).T
 
-        A raga's log odds gain the inner product of its traits with the votes. That is zero for the raga
-        that fits best, so a raga with no written grammar loses nothing. Without evidence, nothing changes.
-        """
-        cast, written = np.zeros((len(evidence), TRAITS), np.float32), traits[traits.any(axis=1)]
+    def votes(self, evidence: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
+        """[n, TRAITS]: a raga's log odds gain the inner product with its traits."""
+        cast = np.zeros((len(evidence), TRAITS), np.float32)
         for (columns, cue), weight in zip(cues(evidence, melody_s), self.cues, strict=True):
             cast[:, columns] += weight * cue
-        is_heard = evidence.any(axis=1) & (len(written) > 0)
-        if not is_heard.any():
-            return np.ones(len(cast)), 0 * cast, np.zeros(len(cast))
-        cast[:, -1] = -(cast @ written.T).max(axis=1)
-        unknown = self.unknown + misfit(cast, written)
-        trust = np.where(is_heard, by_length(melody_s) @ self.embedding, 1)
-        return trust, cast * is_heard[:, None], unknown * is_heard
+        return cast
+
+    def queries(self, plain: np.ndarray, evidence: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
+        """The classifier's `plain` queries, with each part of the embedding weighted, and then the votes."""
+        weighed = np.hstack([plain, self.votes(evidence, melody_s)])
+        for part, trust in zip(EMBEDDING_PARTS, self.trust(melody_s).T, strict=True):
+            weighed[:, part] *= trust[:, None]
+        return weighed
 
 
 NOT_FITTED = Weighing.of(np.zeros(0))
@@ -79,7 +82,7 @@ def by_length(melody_s: np.ndarray) -> np.ndarray:
 
 
 def cues(evidence: np.ndarray, melody_s: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """For evidence [n, DIM], each cue's columns of the traits, and its values [n, columns]."""
+    """For evidence vectors, each cue's columns of the traits, and its values [n, columns]."""
     heard = Evidence.of(evidence)
     of_presence = [
         np.ones_like(heard.sung),
@@ -100,13 +103,6 @@ def cues(evidence: np.ndarray, melody_s: np.ndarray) -> Iterator[tuple[slice, np
     for trait, cue in found:
         for share in by_length(melody_s).T:
             yield _COLUMNS[trait], cue * share[:, None]
-
-
-def misfit(cast: np.ndarray, traits: np.ndarray) -> np.ndarray:
-    """For each row of votes, how much better some set of svaras would fit than that of any of these ragas."""
-    for_svaras = cast[:, _COLUMNS["both_ways"]][:, 1:]
-    has_svara = (traits[:, _COLUMNS["both_ways"]] + traits[:, _COLUMNS["one_way"]])[:, 1:]
-    return for_svaras.clip(0).sum(axis=1) - (for_svaras @ has_svara.T).max(axis=1)
 
 
 @cache
@@ -134,7 +130,6 @@ def traits_of(raga: Raga) -> np.ndarray:
         [0.5 if raga.tradition == "carnatic" else -0.5],
         _log_ratio(written + anywhere, stepwise + anywhere, has),
         _log_ratio(in_phrases / 2 + written + anywhere, written + anywhere, has),
-        [1],
     ]
     return np.concatenate(parts, dtype=np.float32)
 
