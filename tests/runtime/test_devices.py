@@ -101,6 +101,7 @@ def test_no_command_loads_two_openmp_runtimes_in_one_process(library, music, son
         ["ingest", music, "--pattern", "{singer}/{raga}.wav"],
         ["label", song, "--tonic", "C#3"],
         ["query", song],
+        ["transcribe", song],
         ["find", song, "--start", "2", "--end", "6"],
         ["export", tmp_path / "all.csv"],
         ["remove", song],

@@ -38,7 +38,7 @@ class Table:
 
     def search(self, queries: np.ndarray) -> Found:
         log_odds = np.full((len(queries), self.ragas + 1), -np.inf, np.float32)
-        if not len(self.rows):
+        if not len(self.rows) or not len(queries):
             return Found(log_odds, np.isfinite(log_odds))
         # Each of a raga's labelled recordings has a row, so the shortlist grows with them.
         rows_per_raga = int(np.bincount(self.owners).max())

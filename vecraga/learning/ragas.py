@@ -146,10 +146,14 @@ class RagaClassifier:
         queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty))])
         keys, owners = np.unique(known.keys[allowed], return_inverse=True)
         table = Table(known.rows[allowed], owners, len(keys), top)
-        log_odds, is_listed = table.search(queries)
         written = known.is_written[allowed]
-        if evidence is not None and evidence.any() and len(known.weighing) and written.any():
-            heard, weighing = evidence.any(axis=1), Weighing.of(known.weighing)
+        evidence = np.zeros((len(queries), 0)) if evidence is None else evidence
+        heard = evidence.any(axis=1) & (written.any() and len(known.weighing) > 0)
+        log_odds = np.zeros((len(queries), len(keys) + 1), np.float32)
+        is_listed = np.zeros(log_odds.shape, bool)
+        log_odds[~heard], is_listed[~heard] = table.search(queries[~heard])
+        if heard.any():
+            weighing = Weighing.of(known.weighing)
             weighed = weighing.queries(queries[heard], evidence[heard], melody_s[heard])
             traits = np.array([traits_of(by_key(key)) for key in keys[owners[written]].tolist()])
             log_odds[heard], is_listed[heard] = table.search_weighed(queries[heard], weighed, written, traits)
