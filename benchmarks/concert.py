@@ -12,7 +12,7 @@ from vecraga.audio.spans import BLOCK_S, Span, tile
 from vecraga.raga.contour import HOP_S, class_interval, hz_to_cents, voiced_s
 from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.features import surfaces
-from vecraga.raga.items import MelodyItem, find_items
+from vecraga.raga.items import WindowedItem, find_items
 
 CONCERTS = 5
 ITEMS = 10
@@ -36,7 +36,7 @@ def join(contours: list[np.ndarray], tonics_hz: list[float], pieces: list[Track]
     return np.concatenate([(cents + move) * (cents > 0) for cents, move in zip(contours, moves, strict=True)])
 
 
-def item_changes_s(items: list[MelodyItem]) -> list[float]:
+def item_changes_s(items: list[WindowedItem]) -> list[float]:
     """Where one melodic item gives way to the next."""
     melodic = [item.span for item in items if item.vector is not None]
     return [(before.end_s + after.start_s) / 2 for before, after in pairwise(melodic)]
@@ -79,7 +79,7 @@ def main() -> None:
             cents = join(contours, tonics_hz, pieces)
             ends_s = np.cumsum([len(contour) for contour in contours]) * HOP_S
             drone = np.zeros((int(ends_s[-1] // BLOCK_S) + 1, DRONE_BINS), np.float16)
-            items = find_items(cents, drone, extractor=embedder)
+            items = find_items(cents, drone, embedder=embedder)
             true_hz = [tonics_hz[np.searchsorted(ends_s, item.span.middle_s)] for item in items]
             errors = hz_to_cents([item.tonic_hz or 1 for item in items]) - hz_to_cents(true_hz)
             right = np.abs(class_interval(errors)) <= 50

@@ -15,7 +15,7 @@ from training.raga_models import (
     tested_tracks,
 )
 from vecraga.learning.discovery import Options, find_groups
-from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
+from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
 from vecraga.raga.contour import cut, voiced_s
 from vecraga.raga.embedding import WINDOW_S
 
@@ -65,7 +65,7 @@ class Draw:
     def keeping(self, recordings: Sequence[Track]) -> Draw:
         return replace(self, recordings=recordings)
 
-    def sample(self, encoder: Encoder | None) -> Sample:
+    def sample(self, encoder: EncoderSettings | None) -> Sample:
         if encoder is None:
             return Sample.of(np.vstack(self.windows), self.owners)
         labelled = np.vstack([self.model.windows(track) for track in self.labelled])

@@ -12,7 +12,7 @@ from benchmarks.report import print_table
 from training.raga_models import FOLDS, raw_features, tested_tracks, trained_model
 from vecraga.learning.clustering import Tree, cluster
 from vecraga.learning.discovery import encode, mine_pairs
-from vecraga.learning.discovery_lessons import IMPROVED, PAPER, Encoder
+from vecraga.learning.discovery_lessons import IMPROVED, PAPER, EncoderSettings
 from vecraga.learning.scores import agreement, cluster_scores, matched_confusion
 
 TRAINED_DRAWS = 5
@@ -39,7 +39,7 @@ ABLATION = {
     "`--space improved`": IMPROVED,
 }
 
-Spaces = dict[tuple[Draw, Encoder], list[np.ndarray]]
+Spaces = dict[tuple[Draw, EncoderSettings], list[np.ndarray]]
 """The encoded windows, and the encoded recordings."""
 
 
@@ -50,7 +50,7 @@ def labelled_draw(fold: int) -> Draw:
     return drawn(pool, ragas, trained_model(f"fold-{fold}"), fold)
 
 
-def train_encoders(wanted: list[tuple[Draw, Encoder]]) -> Spaces:
+def train_encoders(wanted: list[tuple[Draw, EncoderSettings]]) -> Spaces:
     training_sets = [
         mine_pairs(draw.sample(encoder), encoder, draw.groups(), seed=draw.seed) for draw, encoder in wanted
     ]

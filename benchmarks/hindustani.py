@@ -81,7 +81,7 @@ def audio_results(file: AudioFile) -> Iterator[Result]:
     for name, (cents, drone) in cases:
         items = [
             with_evidence(item, cents, network=network)
-            for item in find_items(cents, drone, extractor=embedder)
+            for item in find_items(cents, drone, embedder=embedder)
         ]
         tonic_hz = max(items, key=lambda item: item.melody_s).tonic_hz
         for tradition in TRADITIONS:

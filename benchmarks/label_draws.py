@@ -10,7 +10,7 @@ from benchmarks.raga_classifier import HeldOutClassifier, track_passages
 from benchmarks.singer import calibration_for
 from training.raga_models import key, model_without_ragas, tested_tracks
 from training.voice_models import embedded_songs
-from vecraga.learning.classifier import Classifier, Given, Passages, Ranking, Trainer, training_set
+from vecraga.learning.classifier import Classifier, Given, PassageBatch, Ranking, Trainer, training_set
 from vecraga.learning.rounds import with_self_labels
 from vecraga.learning.singers import SingerClassifier
 
@@ -21,7 +21,7 @@ _LEAST_RECORDINGS = 5
 
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    passages: Passages
+    passages: PassageBatch
     names: np.ndarray
     fit: Trainer
 
@@ -67,7 +67,7 @@ def recordings(name: str) -> Recordings:
         return Recordings(passages, np.array([*map(key, tracks)]), fit)
     songs = [sung for sung in embedded_songs(name) if sung.spans]
     return Recordings(
-        Passages.of([sung.vectors for sung in songs], seconds=[15 * len(sung.spans) for sung in songs]),
+        PassageBatch.of([sung.vectors for sung in songs], seconds=[15 * len(sung.spans) for sung in songs]),
         np.array([sung.song.singer for sung in songs]),
         partial(SingerClassifier.fit, calibration=calibration_for(name)),
     )

@@ -13,7 +13,7 @@ from training.raga_models import TrainedModel, fold_of, key, window_seconds
 from training.svara_models import part_without, svara_network
 from training.svara_weighing import fold_weighing
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import NO_LABELS, Passages, RagaAnswer, TrainingSet
+from vecraga.learning.classifier import NO_LABELS, PassageBatch, RagaAnswer, TrainingSet
 from vecraga.learning.ragas import RagaClassifier, RagaModel
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.contour import HOP_S
@@ -35,9 +35,9 @@ def _evidence(network: Network, track: Track, span: Span) -> np.ndarray:
 
 def track_passages(
     model: TrainedModel, chosen: Sequence[Track], tradition: str | Sequence[str] = ""
-) -> Passages:
+) -> PassageBatch:
     """One passage per track. Its performance number is the track's position in the corpus."""
-    passages = Passages.of(
+    passages = PassageBatch.of(
         [model.windows(track) for track in chosen],
         seconds=[window_seconds(track).sum() for track in chosen],
         traditions=tradition,
@@ -71,7 +71,7 @@ class HeldOutClassifier:
             self._by_fold[fold] = RagaClassifier.fit(self.labels, model=model)
         return self._by_fold[fold]
 
-    def predict(self, passages: Passages, *, top: int = 5) -> list[RagaAnswer]:
+    def predict(self, passages: PassageBatch, *, top: int = 5) -> list[RagaAnswer]:
         folds = np.array([fold_of(tracks()[number]) for number in passages.performances])
         answers: dict[int, RagaAnswer] = {}
         for fold in np.unique(folds).tolist():

@@ -13,11 +13,11 @@ from training.raga_models import key, training_sets
 from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.learning.classifier import NO_LABELS, RagaAnswer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
-from vecraga.operations.query import _main_raga
+from vecraga.operations.query import recording_raga
 from vecraga.raga.contour import HOP_S, hz_to_cents
-from vecraga.raga.items import ItemMelody, MelodyItem, find_items, with_evidence
+from vecraga.raga.items import ItemSummary, WindowedItem, find_items, with_evidence
 from vecraga.state.embedding import Corrections, melody, timeline
-from vecraga.state.passages import Embedded, stacked
+from vecraga.state.passages import RecordingVectors, stacked
 from vecraga.state.pipeline import FeatureExtractor, Pipeline
 from vecraga.state.records import NO_WINDOWS, Features, Item
 
@@ -46,15 +46,15 @@ def shipped_classifier() -> RagaClassifier:
     return RagaClassifier.fit(NO_LABELS, model=shipped_model())
 
 
-def answer(classifier: RagaClassifier, found: list[MelodyItem], tradition: str = "") -> RagaAnswer:
+def answer(classifier: RagaClassifier, found: list[WindowedItem], tradition: str = "") -> RagaAnswer:
     """The answer that `query` would give for a recording with these items."""
     items = [
-        Item(**{each.name: getattr(item, each.name) for each in fields(ItemMelody)}, vocal_s=0)
+        Item(**{each.name: getattr(item, each.name) for each in fields(ItemSummary)}, vocal_s=0)
         for item in found
         if item.vector is not None
     ]
-    passages = Embedded("raga", None, items, NO_WINDOWS, tradition).item_passages()
-    return _main_raga(items, classifier.predict(stacked(passages)) if items else [], top=5)
+    passages = RecordingVectors("raga", None, items, NO_WINDOWS, tradition).item_passages()
+    return recording_raga(items, classifier.predict(stacked(passages)) if items else [], top=5)
 
 
 def essentia_analysis(file: AudioFile) -> dict[str, np.ndarray]:

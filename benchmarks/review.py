@@ -22,12 +22,12 @@ def curves(draw: Draw, random: np.random.Generator) -> list[list[float]]:
     library, passages = draw.library, draw.library.passages
     shuffled = random.permutation(len(passages)).tolist()
     picked: list[int] = []
-    sureness, rows = np.zeros(len(passages)), [[0.0, 0.0, 0.0]]
+    confidence, rows = np.zeros(len(passages)), [[0.0, 0.0, 0.0]]
     for step in range(1, max(_LABELS_PER_CLASS) * _STEPS_PER_LABEL + 1):
         count = step * len(draw.tested.names) // _STEPS_PER_LABEL
-        picked += [pick.row for pick in next_to_label(passages, picked, sureness, top=count - len(picked))]
+        picked += [pick.row for pick in next_to_label(passages, picked, confidence, top=count - len(picked))]
         classifiers = [library.classifier(each) for each in (shuffled[:count], picked)]
-        sureness = Ranking.of(classifiers[1].predict(passages)).probabilities[:, 0]
+        confidence = Ranking.of(classifiers[1].predict(passages)).probabilities[:, 0]
         rows.append([count, *(draw.tested.accuracy(each)[0] for each in classifiers)])
     return rows
 

@@ -14,7 +14,7 @@ from training.voice_models import analyse_song
 from vecraga.learning.classifier import Ranking
 from vecraga.learning.content import ContentAdapter, Frames, fit_adapter, learn_content
 from vecraga.learning.neighbours import neighbourhoods
-from vecraga.learning.rounds import Pool, learn_names
+from vecraga.learning.rounds import RoundInputs, learn_names
 from vecraga.voice.timeline import INSTRUMENTAL, VOCAL, frame_contents
 
 _VOCAL_SETS = ("lyrics-en", "karaoke")
@@ -27,7 +27,7 @@ def self_labels(draw: Draw) -> dict[str, dict[int, str]]:
     library, given = draw.library, draw.library.given(draw.labelled)
     passages = library.passages
     is_open = ~np.isin(np.arange(len(passages)), draw.labelled)
-    pool = Pool(
+    pool = RoundInputs(
         passages, neighbourhoods(passages.vectors, passages.performances), given, is_open, library.fit
     )
     kept = [each.added for each in learn_names(pool, draw.labelled, rounds=ROUNDS).rounds if each.kept]

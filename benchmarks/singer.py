@@ -16,7 +16,7 @@ from benchmarks.report import print_table
 from training.singer_calibration import fit_calibration, song_weights
 from training.songs import FOLDS, SINGER_SETS, thesis_vectors
 from training.voice_models import EmbeddedSong, embedded_songs, first_choice, predict_songs, singer_classifier
-from vecraga.learning.classifier import Passages
+from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.singers import DEFAULT_SCORE, SCORES, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 
@@ -54,7 +54,7 @@ def accuracy(
         classifier = singer_classifier(labelled, score=score, calibration=calibration_for(name, score))
         for sung, answer in zip(tested, predict_songs(classifier, tested), strict=True):
             if sung.mostly_sung.any():
-                scored = Passages.of([sung.vectors[sung.mostly_sung]]).each_window()
+                scored = PassageBatch.of([sung.vectors[sung.mostly_sung]]).each_window()
                 windows += [first_choice(each) == sung.song.singer for each in classifier.predict(scored)]
             songs.append(first_choice(answer) == sung.song.singer)
     return [float(np.mean(windows)), float(np.mean(songs))]

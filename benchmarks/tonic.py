@@ -16,7 +16,7 @@ from vecraga.raga.contour import HOP_S, cents_to_hz, class_interval, hz_to_cents
 from vecraga.raga.items import find_items
 from vecraga.raga.tonic import TonicModel
 from vecraga.runtime.weights import load_weights
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 _FOLDS = 5
 # The drone in these three is not on the listed tonic: see docs/benchmarks/tonic.md.
@@ -49,7 +49,9 @@ def fit_without(fold: int) -> dict[str, np.ndarray]:
 
 @cache
 def _model_without(fold: int) -> TonicModel:
-    fitted = cached(f"{tonic.VERSION}/fold-{fold}", lambda: run_apart("benchmarks.tonic:fit_without", fold))
+    fitted = cached(
+        f"{tonic.VERSION}/fold-{fold}", lambda: run_in_worker("benchmarks.tonic:fit_without", fold)
+    )
     return TonicModel.of(load_weights("tonic") | fitted)
 
 

@@ -1,11 +1,11 @@
 import pytest
 
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    return run_apart("voice_training_checks:measure", tmp_path_factory.mktemp("examples"))
+    return run_in_worker("voice_training_checks:measure", tmp_path_factory.mktemp("examples"))
 
 
 def test_augmentation_keeps_the_timing_and_survives_silence(measured):

@@ -23,7 +23,7 @@ from vecraga.raga.contour import HOP_S, voiced_s
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, fit_surfaces, pool, window_moves
 from vecraga.raga.features import surfaces
 from vecraga.runtime.networks import cache_folder
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 FOLDS = range(10)
 MOST_WINDOWS = 14
@@ -85,7 +85,7 @@ def network_path(name: str) -> Path:
 def _network(name: str) -> dict[str, np.ndarray]:
     # All at once, since inventing the ragas that they share takes longer than tuning one.
     if missing := [each for each in training_sets() if not network_path(each).exists()]:
-        run_apart("training.raga_network:train_networks", missing)
+        run_in_worker("training.raga_network:train_networks", missing)
     return load_file(network_path(name))
 
 

@@ -18,7 +18,7 @@ from training.svara_synthesis import Performance, synthetic
 from vecraga.raga.svara_model import ARCHITECTURE
 from vecraga.runtime.files import write_durably
 from vecraga.runtime.networks import Network, cache_folder
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 NETWORKS_VERSION = 1
 """Names the cached networks: raise it when their training changes."""
@@ -57,12 +57,13 @@ def kept[T](name: str, make: Callable[[], T]) -> T:
 @cache
 def real_through_audio() -> dict[str, list[Performance]]:
     """Excerpts by track id."""
-    return kept("retracked-tracks", lambda: run_apart("training.svara_audio:retracked_excerpts"))
+    return kept("retracked-tracks", lambda: run_in_worker("training.svara_audio:retracked_excerpts"))
 
 
 def synthetic_through_audio(name: str, count: int, *, seed: int) -> list[Performance]:
     return kept(
-        name, lambda: run_apart("training.svara_audio:retracked", synthetic(count, seed=seed), Random(seed))
+        name,
+        lambda: run_in_worker("training.svara_audio:retracked", synthetic(count, seed=seed), Random(seed)),
     )
 
 
@@ -72,5 +73,5 @@ def svara_network(name: str) -> Network:
     if not cached_path(name).exists():
         if name != "base":
             svara_network("base")
-        run_apart("training.svara_network:train_network", name)
+        run_in_worker("training.svara_network:train_network", name)
     return Network.of(ARCHITECTURE, load_file(cached_path(name)))

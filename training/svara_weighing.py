@@ -30,7 +30,7 @@ from vecraga.raga.contour import HOP_S, cents_to_hz, has_melody, melody_s
 from vecraga.raga.embedding import WINDOW_S, pool
 from vecraga.raga.evidence import gather_evidence
 from vecraga.raga.features import scale_of
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 SHARES = {
     "carnatic track": 0.12,
@@ -153,7 +153,7 @@ def _synthetic_excerpts(rng: Random) -> Iterator[Excerpt]:
     sung = [synthesise(scale_of(raga), rng) for raga in chosen]
     sung[:_SYNTHETIC_EXCERPTS] = kept(
         "retracked-excerpts",
-        lambda: run_apart("training.svara_audio:retracked", sung[:_SYNTHETIC_EXCERPTS], Random(0)),
+        lambda: run_in_worker("training.svara_audio:retracked", sung[:_SYNTHETIC_EXCERPTS], Random(0)),
     )
     for raga, performance in zip(chosen, sung, strict=True):
         fold = rng.choice(FOLDS)

@@ -131,13 +131,13 @@ def drone_example(clutter: np.ndarray, random: Random) -> tuple[np.ndarray, floa
         # Strings share partials; those count once.
         order = np.argsort(-db)
         kept = order[np.unique(np.rint(hz[order] / cents_to_hz(sa_cents + pedal) * 12), return_index=True)[1]]
-        evidence += drone.spread(hz[kept], db[kept].clip(min=0))
+        evidence += drone.bin_partials(hz[kept], db[kept].clip(min=0))
     if random.random() < 0.3:
         hz, db = _hum_partials(random)
-        evidence += drone.spread(hz, db.clip(min=0))
+        evidence += drone.bin_partials(hz, db.clip(min=0))
     if random.random() < 0.2:  # in a short clip the singer's longest note is in the floor
         note = sa_cents + random.choice([0, 700, int(random.integers(12)) * 100]) + 1200 * random.integers(2)
-        evidence += drone.spread(
+        evidence += drone.bin_partials(
             cents_to_hz(note) * np.arange(1, 11), random.normal(random.uniform(0, 10), 4, 10).clip(min=0)
         )
     if random.random() < 0.7:

@@ -10,7 +10,7 @@ import numpy as np
 from training.corpus import AudioFile, blocks, cached
 from training.songs import Song, songs
 from vecraga.audio.spans import SAMPLE_RATE, Span
-from vecraga.learning.classifier import Passages, SingerAnswer, TrainingSet
+from vecraga.learning.classifier import PassageBatch, SingerAnswer, TrainingSet
 from vecraga.learning.singers import DEFAULT_SCORE, SingerClassifier
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.model import VoiceFrames, VoiceModel, analyse_block, voice_model
@@ -106,7 +106,7 @@ def singer_classifier(
 
 def predict_songs(classifier: SingerClassifier, tested: Sequence[EmbeddedSong]) -> list[SingerAnswer]:
     """One answer per song. A song in which no singing was found gets no candidates."""
-    answers = iter(classifier.predict(Passages.of([sung.vectors for sung in tested if sung.spans])))
+    answers = iter(classifier.predict(PassageBatch.of([sung.vectors for sung in tested if sung.spans])))
     return [next(answers) if sung.spans else SingerAnswer(None, "no singing", []) for sung in tested]
 
 

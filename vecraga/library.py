@@ -16,7 +16,7 @@ from typing import Any
 
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
-from vecraga.learning.discovery_lessons import Encoder
+from vecraga.learning.discovery_lessons import EncoderSettings
 from vecraga.results import (
     CheckReport,
     Contour,
@@ -266,7 +266,7 @@ class Library:
         k: int | None = None,
         of: str = "raga",
         method: str = "kmeans",
-        space: str | Encoder = "neighbours",
+        space: str | EncoderSettings = "neighbours",
         threshold: float | None = None,
         only_new: bool = False,
         tradition: str | None = None,
@@ -522,7 +522,7 @@ class Library:
         classifiers: bool = False,
         pictures: PathLike | None = None,
         method: str = "kmeans",
-        space: str | Encoder = "neighbours",
+        space: str | EncoderSettings = "neighbours",
     ) -> Evaluation:
         """Five-fold cross-validation against people's direct labels.
 

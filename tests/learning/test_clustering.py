@@ -5,7 +5,7 @@ import pytest
 
 from vecraga.errors import UsageError
 from vecraga.learning import clustering, neighbours
-from vecraga.learning.discovery import Options, encode, find_groups, mine_pairs, steadied
+from vecraga.learning.discovery import Options, encode, find_groups, mine_pairs, whiten_within_items
 from vecraga.learning.discovery_lessons import IMPROVED, PAPER, Sample, draw_peers
 from vecraga.learning.scores import agreement, cluster_scores, matched_confusion
 from vecraga.numerics import unit
@@ -96,7 +96,7 @@ def test_what_varies_within_items_is_shrunk():
     windows = np.column_stack([rng.standard_normal(400), np.zeros((400, 15))]).astype(np.float32)
     probes = np.zeros((3, 16), np.float32)
     probes[[0, 1, 2, 2], [0, 1, 0, 1]] = 1
-    varying, steady, both = steadied(probes, windows, np.arange(400) // 10)
+    varying, steady, both = whiten_within_items(probes, windows, np.arange(400) // 10)
     assert both @ varying < both @ steady / 2
 
 

@@ -3,7 +3,7 @@ import pytest
 from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, NO_RAGA_HAS, sing
 
 from vecraga.audio.spans import Span, tile
-from vecraga.learning.classifier import NO_LABELS, Passages, TrainingSet
+from vecraga.learning.classifier import NO_LABELS, PassageBatch, TrainingSet
 from vecraga.learning.raga_answers import raga_answer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
 from vecraga.numerics import unit
@@ -11,7 +11,7 @@ from vecraga.raga.catalogue import ragas
 from vecraga.raga.embedding import RagaEmbedder, embed, shipped_embedder
 from vecraga.raga.evidence import gather_evidence
 from vecraga.runtime.weights import load_weights
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 WINDOWS = tile(Span(0, 90), 30)
 
@@ -22,7 +22,7 @@ def windows(svaras, seed=0):
 
 def ask(classifier, svaras, *, melody_s=80, top=5, tradition="", **options):
     options.setdefault("evidence", gather_evidence(sing(svaras, 90, seed=9), 146.8, Span(0, 90)))
-    passages = Passages.of([windows(svaras, seed=9)], seconds=melody_s, traditions=tradition, **options)
+    passages = PassageBatch.of([windows(svaras, seed=9)], seconds=melody_s, traditions=tradition, **options)
     return classifier.predict(passages, top=top)[0]
 
 
@@ -70,7 +70,7 @@ def test_the_tradition_picks_among_ragas_of_one_scale(shipped):
 def test_both_names_are_given_when_only_the_tradition_is_in_doubt():
     vectors = np.eye(3, dtype=np.float32)[[0, 0, 1]]
     keys = ["hindustani/yaman", "carnatic/kalyani", "carnatic/todi"]
-    (answer,) = from_labels_alone(vectors, keys).predict(Passages.of([vectors[:1]], seconds=60))
+    (answer,) = from_labels_alone(vectors, keys).predict(PassageBatch.of([vectors[:1]], seconds=60))
     assert set(answer.name.split(" / ")) == {"Yaman", "Kalyani"}
 
 
@@ -98,7 +98,9 @@ def test_every_melakarta_sung_plainly_gets_a_raga_of_its_svaras(shipped):
 
 def test_passages_without_evidence_are_judged_as_if_no_other_had_any(shipped):
     heard = gather_evidence(sing(KALYANI, 90), 146.8, Span(0, 90))
-    both = Passages.of([windows(MOHANAM, seed=9), windows(KALYANI)], seconds=80, evidence=[0 * heard, heard])
+    both = PassageBatch.of(
+        [windows(MOHANAM, seed=9), windows(KALYANI)], seconds=80, evidence=[0 * heard, heard]
+    )
     together, alone = shipped.predict(both)[0], ask(shipped, MOHANAM, evidence=0)
     assert together.candidates[0].probability == pytest.approx(alone.candidates[0].probability, abs=1e-4)
 
@@ -131,7 +133,7 @@ def test_a_library_alone_names_vectors_of_any_size_and_refuses_strangers():
     centres = rng.standard_normal((4, 40))
     vectors = unit(np.repeat(centres, 5, axis=0) + 0.4 * rng.standard_normal((20, 40)))
     classifier = from_labels_alone(vectors[:15], [f"own/{row // 5}" for row in range(15)])
-    answers = classifier.predict(Passages.of(centres[:, None], seconds=60))
+    answers = classifier.predict(PassageBatch.of(centres[:, None], seconds=60))
     assert [answer.name for answer in answers] == ["0", "1", "2", None]
     assert answers[3].verdict == "unknown"
 
@@ -144,7 +146,9 @@ def test_an_empty_library_alone_knows_nothing():
 def test_tuning_moves_two_labelled_ragas_apart():
     scales = [KALYANI, (0, 2, 4, 6, 7, 9, 11, 10)]
     contours = [sing(sorted(svaras), 90) for svaras in scales]
-    arrays = run_apart("vecraga.raga.nets.contour:adapt", contours, [146.8] * 2, ["own/A", "own/B"], steps=12)
+    arrays = run_in_worker(
+        "vecraga.raga.nets.contour:adapt", contours, [146.8] * 2, ["own/A", "own/B"], steps=12
+    )
     assert arrays.keys() <= load_weights("raga").keys()
 
     def likeness(embedder):

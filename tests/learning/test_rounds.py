@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from vecraga.learning.classifier import BULK, DIRECT, Given, Passages, TrainingSet, limit_self_labels
-from vecraga.learning.content import fit_adapter, learn_content, sure_stretches
+from vecraga.learning.classifier import BULK, DIRECT, Given, PassageBatch, TrainingSet, limit_self_labels
+from vecraga.learning.content import confident_stretches, fit_adapter, learn_content
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.review import doubtful_labels, next_to_label
-from vecraga.learning.rounds import Pool, gated, learn_names
+from vecraga.learning.rounds import RoundInputs, gate_rounds, learn_names
 from vecraga.learning.singers import SingerClassifier
 from vecraga.numerics import unit
 from vecraga.voice.timeline import FEATURES, INSTRUMENTAL, VOCAL
@@ -26,10 +26,10 @@ def windows_of(singers):
 
 
 def learnt(windows, names, *, rounds=5, closed=(), direct=True, refused=()):
-    passages = Passages.of(windows)
+    passages = PassageBatch.of(windows)
     given = {row: Given(tuple(name), DIRECT if direct else BULK) for row, name in names.items()}
     is_open = ~np.isin(np.arange(len(windows)), [*given, *closed])
-    pool = Pool(
+    pool = RoundInputs(
         passages,
         neighbourhoods(passages.vectors, passages.performances),
         given,
@@ -94,7 +94,7 @@ def test_held_out_labels_do_not_come_back_through_self_labels():
 
 def test_a_round_that_lowers_accuracy_is_the_last_and_not_kept():
     trials = [iter([[1, 0], [1, 0], [1, 1], [0, 1], [1, 1]]), iter([[1, 1]])]
-    outcome = gated(iter("abcd"), trials, 4)
+    outcome = gate_rounds(iter("abcd"), trials, 4)
     assert outcome.accuracy_before == 0.75
     assert [(each.added, each.accuracy, each.kept) for each in outcome.rounds] == [
         ("a", 0.75, True),
@@ -115,7 +115,7 @@ def test_self_labels_never_outweigh_a_persons():
 
 
 def test_items_of_one_concert_are_not_each_others_company():
-    passages = Passages.of(windows_of("a" * 10 + "bcdefghij"))
+    passages = PassageBatch.of(windows_of("a" * 10 + "bcdefghij"))
     around = neighbourhoods(passages.vectors, np.array([0] * 10 + list(range(1, 10))))
     assert (around[0] @ around[1:10].T).max() < 0.99
     apart = neighbourhoods(passages.vectors, passages.performances)
@@ -124,7 +124,7 @@ def test_items_of_one_concert_are_not_each_others_company():
 
 def test_review_goes_to_the_largest_unlabelled_clusters_first_and_once():
     singers = "a" * 30 + "b" * 12 + "c" * 6 + "d" * 3 + "e"
-    picks = next_to_label(Passages.of(windows_of(singers)), [0], np.zeros(len(singers)), top=3)
+    picks = next_to_label(PassageBatch.of(windows_of(singers)), [0], np.zeros(len(singers)), top=3)
     assert [(singers[pick.row], pick.alike) for pick in picks] == [("b", 11), ("c", 5), ("d", 2)]
 
 
@@ -133,7 +133,7 @@ def test_review_doubts_only_the_wrong_label(wrong):
     singers = "abc" * 4 + "z"
     given = {row: Given((name,)) for row, name in (dict(enumerate(singers)) | wrong).items()}
     given[5] = Given(("a", "c"))  # a duet is right when either singer is heard
-    doubts = doubtful_labels(SingerClassifier.fit, Passages.of(windows_of(singers)), given)
+    doubts = doubtful_labels(SingerClassifier.fit, PassageBatch.of(windows_of(singers)), given)
     assert {doubt.row: doubt.answer.candidates[0].name for doubt in doubts} == {
         row: singers[row] for row in wrong
     }
@@ -152,7 +152,7 @@ def test_only_long_and_sure_stretches_of_content_are_labelled():
         frames(VOCAL, 20, sure=150),
         frames(INSTRUMENTAL, 10),
     ]
-    found = sure_stretches(np.vstack([content for content, _ in parts]))
+    found = confident_stretches(np.vstack([content for content, _ in parts]))
     assert found == [(range(20), VOCAL), (range(43, 53), INSTRUMENTAL)]
 
 

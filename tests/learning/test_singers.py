@@ -3,7 +3,7 @@ import pytest
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import NO_LABELS, Passages, TrainingSet
+from vecraga.learning.classifier import NO_LABELS, PassageBatch, TrainingSet
 from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine, singer_segments
 from vecraga.numerics import unit
 from vecraga.voice.embedding import DIM
@@ -33,7 +33,7 @@ def duet(first, second, song):
 
 
 def ask(classifier, singer):
-    return classifier.predict(Passages.of([sing(singer, 999)]))[0]
+    return classifier.predict(PassageBatch.of([sing(singer, 999)]))[0]
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -50,7 +50,7 @@ def test_one_labelled_song_is_enough_to_know_and_to_refuse():
 
 
 def test_candidates_are_ranked_probabilities_for_every_group():
-    answers = fit(solos("ABCDEF")).predict(Passages.of([sing("E", 7, 1), sing("B", 7, 1)]), top=3)
+    answers = fit(solos("ABCDEF")).predict(PassageBatch.of([sing("E", 7, 1), sing("B", 7, 1)]), top=3)
     assert [answer.name for answer in answers] == ["E", "B"]
     probabilities = [candidate.probability for candidate in answers[0].candidates]
     assert len(probabilities) == 3
@@ -69,9 +69,9 @@ def test_500_songs_do_not_swallow_two_of_a_similar_voice(score):
         return unit(sing("A", 1000 + song) + 0.7 * sing("B", song))
 
     classifier = fit([*solos("A", songs=500), ("B", cousin(0)), ("B", cousin(1)), *solos("CD")], score=score)
-    assert {answer.candidates[0].name for answer in classifier.predict(Passages.of(cousin(2)[:, None]))} == {
-        "B"
-    }
+    assert {
+        answer.candidates[0].name for answer in classifier.predict(PassageBatch.of(cousin(2)[:, None]))
+    } == {"B"}
     assert ask(classifier, "A").name == "A"
 
 

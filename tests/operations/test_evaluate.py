@@ -9,9 +9,9 @@ from media import encode
 from vecraga import VecragaError
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
+from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import Label
 from vecraga.state.transaction import Transaction
-from vecraga.state.validation import contours_of, split_groups
 
 RAGAS = ["Kalyani", "Mayamalavagaula", "Mohanam"]
 
@@ -82,7 +82,9 @@ def test_a_class_inside_one_group_cannot_be_tested(labelled):
 def test_what_the_shipped_model_was_fitted_on_is_tested_only_without_it(labelled, music, monkeypatch):
     recording = labelled.query(music / "Low voice" / "Kalyani.wav").recording
     known = contours_of(labelled.state(), [recording])[recording]
-    monkeypatch.setattr("vecraga.state.validation.was_fitted_on", lambda cents: np.array_equal(cents, known))
+    monkeypatch.setattr(
+        "vecraga.state.cross_validation.was_fitted_on", lambda cents: np.array_equal(cents, known)
+    )
     scores = labelled.evaluate("raga").scores["raga"]
     assert (scores.recordings, list(scores.left_out.values())) == (5, [1])
     alone = labelled.evaluate("raga", shipped=False, group_by="singer").scores["raga"]

@@ -11,7 +11,7 @@ from vecraga import Library
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
 from vecraga.errors import VecragaError
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 from vecraga.voice import separation
 from vecraga.voice.thesis_features import DIM, thesis_features
 
@@ -102,7 +102,7 @@ def test_each_classifier_learns_a_feature_however_small_its_scale():
     classes = np.arange(60) % 3
     features = np.column_stack([classes * 1e-3, random.normal(0, 1e3, 60)])
     labels = np.array(["a", "b", "c"])[classes]
-    answers = run_apart(
+    answers = run_in_worker(
         "vecraga.learning.thesis_classifiers:cross_classify", features, labels, np.arange(60) % 2
     )
     assert set(answers) == {"svc", "ann", "xgboost"}

@@ -3,7 +3,7 @@ import pytest
 
 from vecraga.raga.contour import cents_to_hz, hz_to_cents
 from vecraga.raga.pitch import track_pitch
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 TIME_S = np.arange(6 * 16000) / 16000
 INSIDE = slice(5, -5)
@@ -82,6 +82,6 @@ def test_every_length_gives_a_frame_for_each_20_ms(length):
 def test_torch_agrees_with_the_export():
     sound = tone(gamakas(147)) + 0.3 * drone(147)
     # Any device name but "cpu" takes the path that CUDA takes.
-    cents, confidence = run_apart("vecraga.raga.pitch:track_pitch", sound, device="cpu:0")
+    cents, confidence = run_in_worker("vecraga.raga.pitch:track_pitch", sound, device="cpu:0")
     np.testing.assert_allclose(cents, track_pitch(sound)[0], atol=1)
     np.testing.assert_allclose(confidence.astype(int), track_pitch(sound)[1], atol=1)

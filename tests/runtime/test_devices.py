@@ -12,7 +12,7 @@ import pytest
 from vecraga import Library
 from vecraga.learning import neighbours
 from vecraga.numerics import unit
-from vecraga.runtime.workers import gpu_workers, run_apart
+from vecraga.runtime.workers import gpu_workers, run_in_worker
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.pipeline import Pipeline, analyse
 
@@ -24,7 +24,7 @@ needs_cuda = pytest.mark.skipif(not gpu_workers(), reason="no CUDA")
 def test_torch_agrees_with_the_export(song, device):
     exported, direct = (
         analyse(song, Pipeline()),
-        run_apart(f"{analyse.__module__}:analyse", song, Pipeline(), device=device),
+        run_in_worker(f"{analyse.__module__}:analyse", song, Pipeline(), device=device),
     )
     assert np.mean(np.abs(exported.arrays["cents"] - direct.arrays["cents"]) <= 5) > 0.98
     assert np.mean(exported.arrays["content"].argmax(1) == direct.arrays["content"].argmax(1)) > 0.95

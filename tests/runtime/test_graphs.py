@@ -11,7 +11,7 @@ import pytest
 
 from training.graphs import shipped_networks
 from vecraga.runtime.networks import GRAPHS_FOLDER
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 NETWORKS = {network.architecture.name: network for network in shipped_networks()}
 
@@ -29,7 +29,7 @@ def test_the_graph_agrees_with_torch(name, length, level):
         if value.name.startswith("input"):
             shape = [axis.dim_value or length for axis in value.type.tensor_type.shape.dim]
             inputs.append(level * random.random(shape, np.float32))
-    by_torch = run_apart(
+    by_torch = run_in_worker(
         "vecraga.runtime.networks:Network.run", network, *inputs, device="cpu:0", keep_worker=True
     )
     for ours, theirs in zip(network.run(*inputs), by_torch, strict=True):

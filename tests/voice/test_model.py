@@ -9,7 +9,7 @@ from vecraga.errors import VecragaError
 from vecraga.numerics import unit
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.synthesis import Voice, perform
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 from vecraga.voice.embedding import DIM
 from vecraga.voice.model import analyse_block
 from vecraga.voice.spectrogram import mel_chunks
@@ -75,7 +75,7 @@ def test_in_another_piece_a_voice_is_nearer_itself_than_another_voice(singing):
 def test_a_folder_without_whisper_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("VECRAGA_WHISPER", str(tmp_path))
     with pytest.raises(VecragaError, match=r"VECRAGA_WHISPER to a folder that holds model\.safetensors"):
-        run_apart("vecraga.voice.model:whisper_weights")
+        run_in_worker("vecraga.voice.model:whisper_weights")
 
 
 def test_offline_without_whisper_says_what_to_do(tmp_path, monkeypatch):
@@ -83,7 +83,7 @@ def test_offline_without_whisper_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(VecragaError, match="Connect and try again, or set VECRAGA_WHISPER"):
-        run_apart("vecraga.voice.model:whisper_weights")
+        run_in_worker("vecraga.voice.model:whisper_weights")
 
 
 @pytest.mark.parametrize(

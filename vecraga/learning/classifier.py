@@ -92,7 +92,7 @@ class Ranking(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Passages:
+class PassageBatch:
     """Stretches of audio that each have one raga or one singer: items, labelled spans or single windows."""
 
     vectors: np.ndarray
@@ -148,14 +148,14 @@ class Passages:
         ranges = zip(stops - counts, counts, most, strict=True)
         return np.concatenate([start + evenly_spaced(count, limit) for start, count, limit in ranges])
 
-    def take(self, rows: np.ndarray) -> Passages:
+    def take(self, rows: np.ndarray) -> PassageBatch:
         columns = {name: column[rows] for name, column in vars(self).items() if name != "windows"}
-        return Passages(windows=self.windows[self.window_rows(rows)], **columns)
+        return PassageBatch(windows=self.windows[self.window_rows(rows)], **columns)
 
-    def each_window(self, window_s: float = 30) -> Passages:
+    def each_window(self, window_s: float = 30) -> PassageBatch:
         """Every window as a passage of its own."""
         owners = self.owners
-        return Passages(
+        return PassageBatch(
             self.windows.astype(np.float32),
             self.windows,
             np.ones(len(owners), int),
@@ -191,14 +191,14 @@ NO_LABELS = TrainingSet(np.zeros((0, 1), np.float32), (), ())
 
 
 class Classifier(Protocol):
-    def predict(self, passages: Passages, *, top: int = 5) -> Sequence[Answer]:
+    def predict(self, passages: PassageBatch, *, top: int = 5) -> Sequence[Answer]:
         """One answer per passage, with `top` candidates. Their probabilities do not depend on `top`."""
 
 
 type Trainer = Callable[[TrainingSet], Classifier]
 
 
-def training_set(passages: Passages, given: Mapping[int, Given], **caps: int) -> TrainingSet:
+def training_set(passages: PassageBatch, given: Mapping[int, Given], **caps: int) -> TrainingSet:
     """The windows of the labelled rows of `passages`, within their `window_budgets`."""
     if not (budgets := window_budgets(given, **caps)):
         return NO_LABELS

@@ -12,7 +12,7 @@ import numpy as np
 
 from vecraga.learning.neighbours import nearest, nearest_others, uses_gpu
 from vecraga.numerics import evenly_spaced, means_by, sum_by, unit
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 _MOST_LEAVES = 2000
 _KMEANS_ITERATIONS = 10
@@ -195,7 +195,7 @@ def _by_best_threshold(vectors: np.ndarray, k: int) -> np.ndarray:
 def _by_density(vectors: np.ndarray, k: int) -> np.ndarray:
     distances = np.sqrt(faiss.pairwise_distances(vectors, vectors).clip(0), dtype=np.float64)
     symmetric = np.maximum(distances, distances.T)
-    return run_apart("vecraga.learning.in_sklearn:hdbscan", symmetric, k, keep_worker=True)
+    return run_in_worker("vecraga.learning.in_sklearn:hdbscan", symmetric, k, keep_worker=True)
 
 
 def _boundary(vectors: np.ndarray, kind: str) -> float:
@@ -214,4 +214,4 @@ def _embed(vectors: np.ndarray, method: str, seed: int) -> np.ndarray:
     principal = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]
     if len(vectors) < _MIN_EMBEDDED or principal.std() < 1e-6:
         return principal
-    return run_apart(f"vecraga.learning.in_sklearn:{method}", vectors, seed, keep_worker=True)
+    return run_in_worker(f"vecraga.learning.in_sklearn:{method}", vectors, seed, keep_worker=True)

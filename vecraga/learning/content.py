@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.learning.rounds import Outcome, gated
+from vecraga.learning.rounds import Outcome, gate_rounds
 from vecraga.learning.scores import FOLDS
 from vecraga.numerics import at_most, evenly_spaced, runs
 from vecraga.runtime.weights import digest_of
@@ -127,7 +127,7 @@ def learn_content(
     tested = list(truth) if len(given) > 1 else []
     trials = [_trial(given, batches, tested[fold::FOLDS]) for fold in range(min(FOLDS, len(tested)))]
     rounds = islice(self_labelling(list(given.values()), batches), 1, None)
-    return gated((added for added, _ in rounds), trials, len(batches), least_gain=_MIN_ACCURACY_GAIN)
+    return gate_rounds((added for added, _ in rounds), trials, len(batches), least_gain=_MIN_ACCURACY_GAIN)
 
 
 def self_labelling(
@@ -141,7 +141,7 @@ def self_labelling(
         added = [
             Stretch(id_, frames, content)
             for id_, columns in batch.items()
-            for frames, content in sure_stretches(adapter.apply(*columns))
+            for frames, content in confident_stretches(adapter.apply(*columns))
         ]
         if not added:
             return
@@ -151,7 +151,7 @@ def self_labelling(
         yield added, adapter
 
 
-def sure_stretches(content: np.ndarray) -> list[tuple[range, int]]:
+def confident_stretches(content: np.ndarray) -> list[tuple[range, int]]:
     """The longest few confident stretches of each content except silence, in time order."""
     probabilities = content_probabilities(content)
     states = np.where(

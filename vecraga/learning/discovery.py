@@ -16,7 +16,7 @@ from vecraga.learning.discovery_lessons import (
     DIM,
     IMPROVED,
     PAPER,
-    Encoder,
+    EncoderSettings,
     EncoderTrainingSet,
     Sample,
     draw_peers,
@@ -24,7 +24,7 @@ from vecraga.learning.discovery_lessons import (
 from vecraga.learning.neighbours import nearest, nearest_others
 from vecraga.numerics import means_by, unit, whitening
 from vecraga.runtime.extras import require_extra
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 ENCODERS = {"paper": PAPER, "improved": IMPROVED}
 SPACES = ("neighbours", "plain", *ENCODERS)
@@ -55,7 +55,7 @@ _MINED_NEIGHBOURS = 30
 class Options:
     k: int | None = None
     method: str = "kmeans"
-    space: str | Encoder = "neighbours"
+    space: str | EncoderSettings = "neighbours"
     threshold: float | None = None
     seed: int = 0
 
@@ -80,7 +80,7 @@ class Options:
             require_extra("umap", "The method umap")
 
     @property
-    def encoder(self) -> Encoder | None:
+    def encoder(self) -> EncoderSettings | None:
         return ENCODERS.get(self.space) if isinstance(self.space, str) else self.space
 
 
@@ -95,22 +95,22 @@ class Grouping:
 
 
 def find_groups(
-    vectors: np.ndarray, sample: Callable[[Encoder | None], Sample], options: Options, *, kind: str
+    vectors: np.ndarray, sample: Callable[[EncoderSettings | None], Sample], options: Options, *, kind: str
 ) -> Grouping:
     """Group items' unit vectors [n, D] by `kind`, raga or singer. `sample` gives some of their windows."""
     if not len(vectors):
         return Grouping(np.zeros(0, int), np.zeros((0, DIM), np.float32), np.zeros(0))
     sampled = sample(options.encoder)
     if options.space == "plain":
-        before = space = reduced(vectors)
+        before = space = project_on_principal_axes(vectors)
     else:
-        before = reduced(steadied(vectors, sampled.windows, sampled.owners))
+        before = project_on_principal_axes(whiten_within_items(vectors, sampled.windows, sampled.owners))
         # Smoothing does not help singers: a voice's neighbours are too often other singers.
-        space = smoothed(before) if kind == "raga" else before
+        space = average_with_neighbours(before) if kind == "raga" else before
     loners = np.zeros(len(vectors), bool)
     has_many_items = options.k and len(vectors) >= _MIN_ITEMS_PER_GROUP_FOR_LONERS * options.k
     if has_many_items and kind == "raga" and options.method != "hdbscan":
-        loners = loners_in(before)
+        loners = find_outliers(before)
     if options.encoder:
         first = _assign_groups(space, vectors, loners, Options(k=options.k, seed=options.seed), kind)
         (space,) = encode([mine_pairs(sampled, options.encoder, first, seed=options.seed)], [vectors])
@@ -119,7 +119,7 @@ def find_groups(
     return Grouping(groups, space, np.einsum("nd,nd->n", vectors, centres).clip(-1, 1) * (groups >= 0))
 
 
-def steadied(vectors: np.ndarray, windows: np.ndarray, owners: np.ndarray) -> np.ndarray:
+def whiten_within_items(vectors: np.ndarray, windows: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """Unit vectors, whitened by the covariance of `windows` within each item.
 
     An item has one raga and one singer, so what varies within it is noise for both.
@@ -129,14 +129,14 @@ def steadied(vectors: np.ndarray, windows: np.ndarray, owners: np.ndarray) -> np
     return unit(vectors @ whitening(residuals, shrinkage=_WHITENING_SHRINKAGE, freedom=freedom))
 
 
-def reduced(vectors: np.ndarray) -> np.ndarray:
+def project_on_principal_axes(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors [n, DIM]: centred on the collection's mean, and projected on its principal axes."""
     centred = vectors - vectors.sum(axis=0) / (len(vectors) + _ITEMS_TO_TRUST_MEAN)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :DIM]
     return unit(np.pad(centred @ axes, ((0, 0), (0, DIM - axes.shape[1]))))
 
 
-def smoothed(vectors: np.ndarray) -> np.ndarray:
+def average_with_neighbours(vectors: np.ndarray) -> np.ndarray:
     """Each vector averaged with its nearest neighbours, a few times over.
 
     This weakens what is particular to one performance, and keeps what performances of one raga share.
@@ -154,13 +154,15 @@ def smoothed(vectors: np.ndarray) -> np.ndarray:
     return unit(drawn + _UNSMOOTHED_SHARE * vectors)
 
 
-def loners_in(vectors: np.ndarray) -> np.ndarray:
+def find_outliers(vectors: np.ndarray) -> np.ndarray:
     """Flags the few vectors with no close neighbours: at most a tenth. Most have a wrong tonic."""
     cosines = nearest_others(vectors, _LONER_NEIGHBOUR_RANK)[0][:, -1]
     return cosines < min(np.quantile(cosines, _MAX_LONER_SHARE), _MAX_LONER_COSINE)
 
 
-def mine_pairs(sample: Sample, encoder: Encoder, item_groups: np.ndarray, *, seed: int) -> EncoderTrainingSet:
+def mine_pairs(
+    sample: Sample, encoder: EncoderSettings, item_groups: np.ndarray, *, seed: int
+) -> EncoderTrainingSet:
     """Find each window's neighbours and negatives. `item_groups` is a first grouping, used as pseudo-labels."""
     windows, groups = sample.windows, item_groups[sample.owners]
     rows = np.arange(len(windows))
@@ -184,7 +186,7 @@ def mine_pairs(sample: Sample, encoder: Encoder, item_groups: np.ndarray, *, see
 
 def encode(training_sets: list[EncoderTrainingSet], queries: list[np.ndarray]) -> list[np.ndarray]:
     """Train an encoder on each set, all in one worker, and map its queries [n, D] to unit vectors [n, 64]."""
-    return run_apart("vecraga.learning.nets.discovery_encoder:train_and_encode", training_sets, queries)
+    return run_in_worker("vecraga.learning.nets.discovery_encoder:train_and_encode", training_sets, queries)
 
 
 def _assign_groups(

@@ -16,7 +16,7 @@ SHIFT_S = 5
 
 
 @dataclass(frozen=True)
-class Encoder:
+class EncoderSettings:
     """The encoder's training settings. The defaults are the paper's method.
 
     The loss is `pairwise * BCE + contrastive * InfoNCE + consistency * MSE`; a weight of 0 drops its term.
@@ -45,8 +45,8 @@ class Encoder:
             raise UsageError("The negatives are 'least' or 'hard', and the transform 'shift' or 'rotate'.")
 
 
-PAPER = Encoder()
-IMPROVED = Encoder(negatives="hard", pairs_from_groups=True, residual=True, steps=100)
+PAPER = EncoderSettings()
+IMPROVED = EncoderSettings(negatives="hard", pairs_from_groups=True, residual=True, steps=100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Sample:
 class EncoderTrainingSet:
     """A sample with what FAISS has mined for each of its unlabelled windows."""
 
-    encoder: Encoder
+    encoder: EncoderSettings
     sample: Sample
     classes: np.ndarray
     """[n]: each window's class, which is its item or its item's pseudo-label."""

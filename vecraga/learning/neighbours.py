@@ -27,7 +27,7 @@ def nearest(queries: np.ndarray, vectors: np.ndarray, k: int) -> tuple[np.ndarra
     """Exact: the inner products and rows [queries, k] of each query's nearest `vectors`, padded with row -1."""
     import faiss  # here, so that commands that search nothing start sooner
 
-    index = placed(faiss.IndexFlatIP(vectors.shape[1]), len(queries) * len(vectors), k)
+    index = on_fastest_device(faiss.IndexFlatIP(vectors.shape[1]), len(queries) * len(vectors), k)
     index.add(vectors)
     return index.search(queries, k)
 
@@ -69,7 +69,7 @@ def uses_gpu(pairs: int) -> bool:
     return pairs >= _GPU_FROM_PAIRS and faiss.get_num_gpus() > 0
 
 
-def placed(index: Any, pairs: int, k: int) -> Any:
+def on_fastest_device(index: Any, pairs: int, k: int) -> Any:
     """A flat or IVF-flat index, moved to where `pairs` comparisons for `k` neighbours are quickest."""
     import faiss
 
@@ -91,7 +91,7 @@ def _search_in_lists(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarra
     index = faiss.index_factory(dimensions, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
     index.nprobe, index.cp.max_points_per_centroid = _PROBED_LISTS, _TRAINING_ROWS_PER_LIST
     index.cp.min_points_per_centroid = 1
-    index = placed(index, count * count * _PROBED_LISTS // lists, k)
+    index = on_fastest_device(index, count * count * _PROBED_LISTS // lists, k)
     index.train(vectors)
     index.add(vectors)
     return index.search(vectors, k)

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.learning.classifier import Passages, RagaAnswer, TrainingSet
+from vecraga.learning.classifier import PassageBatch, RagaAnswer, TrainingSet
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, raga_answer
 from vecraga.learning.raga_search import Found, Table
 from vecraga.learning.weighing import NOT_FITTED, Weighing, traits_of
@@ -99,7 +99,7 @@ class RagaClassifier:
             return cls(model_references(model, labelled))
         return cls(library_references(labelled, training.vectors.shape[1]))
 
-    def predict(self, passages: Passages, *, top: int = 5) -> list[RagaAnswer]:
+    def predict(self, passages: PassageBatch, *, top: int = 5) -> list[RagaAnswer]:
         """One answer per passage. The probabilities allow for a wrong tonic, so they may sum to less than 1."""
         answers: dict[int, RagaAnswer] = {}
         for tradition in np.unique(passages.traditions).tolist():
@@ -108,7 +108,7 @@ class RagaClassifier:
             answers.update(zip(rows.tolist(), predicted, strict=True))
         return [answers[row] for row in range(len(passages))]
 
-    def _predict_within(self, tradition: str, passages: Passages, top: int) -> list[RagaAnswer]:
+    def _predict_within(self, tradition: str, passages: PassageBatch, top: int) -> list[RagaAnswer]:
         keys, log_chances = self.log_probabilities(
             passages.vectors, passages.seconds, tradition, evidence=passages.evidence, top=2 * top
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.learning.classifier import Answer, Given, Passages, Ranking, Trainer, training_set
+from vecraga.learning.classifier import Answer, Given, PassageBatch, Ranking, Trainer, training_set
 from vecraga.learning.neighbours import nearest, neighbourhoods
 from vecraga.learning.scores import group_folds
 
@@ -34,12 +34,12 @@ class Doubt(NamedTuple):
 
 
 def next_to_label(
-    passages: Passages, given: Collection[int], sureness: np.ndarray, *, top: int
+    passages: PassageBatch, given: Collection[int], confidence: np.ndarray, *, top: int
 ) -> list[Pick]:
     """The most useful passages to label, best first, and each unlike those before it.
 
     A label's value is how much closer it brings a labelled example to the passages around it, weighted up
-    where the classifier's confidence, `sureness` [n], is low. This favours the centres of large unlabelled
+    where the classifier's confidence, `confidence` [n], is low. This favours the centres of large unlabelled
     clusters.
     """
     rows = np.setdiff1d(np.arange(len(passages)), list(given))
@@ -52,7 +52,7 @@ def next_to_label(
     if len(given):
         closest, _ = nearest(vectors[rows], vectors[list(given)], 1)
         covered = np.maximum(closest[:, 0], 0) ** _SIMILARITY_POWER
-    weights = 1 - _CONFIDENCE_DISCOUNT * sureness[rows]
+    weights = 1 - _CONFIDENCE_DISCOUNT * confidence[rows]
     picks: list[int] = []
     for _ in range(min(top, len(rows))):
         gains = (np.maximum(likeness - covered[near], 0) * weights[near]).sum(axis=1)
@@ -62,7 +62,7 @@ def next_to_label(
     return [Pick(int(rows[pick]), max(0, int((cosines[pick] >= _ALIKE_COSINE).sum()) - 1)) for pick in picks]
 
 
-def doubtful_labels(fit: Trainer, passages: Passages, given: Mapping[int, Given]) -> list[Doubt]:
+def doubtful_labels(fit: Trainer, passages: PassageBatch, given: Mapping[int, Given]) -> list[Doubt]:
     """The labels that cross-validation on the others contradicts, worst first. Pass only human labels."""
     rows = np.array(list(given), int)
     folds = group_folds([given[row].names for row in rows], passages.performances[rows].tolist())

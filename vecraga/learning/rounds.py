@@ -12,7 +12,7 @@ from vecraga.learning.classifier import (
     SELF_LABEL,
     Classifier,
     Given,
-    Passages,
+    PassageBatch,
     Ranking,
     Trainer,
     training_set,
@@ -58,10 +58,10 @@ class Outcome[T]:
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class RoundInputs:
     """The passages, labels and trainer that a run of rounds uses."""
 
-    passages: Passages
+    passages: PassageBatch
     around: np.ndarray
     """[n, D]: the passages' `neighbourhoods`."""
     given: Mapping[int, Given]
@@ -72,7 +72,7 @@ class Pool:
     """By row, the self-labels that a person has cleared."""
 
 
-def learn_names(pool: Pool, truth: Collection[int], *, rounds: int) -> Outcome[dict[int, str]]:
+def learn_names(pool: RoundInputs, truth: Collection[int], *, rounds: int) -> Outcome[dict[int, str]]:
     """Run the rounds; each adds self-labels by row. `truth` are the rows whose direct labels may be held out."""
     performances = pool.passages.performances
     names = [label.names for label in pool.given.values()]
@@ -80,10 +80,10 @@ def learn_names(pool: Pool, truth: Collection[int], *, rounds: int) -> Outcome[d
     tested = np.array([row for row in truth if (n := pool.given[row].names) in testable and len(n) == 1], int)
     folds = group_folds([pool.given[row].names for row in tested], performances[tested].tolist())
     trials = [_trial(pool, tested[folds == fold]) for fold in np.unique(folds)]
-    return gated((added for added, _ in islice(self_labelling(pool), 1, None)), trials, rounds)
+    return gate_rounds((added for added, _ in islice(self_labelling(pool), 1, None)), trials, rounds)
 
 
-def gated[T](
+def gate_rounds[T](
     additions: Iterator[T], trials: Sequence[Iterator[list[float]]], rounds: int, *, least_gain: float = 0
 ) -> Outcome[T]:
     """Take up to `rounds` of `additions`, stopping at the first that adds under `least_gain` to held-out accuracy.
@@ -109,7 +109,7 @@ def gated[T](
     return Outcome(tested, before, done)
 
 
-def self_labelling(pool: Pool) -> Iterator[tuple[dict[int, str], Classifier]]:
+def self_labelling(pool: RoundInputs) -> Iterator[tuple[dict[int, str], Classifier]]:
     """Round by round from 0, which adds nothing: the names added by row, and the classifier refitted with them.
 
     It ends when no further passage qualifies.
@@ -124,7 +124,9 @@ def self_labelling(pool: Pool) -> Iterator[tuple[dict[int, str], Classifier]]:
         self_labels |= added
 
 
-def choose_self_labels(pool: Pool, self_labels: Mapping[int, str], classifier: Classifier) -> dict[int, str]:
+def choose_self_labels(
+    pool: RoundInputs, self_labels: Mapping[int, str], classifier: Classifier
+) -> dict[int, str]:
     """One round's names by row, closest first. Only human labels with a single name are propagated."""
     given = _rows_by_name({row: label.names[0] for row, label in pool.given.items() if len(label.names) == 1})
     own = _rows_by_name(self_labels)
@@ -153,7 +155,7 @@ def with_self_labels(given: Mapping[int, Given], self_labels: Mapping[int, str])
     return {**given, **{row: Given((name,), SELF_LABEL, order) for order, (row, name) in ordered}}
 
 
-def _trial(pool: Pool, tested: np.ndarray) -> Iterator[list[float]]:
+def _trial(pool: RoundInputs, tested: np.ndarray) -> Iterator[list[float]]:
     """Round by round, the share of each held-out performance's windows that is classified correctly."""
     performances = pool.passages.performances
     is_held_out = np.isin(performances, performances[tested])
@@ -167,7 +169,7 @@ def _trial(pool: Pool, tested: np.ndarray) -> Iterator[list[float]]:
 
 
 def _close_to_a_class(
-    pool: Pool, given: Mapping[str, list[int]], own: Mapping[str, list[int]]
+    pool: RoundInputs, given: Mapping[str, list[int]], own: Mapping[str, list[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Open rows, closest first, and the name of the class whose neighbourhood each shares."""
     points, owners = [], []
@@ -192,7 +194,7 @@ def _close_to_a_class(
     return close[is_kept], names[is_kept]
 
 
-def _nearness_to_refused(pool: Pool, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
+def _nearness_to_refused(pool: RoundInputs, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Each row's highest cosine to a passage from which a person cleared the same self-label."""
     nearness = np.zeros(len(rows))
     for name, refused in _rows_by_name(pool.refused).items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 FOLDS = 5
 
@@ -153,7 +153,7 @@ def _hungarian_accuracy(truth: np.ndarray, groups: np.ndarray) -> float:
 
 
 def _by_sklearn(function: str, *arrays: np.ndarray) -> dict[str, float]:
-    return run_apart(f"vecraga.learning.in_sklearn:{function}", *arrays, keep_worker=True)
+    return run_in_worker(f"vecraga.learning.in_sklearn:{function}", *arrays, keep_worker=True)
 
 
 def _singled_out(groups: np.ndarray) -> np.ndarray:

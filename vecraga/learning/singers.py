@@ -14,7 +14,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span, spans_between
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import Passages, SingerAnswer, SingerCandidate, TrainingSet
+from vecraga.learning.classifier import PassageBatch, SingerAnswer, SingerCandidate, TrainingSet
 from vecraga.learning.neighbours import nearest
 from vecraga.numerics import at_most, means_by, sum_by, unit, viterbi, whitening
 from vecraga.runtime.weights import load_weights
@@ -123,7 +123,7 @@ class SingerClassifier:
         terms = evidence(self.space, scores, singers, np.maximum(np.bincount(groups), 1))
         return singers, scores, log_probabilities(terms @ self.calibration)
 
-    def predict(self, passages: Passages, *, top: int = 5) -> list[SingerAnswer]:
+    def predict(self, passages: PassageBatch, *, top: int = 5) -> list[SingerAnswer]:
         """One answer per passage, from all of its windows."""
         if self.space is None:
             return [SingerAnswer(None, "unknown", [])] * len(passages)
@@ -171,7 +171,7 @@ def singer_segments(
     path = _likeliest_singers(vectors, pieces, classifier)
     # Classify all of a singer's turns together, which is more reliable than one at a time.
     turn_of = np.unique(path, return_inverse=True)[1]
-    turns = Passages.of([vectors[turn_of == turn] for turn in range(turn_of.max() + 1)])
+    turns = PassageBatch.of([vectors[turn_of == turn] for turn in range(turn_of.max() + 1)])
     names = [answer.name for answer in classifier.predict(turns, top=1)]
     name_from = {piece.start_s: names[turn] for piece, turn in zip(pieces, turn_of, strict=True)}
     named: list[tuple[Segment, str | None]] = []

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vecraga.runtime.workers import run_apart
+from vecraga.runtime.workers import run_in_worker
 
 CLASSIFIERS = ("svc", "ann", "xgboost")
 
@@ -14,7 +14,7 @@ def cross_classify_apart(
     features: np.ndarray, labels: np.ndarray, folds: np.ndarray
 ) -> dict[str, np.ndarray]:
     """`cross_classify` for a process that has FAISS: XGBoost brings an OpenMP runtime of its own."""
-    return run_apart(f"{__name__}:cross_classify", features, labels, folds)
+    return run_in_worker(f"{__name__}:cross_classify", features, labels, folds)
 
 
 def cross_classify(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> dict[str, np.ndarray]:

@@ -7,10 +7,16 @@ from pathlib import Path
 from vecraga.errors import DamagedLibrary
 from vecraga.operations.conversions import describe_stranded, without_audio
 from vecraga.results import CheckReport, IngestReport
-from vecraga.state.corrections import corrections_for
+from vecraga.state.corrections import corrections_lookup
 from vecraga.state.library_state import LibraryState, recordings_in, without_lost
 from vecraga.state.transaction import Transaction
-from vecraga.store.integrity import DAMAGED_FOLDER, find_faults, mend, rebuild_manifest, store_newer_commits
+from vecraga.store.integrity import (
+    DAMAGED_FOLDER,
+    find_faults,
+    rebuild_manifest,
+    repair_part,
+    store_newer_commits,
+)
 from vecraga.store.manifest import read_manifest
 from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import IRREPLACEABLE
@@ -35,7 +41,7 @@ def check(folder: Path, ingest: Callable[[list[str]], IngestReport], *, repair: 
         found = [f"{path} is {problem}" for path, problem in fault.problems.items()]
         if not repair:
             report.problems += found
-        elif mend(folder, fault) or fault.series.table not in IRREPLACEABLE:
+        elif repair_part(folder, fault) or fault.series.table not in IRREPLACEABLE:
             report.repaired += found
         else:
             report.problems.append(
@@ -66,7 +72,7 @@ def _embed_lost(folder: Path) -> int:
         lost_features = [hole for hole in state.snapshot.manifest.holes() if hole[0] == "heard"]
         with_features = without_lost(state.logged_recordings, lost_features)
         ids = set(with_features["recording"].to_pylist()) - set(state.analysed["recording"].to_pylist())
-        corrections = corrections_for(state, ids)
+        corrections = corrections_lookup(state, ids)
         for recording in filter(state.pipeline.has_features, recordings_in(with_features, ids).values()):
             intact = replace(recording, placements={"heard": recording.placements["heard"]})
             transaction.embed_again(intact, corrections(recording.id))

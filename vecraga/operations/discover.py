@@ -13,7 +13,7 @@ from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import Answer, RagaCandidate, SingerCandidate
 from vecraga.learning.discovery import Grouping, Options, find_groups
-from vecraga.learning.discovery_lessons import SHIFT_S, Encoder, Sample
+from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
 from vecraga.numerics import at_most, unit
 from vecraga.operations.groups import as_discovery
 from vecraga.raga.catalogue import by_key
@@ -116,7 +116,7 @@ def sample_windows(
     state: LibraryState,
     kind: str,
     items: Sequence[Passage],
-    encoder: Encoder | None,
+    encoder: EncoderSettings | None,
     *,
     seed: int,
     use_labels: bool,
@@ -146,7 +146,7 @@ def _transformed(
     kind: str,
     passage: Passage,
     span: Span,
-    encoder: Encoder,
+    encoder: EncoderSettings,
     random: np.random.Generator,
 ) -> np.ndarray:
     """The window embedded again, a moment later or on another tonic: [1, D], or [0, D] if nothing is left."""

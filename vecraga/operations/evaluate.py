@@ -14,7 +14,7 @@ from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import (
     MAX_LABELS_PER_CLASS,
     MAX_WINDOWS_PER_CLASS,
-    Passages,
+    PassageBatch,
     RagaAnswer,
     Trainer,
     TrainingSet,
@@ -39,13 +39,7 @@ from vecraga.raga.features import surfaces
 from vecraga.raga.names import OWN_PREFIX
 from vecraga.results import Evaluation, Scores
 from vecraga.state.corrections import MAX_CONTENT_RECORDINGS, content_truths, labelled_part
-from vecraga.state.labels import is_labelled
-from vecraga.state.library_state import LibraryState, PathLike, absolute
-from vecraga.state.passages import Passage, kept_labels, labelled_passages, load_embedded, window_tonics
-from vecraga.state.predictions import trainer
-from vecraga.state.records import Features, Windows
-from vecraga.state.targets import recording_with_id
-from vecraga.state.validation import (
+from vecraga.state.cross_validation import (
     ALL_CANDIDATES,
     Trial,
     column_values,
@@ -55,6 +49,12 @@ from vecraga.state.validation import (
     true_labels,
     used_in_fitting,
 )
+from vecraga.state.labels import is_labelled
+from vecraga.state.library_state import LibraryState, PathLike, absolute
+from vecraga.state.passages import Passage, kept_labels, labelled_passages, load_embedded, window_tonics
+from vecraga.state.predictions import trainer
+from vecraga.state.records import Features, Windows
+from vecraga.state.targets import recording_with_id
 from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.thesis_features import WINDOW_S as THESIS_WINDOW_S
 from vecraga.voice.thesis_features import require_thesis_extra
@@ -249,7 +249,7 @@ class _SurfaceClassifier:
     def _project(self, vectors: np.ndarray) -> np.ndarray:
         return unit((vectors - self._projection[0]) @ self._projection[1] if self._projection else vectors)
 
-    def predict(self, passages: Passages, *, top: int = 5) -> list[RagaAnswer]:
+    def predict(self, passages: PassageBatch, *, top: int = 5) -> list[RagaAnswer]:
         pooled = unit(sum_by(self._project(passages.windows), passages.owners, len(passages)))
         return self._inner.predict(replace(passages, vectors=pooled), top=top)
 

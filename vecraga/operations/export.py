@@ -22,7 +22,7 @@ from vecraga.formats.exports import (
 )
 from vecraga.results import Entry, ExportReport
 from vecraga.runtime.files import write_durably
-from vecraga.state.corrections import corrections_for, with_content_features
+from vecraga.state.corrections import corrections_lookup, with_content_features
 from vecraga.state.embedding import timeline
 from vecraga.state.entries import entries, matching
 from vecraga.state.groups import last_run
@@ -89,7 +89,7 @@ def _parquet(state: LibraryState, found: list[Entry]) -> memoryview:
 
 def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]:
     names = file_names({entry.recording: Path(entry.path).stem for entry in found}, audacity.SUFFIX)
-    corrections = corrections_for(state, names)
+    corrections = corrections_lookup(state, names)
     parts = {
         each.id: timeline(state.features(each), corrections(each.id))
         for each in with_content_features(state, names)

@@ -15,7 +15,7 @@ from vecraga.formats.datasets import Piece
 from vecraga.results import FileMessage, IngestProgress, IngestReport
 from vecraga.runtime.jobs import ClusterPool, Job, JobRunner, LocalPool, Pool
 from vecraga.runtime.workers import core_count, gpu_workers
-from vecraga.state.corrections import corrections_for, corrections_of
+from vecraga.state.corrections import corrections_lookup, corrections_of
 from vecraga.state.embedding import Corrections, analyse_and_embed, embed
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState, PathLike, is_unchanged, recordings_in, where_versions
@@ -248,7 +248,7 @@ class Intake:
         arrivals = [(arrival.identity.recording, arrival) for arrival in self._finished if arrival.identity]
         ids = [id_ for id_, _ in arrivals]
         stored, labelled = recordings_in(before.analysed, ids), before.labels(ids)
-        corrections_now = corrections_for(before, ids)
+        corrections_now = corrections_lookup(before, ids)
         for id_, arrival in arrivals:
             report.recognised += len(arrival.files)
             # Another ingest may have got there first.

@@ -22,7 +22,7 @@ from vecraga.operations.label_requests import (
     tidy_name,
 )
 from vecraga.operations.sheet_merge import merge_export
-from vecraga.raga.names import OWN_PREFIX, name_key, names_raga
+from vecraga.raga.names import OWN_PREFIX, is_name_of, name_key
 from vecraga.results import METADATA, LabelReport
 from vecraga.state.groups import run_with
 from vecraga.state.labels import KINDS, Label, apply_label, in_force
@@ -164,7 +164,7 @@ def rename(folder: Path, old: str, new: str, tradition: str | None, mode: Mode) 
                 name = tidy_name(new) if respelt else speller.singers([new])[0]
                 names = (name if name_key(value) == name_key(old) else value for value in each.values)
                 renamed.append(replace(each, values=tuple(dict.fromkeys(names))))
-            elif each.kind == "raga" and names_raga(old, each.values[0]):
+            elif each.kind == "raga" and is_name_of(old, each.values[0]):
                 was = each.values[0].partition("/")[0]
                 key = speller.raga(
                     new, tradition or (state.assumed_tradition() if f"{was}/" == OWN_PREFIX else was)

@@ -12,16 +12,16 @@ import numpy as np
 from vecraga.errors import UsageError
 from vecraga.learning.content import Frames, Stretch, learn_content
 from vecraga.learning.neighbours import neighbourhoods
-from vecraga.learning.rounds import Outcome, Pool, Round, learn_names
+from vecraga.learning.rounds import Outcome, Round, RoundInputs, learn_names
 from vecraga.results import KindReport, LearnReport, RoundReport
 from vecraga.state.corrections import content_labels, labelled_frames, with_content_features
+from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import HumanLabels, Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import all_passages, stacked
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Features
 from vecraga.state.transaction import Transaction
-from vecraga.state.validation import contours_of, split_groups
 from vecraga.voice.timeline import CONTENTS, FRAME_S
 
 KINDS = ("content", "singer", "raga")
@@ -126,7 +126,7 @@ def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome
     places = [(id_, passage.span) for id_, passage in zip(ids, passages, strict=True)]
     spans = [passage.label_span for passage in passages]
     del passages  # `arrays` holds their windows
-    pool = Pool(
+    pool = RoundInputs(
         arrays,
         neighbourhoods(arrays.vectors, arrays.performances),
         given,

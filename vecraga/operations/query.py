@@ -22,12 +22,12 @@ from vecraga.raga.evidence import Evidence
 from vecraga.raga.svaras import svara_names, svara_shares
 from vecraga.raga.transcription import transcribe_span
 from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
-from vecraga.runtime.workers import choose_device, core_count, run_apart
+from vecraga.runtime.workers import choose_device, core_count, run_in_worker
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import MUSIC, Corrections, embed, melody, timeline
 from vecraga.state.labels import shown_labels
 from vecraga.state.library_state import LibraryState, absolute
-from vecraga.state.passages import Embedded, Passage, tradition_of
+from vecraga.state.passages import Passage, RecordingVectors, tradition_lookup
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.predictions import NO_MELODY, classifier, predict
 from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Embeddings, Features, Item, Recording
@@ -70,15 +70,17 @@ def query(
     state.assumed_tradition(tradition)  # a mistyped one should not wait for the analysis
     recording, features, span = audio = load_query(state, path, asked, CONTEXT_S, device)
     id_, own = (recording.id, [recording.id]) if recording else (None, [])
-    tradition = tradition_of(state, own, tradition)(id_)
+    tradition = tradition_lookup(state, own, tradition)(id_)
 
     corrections = corrections_of(state, id_)
     embeddings = embeddings_of(state, audio, corrections, tonic_hz)
     items, segments = embeddings.items, timeline(features, corrections, span)
     cents = melody(features, segments)
 
-    melodic = Embedded("raga", recording, items, NO_WINDOWS, tradition).item_passages()
-    sung = Embedded("singer", recording, items, embeddings.windows["voice"], tradition).item_passages()
+    melodic = RecordingVectors("raga", recording, items, NO_WINDOWS, tradition).item_passages()
+    sung = RecordingVectors(
+        "singer", recording, items, embeddings.windows["voice"], tradition
+    ).item_passages()
     # The first candidate is explained against the second, even if that is not asked for.
     ragas = predict(state, "raga", melodic, top=max(top, 2))
     most_s = max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
@@ -101,7 +103,7 @@ def query(
         path=str(file_of(state, path) if recording else path),
         duration_s=features.duration_s,
         tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
-        raga=_main_raga(items, ragas, top),
+        raga=recording_raga(items, ragas, top),
         singer=singer,
         segments=_timeline(turns, answers),
         similar=similar,
@@ -169,7 +171,7 @@ def _analyse(path: Path, pipeline: Pipeline, around: Span, device: str) -> Featu
     # Starting CUDA takes longer than the CPU needs for a song, so it is used only when asked for.
     if device == "auto" or choose_device(device) == "cpu":
         return analyse(path, pipeline, threads=core_count(), around=around)
-    return run_apart(
+    return run_in_worker(
         "vecraga.state.pipeline:analyse", path, pipeline, threads=core_count(), around=around, device=device
     )
 
@@ -223,7 +225,7 @@ def _item_answer(
     )
 
 
-def _main_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: int) -> RagaAnswer:
+def recording_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: int) -> RagaAnswer:
     """The answer for a whole recording: its items' answers, weighted by their melody."""
     melodic = [
         (item.melody_s, answer)

@@ -25,16 +25,9 @@ from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.results import TrainingReport
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.weights import Weights
-from vecraga.runtime.workers import choose_device, core_count, run_apart
-from vecraga.state.corrections import corrections_for
-from vecraga.state.embedding import embed, melody, timeline
-from vecraga.state.library_state import Arrays, LibraryState
-from vecraga.state.passages import Passage, in_batches, kept_labels, labelled_passages, window_tonics
-from vecraga.state.predictions import trainer
-from vecraga.state.records import Features, Recording, Windows
-from vecraga.state.targets import recording_in_file
-from vecraga.state.transaction import Transaction
-from vecraga.state.validation import (
+from vecraga.runtime.workers import choose_device, core_count, run_in_worker
+from vecraga.state.corrections import corrections_lookup
+from vecraga.state.cross_validation import (
     ALL_CANDIDATES,
     Trial,
     column_values,
@@ -43,6 +36,13 @@ from vecraga.state.validation import (
     true_labels,
     used_in_fitting,
 )
+from vecraga.state.embedding import embed, melody, timeline
+from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.passages import Passage, in_batches, kept_labels, labelled_passages, window_tonics
+from vecraga.state.predictions import trainer
+from vecraga.state.records import Features, Recording, Windows
+from vecraga.state.targets import recording_in_file
+from vecraga.state.transaction import Transaction
 
 MODELS = (CONTOUR, CNN_LSTM, "shipped")
 MAX_WIDTH = 4
@@ -181,7 +181,7 @@ def _load(state: LibraryState, report: TrainingReport) -> tuple[list[Passage], l
     features, report.problems = _features(
         state, state.recordings(ids).values(), with_chroma=report.model == CNN_LSTM
     )
-    corrections = corrections_for(state, ids)
+    corrections = corrections_lookup(state, ids)
     arrays = {
         id_: own.arrays | {"cents": melody(own, timeline(own, corrections(id_)))}
         for id_, own in features.items()
@@ -219,7 +219,7 @@ def _train_cnn_lstm(windows: list[_Window], *, epochs: int, width: float, device
         [tonic_chroma(each.arrays["chroma"], each.tonic_hz, each.span).astype(np.float16) for each in windows]
     )
     classes = np.unique([each.raga for each in windows], return_inverse=True)[1]
-    return run_apart(
+    return run_in_worker(
         "vecraga.raga.nets.cnn_lstm:train", chroma, classes, width=width, epochs=epochs, device=device
     )
 
@@ -231,7 +231,9 @@ def _train_contour(windows: list[_Window], *, epochs: int | None, device: str) -
     _, tonics_hz, keys = zip(*pieces, strict=True)
     contours = [np.concatenate(own) for own in pieces.values()]
     steps = epochs and math.ceil(epochs * len(windows) / _CONTOUR_WINDOWS_PER_STEP)
-    return run_apart("vecraga.raga.nets.contour:adapt", contours, tonics_hz, keys, steps=steps, device=device)
+    return run_in_worker(
+        "vecraga.raga.nets.contour:adapt", contours, tonics_hz, keys, steps=steps, device=device
+    )
 
 
 def _saved(transaction: Transaction, model: OwnModel) -> dict[str, Any]:
@@ -256,7 +258,7 @@ def _embed_all(
                 raise VecragaError(
                     "The library changed its models meanwhile. Run `vecraga ingest --refresh`."
                 )
-            corrections = corrections_for(transaction.before, features)
+            corrections = corrections_lookup(transaction.before, features)
             for id_, recording in transaction.before.recordings(features).items():
                 stored = (
                     recording

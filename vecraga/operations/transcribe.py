@@ -15,7 +15,7 @@ from vecraga.results import Note, Transcription
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import melody, timeline
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import Embedded, tradition_of
+from vecraga.state.passages import RecordingVectors, tradition_lookup
 from vecraga.state.predictions import predict
 from vecraga.state.records import NO_WINDOWS
 
@@ -35,13 +35,16 @@ def transcribe(
     given = None if raga is None else _catalogue_raga(raga, assumed)
     recording, features, span = audio = load_query(state, path, asked, CONTEXT_S, device)
     id_ = recording.id if recording else None
-    tradition = tradition_of(state, [id_] if id_ else [], tradition)(id_)
+    tradition = tradition_lookup(state, [id_] if id_ else [], tradition)(id_)
 
     corrections = corrections_of(state, id_)
     items = embeddings_of(state, audio, corrections, tonic_hz).items
     cents = melody(features, timeline(features, corrections, span))
     answers = predict(
-        state, "raga", Embedded("raga", recording, items, NO_WINDOWS, tradition).item_passages(), top=5
+        state,
+        "raga",
+        RecordingVectors("raga", recording, items, NO_WINDOWS, tradition).item_passages(),
+        top=5,
     )
     notes = []
     for item, answer in zip(items, answers, strict=True):

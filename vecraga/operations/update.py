@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vecraga.state.corrections import corrections_for, corrections_of
+from vecraga.state.corrections import corrections_lookup, corrections_of
 from vecraga.state.library_state import LibraryState, recordings_in, where_versions
 from vecraga.state.passages import in_batches
 from vecraga.state.records import Recording
@@ -33,7 +33,7 @@ def update(state: LibraryState, on_progress: Callable[[str], None], *, with_adap
                 break
             # Another process may have updated or corrected some meanwhile.
             now = transaction.before.recordings([each.id for each in batch])
-            corrections = corrections_for(transaction.before, now)
+            corrections = corrections_lookup(transaction.before, now)
             for recording in filter(can_update, now.values()):
                 transaction.embed_again(recording, corrections(recording.id))
         done += len(batch)

@@ -63,8 +63,8 @@ def by_key(key: str) -> Raga:
 
 @cache
 def _ragas_by_key() -> dict[str, Raga]:
-    rows = {"carnatic": _carnatic_rows(), "hindustani": _table("hindustani")}
-    pairs = _table("counterparts")
+    rows = {"carnatic": _carnatic_rows(), "hindustani": read_data_table("hindustani")}
+    pairs = read_data_table("counterparts")
     found = {}
     for tradition, other in (TRADITIONS, TRADITIONS[::-1]):
         total_weight = sum(_PRIOR_WEIGHTS[row["performed"]] for row in rows[tradition])
@@ -89,15 +89,15 @@ def _ragas_by_key() -> dict[str, Raga]:
 
 
 def _carnatic_rows() -> list[_Row]:
-    melakartas = _table("melakartas")
+    melakartas = read_data_table("melakartas")
     for row in melakartas:
         ascent = (*melakarta_svaras(int(row["melakarta"])), "S'")
         row.update(ascent=" ".join(ascent), descent=" ".join(reversed(ascent)))
     names = {row["melakarta"]: row["name"] for row in melakartas}
-    return [row | {"parent": names[row["melakarta"]]} for row in melakartas + _table("janyas")]
+    return [row | {"parent": names[row["melakarta"]]} for row in melakartas + read_data_table("janyas")]
 
 
-def _table(name: str) -> list[_Row]:
+def read_data_table(name: str) -> list[_Row]:
     with (Path(__file__).parent / "data" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 

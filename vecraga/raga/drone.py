@@ -28,11 +28,11 @@ def drone_evidence(samples: np.ndarray) -> np.ndarray:
     a drone from a note, give zeros.
     """
     floor_db = _spectral_floor_db(samples)
-    evidence = np.zeros(DRONE_BINS) if floor_db is None else spread(*_partials(floor_db))
+    evidence = np.zeros(DRONE_BINS) if floor_db is None else bin_partials(*_partials(floor_db))
     return evidence.astype(np.float16)
 
 
-def spread(hz: np.ndarray, height_db: np.ndarray) -> np.ndarray:
+def bin_partials(hz: np.ndarray, height_db: np.ndarray) -> np.ndarray:
     """Evidence [DRONE_BINS] for a list of partials, each shared between its two nearest bins."""
     position = (hz_to_cents(hz) - LOWEST_CENTS) / BIN_CENTS
     inside = (position >= 0) & (position < DRONE_BINS)

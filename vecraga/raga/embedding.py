@@ -17,7 +17,7 @@ from vecraga.raga.chroma import tonic_chroma
 from vecraga.raga.contour import cut, hz_to_cents
 from vecraga.raga.features import Scale, count_moves, scale_features, surfaces
 from vecraga.runtime.networks import Architecture, Network
-from vecraga.runtime.weights import Weights, digest_of, load_weights, under, weights_digest
+from vecraga.runtime.weights import Weights, digest_of, load_weights, weights_digest, with_prefix
 
 VERSION = f"contour-{weights_digest('raga')}"
 WINDOW_S = 30
@@ -49,7 +49,7 @@ class RagaEmbedder:
         version = version or digest_of(arrays)
         return cls(
             Network(_MELODY_ARCHITECTURE, version, partial(dict, arrays)),
-            Network(_SCALE_ARCHITECTURE, version, partial(under, "scales.", arrays)),
+            Network(_SCALE_ARCHITECTURE, version, partial(with_prefix, "scales.", arrays)),
             arrays["surfaces.mean"].astype(np.float32),
             arrays["surfaces.matrix"].astype(np.float32),
         )

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from vecraga.raga.catalogue import Raga, _table
+from vecraga.raga.catalogue import Raga, read_data_table
 from vecraga.raga.features import scale_of
 from vecraga.raga.svaras import parse_svaras
 
@@ -63,9 +63,9 @@ def pitch_classes(semitones: Iterable[int]) -> tuple[int, ...]:
 @cache
 def _phrases() -> dict[tuple[str, str], list[str]]:
     """They are written in Hindustani letters for both traditions."""
-    return {(row["tradition"], row["raga"]): row["phrases"].split(";") for row in _table("phrases")}
+    return {(row["tradition"], row["raga"]): row["phrases"].split(";") for row in read_data_table("phrases")}
 
 
 @cache
 def _vadis() -> dict[str, tuple[int, ...]]:
-    return {row["raga"]: parse_svaras(f"{row['vadi']} {row['samvadi']}") for row in _table("vadis")}
+    return {row["raga"]: parse_svaras(f"{row['vadi']} {row['samvadi']}") for row in read_data_table("vadis")}

@@ -54,7 +54,7 @@ _MAX_SECTION_PIECES = 360
 
 
 @dataclass(frozen=True, eq=False)
-class ItemMelody:
+class ItemSummary:
     """A span with one tonic and one raga. Without melody it has no vector."""
 
     span: Span
@@ -71,7 +71,7 @@ class ItemMelody:
 
 
 @dataclass(frozen=True, eq=False)
-class MelodyItem(ItemMelody):
+class WindowedItem(ItemSummary):
     """An item with its windows and their embeddings. Without melody it has no windows."""
 
     windows: list[Span]
@@ -83,10 +83,10 @@ def find_items(
     drone: np.ndarray,
     *,
     tonics: Sequence[tuple[Span, float]] = (),
-    extractor: RagaEmbedder | None = None,
-) -> list[MelodyItem]:
+    embedder: RagaEmbedder | None = None,
+) -> list[WindowedItem]:
     """Items that tile the recording. `tonics` are a person's corrections, in Hz; later ones win."""
-    embedder = extractor or shipped_embedder()
+    embedder = embedder or shipped_embedder()
     items = []
     for span, given_hz in _corrected_spans(len(cents) * HOP_S, tonics):
         given = [TonicCandidate(given_hz, 1.0)] if given_hz else []
@@ -103,7 +103,7 @@ def find_items(
     return items
 
 
-def with_evidence(item: MelodyItem, cents: np.ndarray, *, network: Network | None = None) -> MelodyItem:
+def with_evidence(item: WindowedItem, cents: np.ndarray, *, network: Network | None = None) -> WindowedItem:
     """The item with the svaras heard on each of its tonics, by the shipped network or another."""
     evidence, otherwise = (
         gather_evidence(cents, hz, item.span, network=network) if hz and item.vector is not None else None
@@ -203,7 +203,9 @@ def _may_share_a_tonic(before: list[TonicCandidate], after: list[TonicCandidate]
     return not before or not after or chance > 0.02
 
 
-def _item(cents: np.ndarray, span: Span, choices: list[TonicCandidate], embedder: RagaEmbedder) -> MelodyItem:
+def _item(
+    cents: np.ndarray, span: Span, choices: list[TonicCandidate], embedder: RagaEmbedder
+) -> WindowedItem:
     windows = tile(span, WINDOW_S)
     # A phrase too brief to fill any window still counts.
     windows = [w for w in windows if has_melody(cents, w)] or [max(windows, key=lambda w: melody_s(cents, w))]
@@ -216,7 +218,7 @@ def _item(cents: np.ndarray, span: Span, choices: list[TonicCandidate], embedder
     if len(choices) > 1 and choices[1].probability >= RUNNER_UP_CHANCE:
         runner_up_hz = choices[1].hz
         runner_up_vector = pool(embedder.embed(cents, runner_up_hz, windows), seconds)
-    return MelodyItem(
+    return WindowedItem(
         span,
         best.hz,
         best.probability,
@@ -229,9 +231,9 @@ def _item(cents: np.ndarray, span: Span, choices: list[TonicCandidate], embedder
     )
 
 
-def _without_melody(span: Span, given: list[TonicCandidate]) -> MelodyItem:
+def _without_melody(span: Span, given: list[TonicCandidate]) -> WindowedItem:
     tonic_hz = given[0].hz if given else None
-    return MelodyItem(
+    return WindowedItem(
         span, tonic_hz, float(bool(given)), None, 0.0, None, None, [], np.zeros((0, DIM), np.float32)
     )
 

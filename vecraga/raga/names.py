@@ -91,7 +91,7 @@ def unambiguous_name(key: str) -> str:
     return f"{key.partition('/')[0].title()} {name}"
 
 
-def names_raga(text: str, key: str, tradition: str | None = None) -> bool:
+def is_name_of(text: str, key: str, tradition: str | None = None) -> bool:
     """Whether `text` is a spelling of the raga with this key. Without `tradition`, "Todi" names both."""
     if key.startswith(OWN_PREFIX):
         return name_key(text) == name_key(display_name(key))

@@ -10,7 +10,7 @@ from vecraga.numerics import softmax
 from vecraga.raga.contour import cents_to_hz, class_interval, hz_to_cents
 from vecraga.raga.drone import BIN_CENTS, DRONE_BINS, LOWEST_CENTS
 from vecraga.runtime.networks import Architecture, Network
-from vecraga.runtime.weights import Weights, load_weights, under, weights_digest
+from vecraga.runtime.weights import Weights, load_weights, weights_digest, with_prefix
 
 VERSION = f"tonic-1-{weights_digest('tonic')}"
 
@@ -58,8 +58,8 @@ class TonicModel:
     @classmethod
     def of(cls, weights: Weights) -> Self:
         return cls(
-            Network.of(_MELODY_ARCHITECTURE, under("melody.", weights)),
-            Network.of(_DRONE_ARCHITECTURE, under("drone.", weights)),
+            Network.of(_MELODY_ARCHITECTURE, with_prefix("melody.", weights)),
+            Network.of(_DRONE_ARCHITECTURE, with_prefix("drone.", weights)),
             weights["median_above_sa_cents"][0],
         )
 

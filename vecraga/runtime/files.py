@@ -16,7 +16,7 @@ def write_durably(path: Path, content: bytes | memoryview) -> None:
     """Replace `path` atomically with synced content."""
     written = write_unfinished(path.parent, content)
     try:
-        when_free(lambda: written.replace(path))
+        retry_while_in_use(lambda: written.replace(path))
     finally:
         discard(written)
 
@@ -36,7 +36,7 @@ def write_unfinished(folder: Path, content: bytes | memoryview) -> Path:
     return path
 
 
-def when_free[T](use_file: Callable[[], T]) -> T:
+def retry_while_in_use[T](use_file: Callable[[], T]) -> T:
     """Call `use_file`, retrying while the file is in use.
 
     Windows refuses to replace a file that a reader has open, or to open one that is being replaced.

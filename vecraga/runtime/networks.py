@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.files import write_durably
 from vecraga.runtime.weights import Weights, digest_of
-from vecraga.runtime.workers import call_named, run_apart
+from vecraga.runtime.workers import call_named, run_in_worker
 
 GRAPHS_FOLDER = Path(__file__).parents[1] / "graphs"
 _loading_lock = Lock()
@@ -49,7 +49,7 @@ class Architecture:
         return self.export()
 
     def export(self) -> bytes:
-        return run_apart(
+        return run_in_worker(
             "vecraga.runtime.in_torch:export_graph", self.builder, self.builder_args, self.dynamic_axis
         )
 
@@ -161,7 +161,9 @@ def _assemble(network: Network) -> bytes:
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
     content = model.SerializeToString()
     if network.int8:
-        content = run_apart(f"{__name__}:quantise", content)  # the quantiser imports torch if it is installed
+        content = run_in_worker(
+            f"{__name__}:quantise", content
+        )  # the quantiser imports torch if it is installed
     with suppress(OSError):  # a full or read-only cache costs only time
         write_durably(_cached_path(network), content)
     return content

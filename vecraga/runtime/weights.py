@@ -30,7 +30,7 @@ def digest_of(weights: Weights) -> str:
     return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()[:10]
 
 
-def under(prefix: str, weights: Weights) -> dict[str, np.ndarray]:
+def with_prefix(prefix: str, weights: Weights) -> dict[str, np.ndarray]:
     """The weights whose names start with `prefix`, with the prefix removed."""
     return {name.removeprefix(prefix): array for name, array in weights.items() if name.startswith(prefix)}
 

@@ -37,7 +37,7 @@ _WORKER_GPU_BYTES = 3 << 29
 """Each worker has a CUDA context and a copy of the networks."""
 
 
-def run_apart(function: str, *args: Any, keep_worker: bool = False, **options: Any) -> Any:
+def run_in_worker(function: str, *args: Any, keep_worker: bool = False, **options: Any) -> Any:
     """Call "package.module:function" in another process, without importing its module here.
 
     With `keep_worker`, the process waits a while for another call into that module, which saves its imports.
@@ -98,7 +98,7 @@ def gpu_workers() -> int:
     # Asking torch takes seconds, and every NVIDIA driver brings nvidia-smi.
     if not shutil.which("nvidia-smi") or not has_extra("torch"):
         return 0
-    return run_apart("vecraga.runtime.in_torch:free_gpu_bytes") // _WORKER_GPU_BYTES
+    return run_in_worker("vecraga.runtime.in_torch:free_gpu_bytes") // _WORKER_GPU_BYTES
 
 
 def core_count() -> int:

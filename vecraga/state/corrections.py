@@ -13,14 +13,14 @@ from vecraga.state.records import Features, Recording
 MAX_CONTENT_RECORDINGS = 200
 
 
-def corrections_for(state: LibraryState, ids: Collection[str]) -> Callable[[str | None], Corrections]:
+def corrections_lookup(state: LibraryState, ids: Collection[str]) -> Callable[[str | None], Corrections]:
     """The corrections of each of these recordings. Any other audio gets only the library's content adapter."""
     labels, adapter = state.labels(ids), content_adapter(state)
     return lambda recording: Corrections.from_labels(labels.get(recording or "", []), adapter)
 
 
 def corrections_of(state: LibraryState, recording: str | None) -> Corrections:
-    return corrections_for(state, [recording] if recording else [])(recording)
+    return corrections_lookup(state, [recording] if recording else [])(recording)
 
 
 def content_adapter(state: LibraryState) -> ContentAdapter | None:

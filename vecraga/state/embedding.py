@@ -12,7 +12,7 @@ from vecraga.learning.content import ContentAdapter
 from vecraga.raga import contour
 from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.embedding import OwnModel, pool
-from vecraga.raga.items import ItemMelody, MelodyItem, find_items, with_evidence
+from vecraga.raga.items import ItemSummary, WindowedItem, find_items, with_evidence
 from vecraga.raga.phrases import phrase_windows
 from vecraga.state.labels import Label
 from vecraga.state.pipeline import Pipeline, analyse
@@ -92,7 +92,7 @@ def embed(
     sung = [part.span for part in parts if part.content == "vocal"]
     items = [
         Item(
-            **{each.name: getattr(item, each.name) for each in fields(ItemMelody)},
+            **{each.name: getattr(item, each.name) for each in fields(ItemSummary)},
             vocal_s=sum(map(item.span.overlap_s, sung)),
         )
         for item in found
@@ -159,7 +159,7 @@ def _drone(features: Features) -> np.ndarray:
     return np.zeros((int(features.duration_s // BLOCK_S) + 1, DRONE_BINS), np.float16)
 
 
-def _with_own_vectors(item: Item, own: MelodyItem) -> Item:
+def _with_own_vectors(item: Item, own: WindowedItem) -> Item:
     return replace(
         item,
         vector=own.vector,
@@ -169,7 +169,7 @@ def _with_own_vectors(item: Item, own: MelodyItem) -> Item:
     )
 
 
-def _embedded_by(model: OwnModel, arrays: dict[str, np.ndarray], item: MelodyItem) -> MelodyItem:
+def _embedded_by(model: OwnModel, arrays: dict[str, np.ndarray], item: WindowedItem) -> WindowedItem:
     """The item, with the vectors of a library's own model in place of the shipped model's."""
     vectors = model.embed(arrays, item.tonic_hz or contour.BASE_HZ, item.windows)
     if item.vector is None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import cache
 
 from vecraga.audio.spans import Span
-from vecraga.raga.names import name_key, names_raga, parse_tradition
+from vecraga.raga.names import is_name_of, name_key, parse_tradition
 from vecraga.results import METADATA, Entry, ListedItem
 from vecraga.state.labels import Label, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState, where_in
@@ -30,7 +30,7 @@ def matching(
     ids = state.files_of().select(["path", "recording"]).sort_by("path")["recording"].unique().to_pylist()
     chosen = set(ids)
     if raga is not None:
-        chosen &= _named(state, "raga", lambda key: names_raga(raga, key, tradition))
+        chosen &= _named(state, "raga", lambda key: is_name_of(raga, key, tradition))
     if singer is not None:
         chosen &= _named(state, "singer", lambda name: name_key(name) == name_key(singer))
     if wanted_tradition:

@@ -75,7 +75,7 @@ class LibraryState:
         return Pipeline(self.settings.get("voice_recipe", "default"), model)
 
     def model_arrays(self, rows: Sequence[int]) -> Arrays:
-        """The arrays that a setting points at, by their first and last row."""
+        """The arrays that a setting points at, by their start and stop rows."""
         return {row["name"]: array_in(row) for row in self.snapshot.take("models", range(*rows)).to_pylist()}
 
     # Recordings

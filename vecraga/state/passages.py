@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import Given, Passages, TrainingSet, training_set, window_budgets
+from vecraga.learning.classifier import Given, PassageBatch, TrainingSet, training_set, window_budgets
 from vecraga.numerics import unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 from vecraga.state.corrections import corrections_of
@@ -75,7 +75,7 @@ class Passage:
         return Span(*self.windows.spans[cosines.argmax()].tolist()), min(float(cosines.max()), 1.0)
 
 
-class Embedded(NamedTuple):
+class RecordingVectors(NamedTuple):
     """A recording's items, and its windows for one kind of label: raga or singer."""
 
     kind: str
@@ -131,7 +131,7 @@ class Embedded(NamedTuple):
         return item.melody_s if self.kind == "raga" else item.vocal_s
 
 
-def tradition_of(
+def tradition_lookup(
     state: LibraryState, ids: Collection[str] | None, asked: str | None = None
 ) -> Callable[[str | None], str | None]:
     """Which ragas compete for each recording: the tradition asked for, else its own label, else the library's."""
@@ -146,12 +146,12 @@ def load_embedded(
     *,
     tradition: str | None = None,
     raga_windows: bool = True,
-) -> Iterator[Embedded]:
+) -> Iterator[RecordingVectors]:
     """These recordings or all, in the order stored, without those whose vectors are from another model.
 
     An item has its own raga vector, so predicting is quicker without `raga_windows`.
     """
-    window_kind, traditions = WINDOW_KIND[kind], tradition_of(state, ids, tradition)
+    window_kind, traditions = WINDOW_KIND[kind], tradition_lookup(state, ids, tradition)
     recordings = [
         each for each in state.recordings(ids).values() if state.pipeline.is_comparable(each, window_kind)
     ]
@@ -159,7 +159,9 @@ def load_embedded(
         items = state.items(batch)
         windows = state.windows(batch, window_kind) if raga_windows or kind != "raga" else {}
         for each in batch:
-            yield Embedded(kind, each, items[each.id], windows.get(each.id, NO_WINDOWS), traditions(each.id))
+            yield RecordingVectors(
+                kind, each, items[each.id], windows.get(each.id, NO_WINDOWS), traditions(each.id)
+            )
 
 
 def in_batches(recordings: Iterable[Recording], batch_s: float) -> Iterator[list[Recording]]:
@@ -260,7 +262,7 @@ def given_labels(passages: Sequence[Passage]) -> dict[int, Given]:
     return {row: passage.label.given for row, passage in enumerate(passages) if passage.label}
 
 
-def stacked(passages: Sequence[Passage]) -> Passages:
+def stacked(passages: Sequence[Passage]) -> PassageBatch:
     """As arrays. Each needs a vector, which stands in for its windows if they were not loaded."""
     vectors = np.array([passage.vector for passage in passages])
     windows = [
@@ -272,7 +274,7 @@ def stacked(passages: Sequence[Passage]) -> Passages:
     for row, passage in enumerate(passages):
         if passage.evidence is not None:
             evidence[row] = passage.evidence
-    return Passages(
+    return PassageBatch(
         vectors,
         np.concatenate(windows) if windows else vectors,
         np.array([len(own) for own in windows], int),

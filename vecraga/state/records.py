@@ -7,7 +7,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.numerics import evenly_spaced
-from vecraga.raga.items import ItemMelody
+from vecraga.raga.items import ItemSummary
 
 PITCH_TRACK = "pitch-track"
 """Stands for the extractors' versions where a recording came as a pitch track, with no audio."""
@@ -36,7 +36,7 @@ class Features:
 
 
 @dataclass(frozen=True, eq=False)
-class Item(ItemMelody):
+class Item(ItemSummary):
     """One piece of a concert, or a whole song, as a library stores it."""
 
     vocal_s: float

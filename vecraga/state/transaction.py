@@ -75,7 +75,7 @@ class Transaction:
         self.log("settings", [{"name": name, "value": json.dumps(value)}])
 
     def save_model_arrays(self, owner: str, arrays: Mapping[str, np.ndarray]) -> list[int]:
-        """Returns their first and last row, for a setting to point at."""
+        """Returns their start and stop rows, for a setting to point at."""
         rows = self._commit.append("models", array_rows(owner, arrays, {}))
         return [rows.start, rows.stop]
 
@@ -107,9 +107,12 @@ class Transaction:
         self.save_labels(labels)
         if not (ids := {label.recording for label in labels if label.kind in _CORRECTING_KINDS}):
             return
-        from vecraga.state.corrections import corrections_for
+        from vecraga.state.corrections import corrections_lookup
 
-        old, after = corrections_for(self.before, ids), in_force([*self.before.logged_labels(ids), *labels])
+        old, after = (
+            corrections_lookup(self.before, ids),
+            in_force([*self.before.logged_labels(ids), *labels]),
+        )
         for id_, recording in recordings_in(self.before.analysed, ids).items():
             new = old(id_).with_labels(after.get(id_, []))
             if new != old(id_) and self.before.pipeline.has_features(recording):

@@ -42,7 +42,7 @@ def find_faults(folder: Path) -> list[Fault]:
             return [Fault(*entry, checked[entry]) for entry in listed if checked[entry]]
 
 
-def mend(folder: Path, fault: Fault) -> bool:
+def repair_part(folder: Path, fault: Fault) -> bool:
     """Restore a part from its other copy, or an index from its table. Else leave a hole, and return False."""
     series, part = fault.series, fault.part
     if series.suffix == "faiss":
@@ -62,7 +62,7 @@ def mend(folder: Path, fault: Fault) -> bool:
 
 
 def rebuild_manifest(folder: Path) -> None:
-    """For a manifest that is lost or damaged. A part that cannot be read is left for `mend`."""
+    """For a manifest that is lost or damaged. A part that cannot be read is left for `repair_part`."""
     with locked(folder):
         write_manifest(folder, manifest_from_parts(folder))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecraga.errors import DamagedLibrary, VecragaError
-from vecraga.runtime.files import sync_folder, when_free, write_durably
+from vecraga.runtime.files import retry_while_in_use, sync_folder, write_durably
 from vecraga.store.tables import IRREPLACEABLE
 
 FORMAT = 2
@@ -104,7 +104,7 @@ def holds_library(folder: Path) -> bool:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        stored = json.loads(when_free((folder / MANIFEST_NAME).read_bytes))
+        stored = json.loads(retry_while_in_use((folder / MANIFEST_NAME).read_bytes))
         if stored["vecraga_format"] > FORMAT:
             raise VecragaError(
                 f"The library at {folder} has format {stored['vecraga_format']}, from a newer vecraga; "

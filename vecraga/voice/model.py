@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.errors import VecragaError
 from vecraga.runtime.networks import Architecture, Network
-from vecraga.runtime.weights import Weights, under, weights_path
+from vecraga.runtime.weights import Weights, weights_path, with_prefix
 from vecraga.voice.spectrogram import CHUNK_FRAMES, mel_chunks
 from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, stored_content
 
@@ -80,7 +80,7 @@ def _chunk_weights(heads: Path) -> Weights:
 
 
 def _context_weights(heads: Path) -> Weights:
-    return under("context.", load_file(heads))
+    return with_prefix("context.", load_file(heads))
 
 
 SHIPPED = voice_model(weights_path("voice-heads").parent)

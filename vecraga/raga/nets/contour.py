@@ -194,7 +194,7 @@ def train(
         ragas = torch.cat([drawn, drawn, drawn[:wrong]])
         rows = training.first[ragas] + torch.randint_like(ragas, 1 << 30) % training.count[ragas]
         frames = WINDOW_FRAMES[step % len(WINDOW_FRAMES)]
-        cents = read_windows(training.joined, training.starts[rows], training.lengths[rows], frames)
+        cents = sample_windows(training.joined, training.starts[rows], training.lengths[rows], frames)
         cents = roughen(warp(cents, training.knots[ragas]))
         cents[2 * pairs :] -= wrong_tonics[torch.randint(len(wrong_tonics), (wrong, 1), device=device)]
         scale, manner, fit = network(torch.from_numpy(count_moves(cents.cpu().numpy())).to(device))
@@ -208,7 +208,7 @@ def train(
         schedule.step()
 
 
-def read_windows(joined: Tensor, starts: Tensor, lengths: Tensor, frames: int) -> Tensor:
+def sample_windows(joined: Tensor, starts: Tensor, lengths: Tensor, frames: int) -> Tensor:
     """A random window of each performance in `joined`, at a random tempo, at times spliced from phrases."""
     device = joined.device
     tempo = torch.exp(0.7 * (torch.rand(len(starts), 1, device=device) - 0.5))

@@ -39,7 +39,9 @@ class ChunkNetwork(nn.Module):
         log_mels = log_mel(power)
         frames = self.whisper(log_mels)
         output = self.chunk(head_input(log_mels, frames))
-        return output.summaries, weighted_mean(frames, twice(output.voice_logits.sigmoid() + LEAST_WEIGHT))
+        return output.summaries, weighted_mean(
+            frames, repeat_steps(output.voice_logits.sigmoid() + LEAST_WEIGHT)
+        )
 
 
 class ChunkHead(nn.Module):
@@ -58,7 +60,7 @@ class ChunkHead(nn.Module):
     def forward(self, inputs: Tensor) -> ChunkOutput:
         steps = self.body(inputs)
         voice_logits = self.voice(steps)[..., 0]
-        summaries = twice(gelu(self.summary(steps)))
+        summaries = repeat_steps(gelu(self.summary(steps)))
         summaries = summaries.reshape(-1, FRAMES_PER_CHUNK, 2 * STEPS // FRAMES_PER_CHUNK, SUMMARY).mean(2)
         return ChunkOutput(steps, voice_logits, summaries)
 
@@ -112,7 +114,7 @@ def weighted_mean(frames: Tensor, weights: Tensor) -> Tensor:
     return ((weights / weights.sum(1, keepdim=True))[:, None] @ frames)[:, 0]
 
 
-def twice(steps: Tensor) -> Tensor:
+def repeat_steps(steps: Tensor) -> Tensor:
     """Repeat each 40 ms step, to match Whisper's 20 ms frames."""
     return torch.stack([steps, steps], dim=2).flatten(1, 2)
 
