@@ -43,6 +43,18 @@ def test_a_converted_file_takes_over_its_originals_labels(archive, original, tak
     assert {line for line in entries if not line.startswith("#")} == {str(copy)}
 
 
+def test_converting_back_keeps_the_labels_given_meanwhile(archive, original, takes):
+    original.unlink()
+    copy = encode(original.with_suffix(".flac"), takes[0], codec="flac")
+    archive.ingest(original.parent)
+    archive.label(copy, singer="Chitra", start_s=6)
+    (before,) = said(archive).values()
+    copy.unlink()
+    write_wav(original, takes[0])
+    archive.ingest(original.parent)
+    assert (said(archive), archive.check().notes) == ({str(original): before}, [])
+
+
 def test_a_copy_beside_its_original_gets_the_labels_once(archive, original, takes):
     copy = encode(original.with_suffix(".mp3"), takes[0], codec="libmp3lame")
     archive.ingest(original.parent)

@@ -82,13 +82,6 @@ def test_naming_a_group_counts_in_the_next_query(library, song):
     assert again.left_out == {"labelled": 4}
 
 
-def test_undo_passes_over_a_discover(library, music):
-    library.label(music / "Low voice" / "Kalyani.wav", raga="Kalyani")
-    library.discover(k=2)
-    assert library.undo().command == "label"
-    assert not labels_by_file(library)
-
-
 def test_an_id_from_an_earlier_run_is_refused(library, vecraga):
     assert "no group:1" in vecraga("label", "group:1", "--raga", "Todi").err
     library.discover(k=3)

@@ -4,7 +4,7 @@ import csv
 import itertools
 from copy import deepcopy
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -155,6 +155,7 @@ def test_no_label_is_lost_or_misplaced(tmp_path_factory, takes, in_process):
             max_examples=12,
             stateful_step_count=30,
             derandomize=True,
+            phases=[Phase.generate],  # shrinking a failure would take minutes
             database=None,
             deadline=None,
             suppress_health_check=list(HealthCheck),

@@ -85,7 +85,7 @@ def test_a_better_contour_model_takes_over_and_the_shipped_one_can_return(
 def test_the_catalogue_still_names_a_raga_that_nobody_labelled(labelled, music, song):
     labelled.clear_labels(list(music.rglob("Mohanam.wav")))
     labelled.train_raga(epochs=50, switch=True)
-    assert labelled.query(song).raga.key == "carnatic/mohanam"
+    assert labelled.query(song).raga.candidates[0].key == "carnatic/mohanam"
     assert [entry.items[0].predicted_raga.likeliest for entry in labelled.list()] == [
         path.stem for path in sorted(music.rglob("*.wav"))
     ]

@@ -108,7 +108,18 @@ def test_no_command_loads_two_openmp_runtimes_in_one_process(library, music, son
         ["train", "raga", "--model", "cnn-lstm", "--epochs", "1"],
         *(
             [verb]
-            for verb in ("list", "info", "learn", "review", "evaluate", "undo", "history", "ragas", "check")
+            for verb in (
+                "list",
+                "info",
+                "learn",
+                "review",
+                "evaluate",
+                "undo",
+                "redo",
+                "history",
+                "ragas",
+                "check",
+            )
         ),
     ]
     assert {command[0] for command in commands} >= set(VERBS) - {"demo", "serve"}  # these call the others

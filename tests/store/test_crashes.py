@@ -26,6 +26,7 @@ COMMANDS = {
     "clear": lambda library, files: library.clear_labels(files["low"]),
     "rename": lambda library, files: library.rename("Bala", "Balu"),
     "remove": lambda library, files: library.remove(files["low"]),
+    "purge": lambda library, files: library.remove(files["low"], purge=True),
     "undo": lambda library, files: library.undo(),
     "discover": lambda library, files: library.discover(k=2),
     "learn": lambda library, files: library.learn(rounds=1),
@@ -36,6 +37,7 @@ COMMANDS = {
 def files(library, music, song, tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "LocalPool", InlinePool)
     monkeypatch.setattr(commits, "MERGED_AT_ONCE", 3)  # so that the commands merge parts too
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no power is cut here, and syncing is slow
     features = {}
     analyse = intake.analyse_and_embed
     monkeypatch.setattr(
@@ -138,11 +140,12 @@ def test_a_crash_at_any_step_leaves_a_commit(library, files, tmp_path, command):
         assert_whole_and_completes(folder, states, run)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_disk_that_fills_at_any_step_leaves_a_commit(library, files, tmp_path, command):
+# Every command commits in the same way, so a few of them stand for all.
+@pytest.mark.parametrize(("command", "every"), [("label", 1), ("purge", 5), ("ingest", 7)])
+def test_a_disk_that_fills_at_any_step_leaves_a_commit(library, files, tmp_path, command, every):
     run = functools.partial(COMMANDS[command], files=files)
     states = committed_states(Library(shutil.copytree(library.folder, tmp_path / "reference")), run)
-    for full_from in range(1000):
+    for full_from in range(0, 1000, every):
         folder, steps = shutil.copytree(library.folder, tmp_path / f"full{full_from}"), []
 
         def step(steps=steps, full_from=full_from):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vecraga.learning.classifier import DIRECT
 from vecraga.results import METADATA
-from vecraga.state.copies import find_copies
+from vecraga.state.copies import find_copies, last_label_rows, present_copies
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.transaction import Transaction
@@ -41,6 +41,7 @@ def follow_conversions(transaction: Transaction, ids: set[str], roots: Collectio
         for id_, copy in links.items()
         if copy in originals or not _is_labelled_since_copied(state, id_, copy)
     }
+    replaced |= _take_over_from_copies(transaction, ids, replaced, roots)
     gone = [row for row in state.files_of(replaced).to_pylist() if _is_deleted(state, row, roots)]
     # A size marks the path as gone. Without one it would count as removed, and stay out if the file came back.
     transaction.log("files", [{"path": row["path"], "size_bytes": -1} for row in gone])
@@ -58,6 +59,9 @@ def without_audio(state: LibraryState) -> set[str]:
         *state.removed["recording"].to_pylist(),
         *state.originals.values(),
     }
+    last = last_label_rows(state)
+    for id_, copies in present_copies(state).items():
+        kept |= {id_} if any(last.get(copy, -1) > last.get(id_, -1) for copy in copies) else set()
     return set(state.label_log["recording"].unique().to_pylist()) - kept
 
 
@@ -75,6 +79,27 @@ def describe_stranded(state: LibraryState, ids: Collection[str]) -> list[str]:
                 f"To move them: vecraga label NEW_FILE --copy-from recording:{id_}"
             )
     return notes
+
+
+def _take_over_from_copies(
+    transaction: Transaction,
+    ids: set[str],
+    replaced: set[str],
+    roots: Collection[Path],
+) -> set[str]:
+    """For files converted back, as from FLAC to the same WAV: the deleted copies whose newer labels they now get."""
+    state, taken = transaction.before, set()
+    last, rows = last_label_rows(state), state.label_log
+    for id_, copies in present_copies(state).items():
+        heirs = [copy for copy in copies if copy in ids]
+        if id_ in ids or id_ in replaced or not heirs:
+            continue
+        files, seen = state.files_of([id_]).to_pylist(), last.get(heirs[-1], -1)
+        if files and all(_is_deleted(state, row, roots) for row in files) and last.get(id_, seen) >= seen:
+            newer = where_in(rows[seen + 1 :], "recording", [id_]).to_pylist()
+            transaction.apply_labels([replace(Label.from_row(row), recording=heirs[-1]) for row in newer])
+            taken.add(id_)
+    return taken
 
 
 def _carried_labels(state: LibraryState, originals: Mapping[str, str]) -> list[Label]:

@@ -23,6 +23,7 @@ from vecraga.raga.names import (
     typo_hint,
 )
 from vecraga.results import METADATA, LabelReport
+from vecraga.state.copies import present_copies
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import PathMatcher, path_matcher
@@ -56,12 +57,12 @@ def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[lis
     """The rows that match one recording, and a message for every other row."""
     matcher, requests, problems = path_matcher(state), [], list(sheet.problems)
     present = set(state.present["recording"].to_pylist())
-    copies = {original: copy for copy, original in state.originals.items()}
+    copies = present_copies(state)
     for row in sheet.rows:
         origin = f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
         id_ = row.recording
-        while id_ in copies and id_ not in present:  # it has been converted since the export
-            id_ = copies[id_]
+        if id_ and id_ not in present and copies.get(id_):  # it has been converted since the export
+            id_ = copies[id_][-1]
         try:
             if id_ and id_ not in present:
                 raise VecragaError(

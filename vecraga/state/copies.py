@@ -4,6 +4,7 @@ Two encodings agree moment by moment, in their pitch and in their sound. Another
 karaoke track or a bare vocal differs in sound.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -31,7 +32,7 @@ and taking away the accompaniment by 0.17 or more."""
 
 
 def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
-    """For each of these recordings that is another encoding of an earlier one, the id of that one."""
+    """For each of these recordings that is another encoding of an earlier one, the one that was labelled last."""
     order = {
         id_: row for row, id_ in enumerate(state.snapshot.log("recordings")["recording"].unique().to_pylist())
     }
@@ -43,18 +44,24 @@ def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
         edges_s, durations_s - 2 * _MOST_LAG_S
     )
     is_asked = np.isin(state.analysed["recording"].to_numpy(), list(ids))
+    # One that has given way to a copy no longer has the newest labels.
+    retired = {id_ for id_, copies in present_copies(state).items() if copies}
+    retired -= set(state.present["recording"].to_pylist())
     others = [
-        each for each in recordings_in(state.analysed.filter(alike > is_asked)).values() if each.has_audio
+        each
+        for each in recordings_in(state.analysed.filter(alike > is_asked)).values()
+        if each.has_audio and each.id not in retired
     ]
     if not others:
         return {}
     pool = list({each.id: each for each in [*others, *asked] if each.has_audio}.values())
     signatures = np.array(list(map(_signature, state.contours(pool))))
     rows = [row for row, each in enumerate(pool) if each.id in ids]
-    found = {}
+    found, labelled_at = {}, last_label_rows(state)
     for row, neighbours in zip(rows, nearest(signatures[rows], signatures, _SHORTLIST + 1)[1], strict=True):
         copy = pool[row]
-        for original in (pool[other] for other in neighbours if other >= 0):
+        candidates = [pool[other] for other in neighbours if other >= 0]
+        for original in sorted(candidates, key=lambda each: -labelled_at.get(each.id, -1)):
             is_plausible = (
                 order[original.id] < order[copy.id]
                 and abs(original.duration_s - copy.duration_s) <= 2 * _MOST_LAG_S
@@ -63,6 +70,27 @@ def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
                 found[copy.id] = original.id
                 break
     return found
+
+
+def present_copies(state: LibraryState) -> dict[str, list[str]]:
+    """For each recording that has other encodings, those of them that are in the library."""
+    present, originals = set(state.present["recording"].to_pylist()), state.originals
+    families: dict[str, list[str]] = defaultdict(list)
+    for id_ in dict.fromkeys([*originals.values(), *originals]):
+        first = id_
+        while first in originals:
+            first = originals[first]
+        families[first].append(id_)
+    return {
+        id_: [other for other in family if other != id_ and other in present]
+        for family in families.values()
+        for id_ in family
+    }
+
+
+def last_label_rows(state: LibraryState) -> dict[str, int]:
+    """For each labelled recording, where its latest label lies in the log."""
+    return {id_: row for row, id_ in enumerate(state.label_log["recording"].to_pylist())}
 
 
 def is_same_audio(one: Features, other: Features) -> bool:

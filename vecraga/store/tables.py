@@ -100,7 +100,7 @@ ITEM_ARRAYS = (
 )
 
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, object]] = {
-    "items": dict.fromkeys(ITEM_ARRAYS[2:], pa.scalar(None, _VECTOR_TYPE)),
+    "items": dict.fromkeys(ITEM_ARRAYS[2:]),
     "labels": {"overrides": None},
     "recordings": {"embedded_by": "timeline-1 tonic-1-782bb85b08 contour-d3432299f1 items-1", "adapter": ""},
 }
