@@ -7,7 +7,7 @@ from functools import cache
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.features import scale_of
-from vecraga.raga.names import OWN_PREFIX, display_name, is_name_of
+from vecraga.raga.names import OWN_PREFIX, display_name, share_a_name
 
 UNKNOWN_PRIOR = 0.03
 """The prior probability of a raga that has no reference."""
@@ -83,8 +83,7 @@ def _counterpart(key: str) -> str | None:
 def _namesake(key: str) -> str | None:
     """Its counterpart, if that has the same name, in whatever spelling: Kirwani and Kiravani."""
     other = _counterpart(key)
-    is_same = other and (is_name_of(display_name(key), other) or is_name_of(display_name(other), key))
-    return other if is_same else None
+    return other if other and share_a_name(_catalogue()[key], _catalogue()[other]) else None
 
 
 @cache

@@ -17,7 +17,7 @@ from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, rag
 from vecraga.learning.raga_search import Found, Table
 from vecraga.learning.weighing import NOT_FITTED, Weighing, traits_of
 from vecraga.numerics import unit
-from vecraga.raga.catalogue import Raga, by_key, ragas
+from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import OWN_PREFIX
@@ -85,6 +85,8 @@ class References:
     """Whether the row stands for a catalogue raga, whose grammar the svaras heard can contradict."""
     weighing: np.ndarray
     """Flattened. Empty where evidence is not used."""
+    traits: np.ndarray
+    """For each written row. They are kept here because they are slow to work out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +157,7 @@ class RagaClassifier:
         if heard.any():
             weighing = Weighing.of(known.weighing)
             weighed = weighing.queries(queries[heard], evidence[heard], melody_s[heard])
-            traits = np.array([traits_of(by_key(key)) for key in keys[owners[written]].tolist()])
+            traits = known.traits[(known.is_written.cumsum() - 1)[allowed[written]]]
             log_odds[heard], is_listed[heard] = table.search_weighed(queries[heard], weighed, written, traits)
         log_odds[:, -1], is_listed[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR), True
         return keys.tolist(), log_odds - Found(log_odds, is_listed).log_total()
@@ -262,6 +264,7 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
         np.array(model.calibration.half_certainty_s),
         np.pad(is_written, (0, len(owners) - len(is_written))),
         np.concatenate(model.weighing),
+        np.array([traits_of(model.ragas[keys[owner]]) for owner in owners[np.flatnonzero(is_written)]]),
     )
 
 
@@ -283,6 +286,7 @@ def library_references(labelled: Mapping[str, np.ndarray], dimensions: int) -> R
         np.array(unknown_score),
         np.array(5.0),
         ~every,
+        np.zeros(0),
         np.zeros(0),
     )
 

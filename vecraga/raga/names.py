@@ -102,6 +102,14 @@ def is_name_of(text: str, key: str, tradition: str | None = None) -> bool:
     return raga is not None and raga.key == key
 
 
+def share_a_name(one: Raga, other: Raga) -> bool:
+    """Whether either's name is a spelling of the other. Quicker than `resolve`, which indexes every raga."""
+    return any(
+        _phonetic(first.name) in map(_phonetic, (second.name, *second.spellings))
+        for first, second in ((one, other), (other, one))
+    )
+
+
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spaces, punctuation or Latin accents.
 
