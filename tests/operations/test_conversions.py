@@ -43,6 +43,13 @@ def test_a_converted_file_takes_over_its_originals_labels(archive, original, tak
     assert {line for line in entries if not line.startswith("#")} == {str(copy)}
 
 
+def test_a_labelled_original_is_found_among_too_many_to_compare(archive, original, takes, monkeypatch):
+    monkeypatch.setattr("vecraga.state.copies._MOST_COMPARED", 0)
+    copy = encode(original.with_suffix(".flac"), takes[0], codec="flac")
+    archive.ingest(original.parent)
+    assert said(archive)[str(copy)] == said(archive)[str(original)]
+
+
 def test_converting_back_keeps_the_labels_given_meanwhile(archive, original, takes):
     original.unlink()
     copy = encode(original.with_suffix(".flac"), takes[0], codec="flac")

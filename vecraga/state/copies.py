@@ -6,6 +6,7 @@ karaoke track or a bare vocal differs in sound.
 
 from collections import defaultdict
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from vecraga.learning.neighbours import nearest
 from vecraga.numerics import unit
 from vecraga.raga.contour import HOP_S
 from vecraga.state.library_state import LibraryState, recordings_in
-from vecraga.state.records import Features
+from vecraga.state.records import Features, Recording
 
 _MOST_LAG_S = 0.16
 """Codecs pad the start and the end differently."""
 _LAG_FRAMES = round(_MOST_LAG_S / HOP_S)
 _SIGNATURE_STEPS = 32
 _SHORTLIST = 4
+_MOST_COMPARED = 500
+"""Reading a contour takes half a millisecond, and a large library has thousands of each length."""
 _SAME_PITCH_CENTS = 20
 _SAME_PITCH_SHARE = 0.7
 _SAME_BY_PITCH_ALONE = 0.9
@@ -31,7 +34,7 @@ _SAME_SOUND = 0.1
 and taking away the accompaniment by 0.17 or more."""
 
 
-def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
+def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
     """For each of these recordings that is another encoding of an earlier one, the one that was labelled last."""
     order = {
         id_: row for row, id_ in enumerate(state.snapshot.log("recordings")["recording"].unique().to_pylist())
@@ -43,7 +46,7 @@ def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
     alike = np.searchsorted(edges_s, durations_s + 2 * _MOST_LAG_S) - np.searchsorted(
         edges_s, durations_s - 2 * _MOST_LAG_S
     )
-    is_asked = np.isin(state.analysed["recording"].to_numpy(), list(ids))
+    is_asked = np.array([id_ in ids for id_ in state.analysed["recording"].to_pylist()], bool)
     # One that has given way to a copy no longer has the newest labels.
     retired = {id_ for id_, copies in present_copies(state).items() if copies}
     retired -= set(state.present["recording"].to_pylist())
@@ -52,6 +55,8 @@ def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
         for each in recordings_in(state.analysed.filter(alike > is_asked)).values()
         if each.has_audio and each.id not in retired
     ]
+    if len(others) > _MOST_COMPARED:
+        others = _worth_following(state, others, ids)
     if not others:
         return {}
     pool = list({each.id: each for each in [*others, *asked] if each.has_audio}.values())
@@ -70,6 +75,19 @@ def find_copies(state: LibraryState, ids: Collection[str]) -> dict[str, str]:
                 found[copy.id] = original.id
                 break
     return found
+
+
+def _worth_following(
+    state: LibraryState, recordings: list[Recording], new_ids: Collection[str]
+) -> list[Recording]:
+    """Those that are new, have labels to pass on, or may have given way to a copy because their file is gone."""
+    wanted = {*new_ids, *state.label_log["recording"].to_pylist()}
+    paths = state.paths([each.id for each in recordings if each.id not in wanted])
+    # A file on an unplugged drive is missing too, but so is its folder.
+    wanted.update(
+        id_ for id_, path in paths.items() if Path(path).parent.is_dir() and not Path(path).exists()
+    )
+    return [each for each in recordings if each.id in wanted]
 
 
 def present_copies(state: LibraryState) -> dict[str, list[str]]:
