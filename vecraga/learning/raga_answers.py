@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from functools import cache
 
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate
-from vecraga.raga.catalogue import Raga, ragas
+from vecraga.raga.catalogue import Raga, ragas, ragas_by_key
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import OWN_PREFIX, display_name, share_a_name
 
@@ -63,39 +63,34 @@ def _between(candidates: list[RagaCandidate]) -> tuple[str, ...]:
 
 
 def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate:
-    tradition = _catalogue()[key].tradition if key in _catalogue() else None
+    tradition = ragas_by_key()[key].tradition if key in ragas_by_key() else None
     name = display_name(key) if tradition or key.startswith(OWN_PREFIX) else key
     return RagaCandidate(
         key, name, tradition, probability, "recordings" if is_recorded else "scale", _same_scale(key)
     )
 
 
-@cache
-def _catalogue() -> dict[str, Raga]:
-    return {raga.key: raga for raga in ragas()}
-
-
 def _counterpart(key: str) -> str | None:
-    return _catalogue()[key].counterpart if key in _catalogue() else None
+    return ragas_by_key()[key].counterpart if key in ragas_by_key() else None
 
 
 @cache
 def _namesake(key: str) -> str | None:
     """Its counterpart, if that has the same name, in whatever spelling: Kirwani and Kiravani."""
     other = _counterpart(key)
-    return other if other and share_a_name(_catalogue()[key], _catalogue()[other]) else None
+    return other if other and share_a_name(ragas_by_key()[key], ragas_by_key()[other]) else None
 
 
 @cache
 def _svaras(key: str) -> frozenset[int]:
-    return scale_of(_catalogue()[key]).svaras
+    return scale_of(ragas_by_key()[key]).svaras
 
 
 @cache
 def _same_scale(key: str) -> tuple[str, ...]:
-    if (raga := _catalogue().get(key)) is None:
+    if (raga := ragas_by_key().get(key)) is None:
         return ()
-    others = [_catalogue()[raga.counterpart]] if raga.counterpart else []
+    others = [ragas_by_key()[raga.counterpart]] if raga.counterpart else []
     others += sorted(_by_svaras()[_svaras_up_and_down(raga)], key=lambda other: -other.prior)
     names = dict.fromkeys(other.name for other in others if other.name != raga.name)
     return tuple(names)[:_MAX_SAME_SCALE_NAMES]

@@ -80,5 +80,5 @@ def _embed_lost(folder: Path) -> int:
 
 
 def _without_analysis(state: LibraryState) -> list[str]:
-    lost = set(state.files["recording"].drop_null().to_pylist()) - set(state.present["recording"].to_pylist())
+    lost = set(state.files["recording"].drop_null().to_pylist()) - state.present_ids
     return sorted(state.paths(lost).values())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vecraga.learning.classifier import DIRECT
 from vecraga.results import METADATA
-from vecraga.state.copies import find_copies, last_label_rows, present_copies
+from vecraga.state.copies import find_copies, is_deleted, last_label_rows, present_copies
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.transaction import Transaction
@@ -28,7 +28,8 @@ def follow_conversions(transaction: Transaction, ids: set[str], roots: Collectio
     )
     carried = _carried_labels(state, originals)
     transaction.apply_labels(carried)
-    paths, labelled = state.paths(ids), in_force(carried)
+    labelled = in_force(carried)
+    paths = state.paths(labelled)
     known_as = state.last_paths({originals[id_] for id_ in labelled})
     notes = [
         f"{paths[id_]}: is the same audio as {known_as[originals[id_]]}, and has its labels"
@@ -42,7 +43,11 @@ def follow_conversions(transaction: Transaction, ids: set[str], roots: Collectio
         if copy in originals or not _is_labelled_since_copied(state, id_, copy)
     }
     replaced |= _take_over_from_copies(transaction, ids, replaced, roots)
-    gone = [row for row in state.files_of(replaced).to_pylist() if _is_deleted(state, row, roots)]
+    gone = [
+        row
+        for row in state.files_of(replaced).to_pylist()
+        if is_deleted(Path(state.current_path(row)), roots)
+    ]
     # A size marks the path as gone. Without one it would count as removed, and stay out if the file came back.
     transaction.log("files", [{"path": row["path"], "size_bytes": -1} for row in gone])
     if gone:
@@ -61,8 +66,9 @@ def without_audio(state: LibraryState) -> set[str]:
     }
     last = last_label_rows(state)
     for id_, copies in present_copies(state).items():
-        kept |= {id_} if any(last.get(copy, -1) > last.get(id_, -1) for copy in copies) else set()
-    return set(state.label_log["recording"].unique().to_pylist()) - kept
+        if any(last.get(copy, -1) > last.get(id_, -1) for copy in copies):
+            kept.add(id_)
+    return last.keys() - kept
 
 
 def describe_stranded(state: LibraryState, ids: Collection[str]) -> list[str]:
@@ -95,7 +101,11 @@ def _take_over_from_copies(
         if id_ in ids or id_ in replaced or not heirs:
             continue
         files, seen = state.files_of([id_]).to_pylist(), last.get(heirs[-1], -1)
-        if files and all(_is_deleted(state, row, roots) for row in files) and last.get(id_, seen) >= seen:
+        if (
+            files
+            and all(is_deleted(Path(state.current_path(row)), roots) for row in files)
+            and last.get(id_, seen) >= seen
+        ):
             newer = where_in(rows[seen + 1 :], "recording", [id_]).to_pylist()
             transaction.apply_labels([replace(Label.from_row(row), recording=heirs[-1]) for row in newer])
             taken.add(id_)
@@ -129,12 +139,6 @@ def _is_labelled_since_copied(state: LibraryState, original: str, copy: str) -> 
     return any(
         each.kind in kinds and (each.kind, each.values) not in theirs for each in labels.get(original, [])
     )
-
-
-def _is_deleted(state: LibraryState, row: dict, roots: Collection[Path]) -> bool:
-    """A file on an unplugged drive is missing too, but so is its folder."""
-    path = Path(state.current_path(row))
-    return not path.exists() and (path.parent.is_dir() or any(map(path.is_relative_to, roots)))
 
 
 def _stranded_near(state: LibraryState, ids: set[str], roots: Collection[Path]) -> set[str]:

@@ -200,7 +200,7 @@ def _remember_tradition(
     """A library assumes a tradition for as long as all of its recordings are labelled with it."""
     state = transaction.before
     tradition = state.assumed_tradition(asked)
-    unsure = set(state.present["recording"].to_pylist()) - ingested if asked else ingested
+    unsure = state.present_ids - ingested if asked else ingested
     labelled = state.traditions(unsure) if tradition else {}
     remembered = tradition if all(labelled.get(id_) == tradition for id_ in unsure) else None
     if remembered != state.assumed_tradition():

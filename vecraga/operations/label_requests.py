@@ -56,15 +56,14 @@ class Request:
 def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[list[Request], list[str]]:
     """The rows that match one recording, and a message for every other row."""
     matcher, requests, problems = path_matcher(state), [], list(sheet.problems)
-    present = set(state.present["recording"].to_pylist())
     copies = present_copies(state)
     for row in sheet.rows:
         origin = f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
         id_ = row.recording
-        if id_ and id_ not in present and copies.get(id_):  # it has been converted since the export
+        if id_ and id_ not in state.present_ids and copies.get(id_):  # it has been converted since the export
             id_ = copies[id_][-1]
         try:
-            if id_ and id_ not in present:
+            if id_ and id_ not in state.present_ids:
                 raise VecragaError(
                     f"The library no longer has the audio with the id {id_}. "
                     "To label what is at that path now, empty the id."

@@ -51,18 +51,18 @@ class Raga:
 
 def ragas() -> tuple[Raga, ...]:
     """The melakartas in order, then the janyas, then the Hindustani ragas."""
-    return tuple(_ragas_by_key().values())
+    return tuple(ragas_by_key().values())
 
 
 def by_key(key: str) -> Raga:
     """The raga with a key such as "carnatic/todi"."""
-    if key not in _ragas_by_key():
+    if key not in ragas_by_key():
         raise VecragaError(f"The catalogue has no raga with the key {key!r}. `vecraga ragas` lists them.")
-    return _ragas_by_key()[key]
+    return ragas_by_key()[key]
 
 
 @cache
-def _ragas_by_key() -> dict[str, Raga]:
+def ragas_by_key() -> dict[str, Raga]:
     rows = {"carnatic": _carnatic_rows(), "hindustani": read_data_table("hindustani")}
     pairs = read_data_table("counterparts")
     found = {}

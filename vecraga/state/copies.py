@@ -36,9 +36,6 @@ and taking away the accompaniment by 0.17 or more."""
 
 def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
     """For each of these recordings that is another encoding of an earlier one, the one that was labelled last."""
-    order = {
-        id_: row for row, id_ in enumerate(state.snapshot.log("recordings")["recording"].unique().to_pylist())
-    }
     asked = sorted(recordings_in(state.analysed, ids).values(), key=lambda each: each.duration_s)
     durations_s = state.analysed["duration_s"].to_numpy()
     edges_s = np.array([each.duration_s for each in asked])
@@ -48,8 +45,7 @@ def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
     )
     is_asked = np.array([id_ in ids for id_ in state.analysed["recording"].to_pylist()], bool)
     # One that has given way to a copy no longer has the newest labels.
-    retired = {id_ for id_, copies in present_copies(state).items() if copies}
-    retired -= set(state.present["recording"].to_pylist())
+    retired = {id_ for id_, copies in present_copies(state).items() if copies} - state.present_ids
     others = [
         each
         for each in recordings_in(state.analysed.filter(alike > is_asked)).values()
@@ -59,6 +55,9 @@ def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
         others = _worth_following(state, others, ids)
     if not others:
         return {}
+    order = {
+        id_: row for row, id_ in enumerate(state.snapshot.log("recordings")["recording"].unique().to_pylist())
+    }
     pool = list({each.id: each for each in [*others, *asked] if each.has_audio}.values())
     signatures = np.array(list(map(_signature, state.contours(pool))))
     rows = [row for row, each in enumerate(pool) if each.id in ids]
@@ -83,16 +82,18 @@ def _worth_following(
     """Those that are new, have labels to pass on, or may have given way to a copy because their file is gone."""
     wanted = {*new_ids, *state.label_log["recording"].to_pylist()}
     paths = state.paths([each.id for each in recordings if each.id not in wanted])
-    # A file on an unplugged drive is missing too, but so is its folder.
-    wanted.update(
-        id_ for id_, path in paths.items() if Path(path).parent.is_dir() and not Path(path).exists()
-    )
+    wanted.update(id_ for id_, path in paths.items() if is_deleted(Path(path)))
     return [each for each in recordings if each.id in wanted]
+
+
+def is_deleted(path: Path, roots: Collection[Path] = ()) -> bool:
+    """A file on an unplugged drive is missing too, but so is its folder. `roots` are folders known to be there."""
+    return not path.exists() and (path.parent.is_dir() or any(map(path.is_relative_to, roots)))
 
 
 def present_copies(state: LibraryState) -> dict[str, list[str]]:
     """For each recording that has other encodings, those of them that are in the library."""
-    present, originals = set(state.present["recording"].to_pylist()), state.originals
+    present, originals = state.present_ids, state.originals
     families: dict[str, list[str]] = defaultdict(list)
     for id_ in dict.fromkeys([*originals.values(), *originals]):
         first = id_
@@ -116,15 +117,12 @@ def is_same_audio(one: Features, other: Features) -> bool:
         return True
     lag, agreement = pitch_agreement(one.arrays["cents"], other.arrays["cents"])
     has_pitch = max(np.mean(each.arrays["cents"] > 0) for each in (one, other)) >= _LEAST_PITCHED_SHARE
-    confidences = _overlap(
-        one.arrays["confidence"][max(lag, 0) :], other.arrays["confidence"][max(-lag, 0) :]
-    )
+    confidences = _overlap(one.arrays["confidence"], other.arrays["confidence"], lag)
     if (has_pitch and agreement < _SAME_PITCH_SHARE) or _correlation(*confidences) < _SAME_CONFIDENCE:
         return False
     if one.extractors["content_features"] != other.extractors["content_features"]:
-        return (
-            bool(has_pitch) and agreement >= _SAME_BY_PITCH_ALONE
-        )  # two models' features cannot be compared
+        # Two models' features cannot be compared.
+        return bool(has_pitch) and agreement >= _SAME_BY_PITCH_ALONE
     ours, theirs = _overlap(one.arrays["content_features"], other.arrays["content_features"])
     return bool(np.abs(ours - theirs).mean() / 127 <= _SAME_SOUND)
 
@@ -140,7 +138,7 @@ def pitch_agreement(one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
     """How many frames `one` lags, and then the share of frames with pitch in either that have it alike in both."""
 
     def agreement(lag: int) -> float:
-        ours, theirs = _overlap(one[max(lag, 0) :], other[max(-lag, 0) :])
+        ours, theirs = _overlap(one, other, lag)
         alike = (ours > 0) & (np.abs(ours - theirs) <= _SAME_PITCH_CENTS)
         return float(alike.sum() / max(1, int(np.count_nonzero(ours + theirs))))
 
@@ -148,7 +146,8 @@ def pitch_agreement(one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
     return lag, agreement(lag)
 
 
-def _overlap(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _overlap(one: np.ndarray, other: np.ndarray, lag: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    one, other = one[max(lag, 0) :], other[max(-lag, 0) :]
     return one[: len(other)].astype(np.float32), other[: len(one)].astype(np.float32)
 
 

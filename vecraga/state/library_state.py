@@ -100,6 +100,10 @@ class LibraryState:
         return recordings_in(self.present, ids)
 
     @cached_property
+    def present_ids(self) -> frozenset[str]:
+        return frozenset(self.present["recording"].to_pylist())
+
+    @cached_property
     def outdated(self) -> dict[str, Recording]:
         """The recordings that other models than the library's have analysed or embedded."""
         return recordings_in(where_versions(self.present, lambda each: not self.pipeline.is_current(each)))

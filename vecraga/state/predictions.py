@@ -40,6 +40,8 @@ def trainer(state: LibraryState, kind: str) -> Trainer:
 @overload
 def classifier(state: LibraryState, kind: Literal["singer"]) -> SingerClassifier: ...
 @overload
+def classifier(state: LibraryState, kind: Literal["raga"]) -> RagaClassifier: ...
+@overload
 def classifier(state: LibraryState, kind: str) -> Classifier: ...
 def classifier(state: LibraryState, kind: str) -> Classifier:
     """Fitted to all the labels of this kind."""
@@ -79,7 +81,7 @@ def _or_from_catalogue(
     rows = [row for row, each in enumerate(passages) if each.item.catalogue_vector is not None]
     answers = list(own)
     if rows:
-        labelled = set(state.cached("raga", partial(_fit, state, "raga"))["keys"].tolist())
+        labelled = set(classifier(state, "raga").references.keys.tolist())
         shipped = RagaClassifier.from_arrays(state.cached("raga-catalogue", fit))
         asked = stacked([passages[row].in_catalogue_space() for row in rows])
         for row, answer in zip(rows, shipped.predict(asked, top=top), strict=True):
