@@ -1,8 +1,11 @@
 """Duets made of two karaoke voices that take turns over one backing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from training.corpus import samples
 from training.songs import FRAME_S, Song, sung
@@ -10,15 +13,19 @@ from training.voice_models import (
     EmbeddedSong,
     VoiceAnalysis,
     analyse,
+    analyse_song,
     embedded_songs,
     first_choice,
     model_without,
     predict_songs,
     singer_classifier,
+    song_passages,
 )
-from vecraga.audio.spans import SAMPLE_RATE
-from vecraga.learning.classifier import TrainingSet
-from vecraga.learning.singers import SingerClassifier, singer_segments
+from vecraga.audio.spans import SAMPLE_RATE, Span
+from vecraga.learning.classifier import NO_LABELS, TrainingSet
+from vecraga.learning.cohort import Cohort
+from vecraga.learning.diarisation import Credit, Turn, find_turns
+from vecraga.learning.singers import SingerClassifier
 from vecraga.voice.embedding import voice_windows
 
 _FRAME = round(FRAME_S * SAMPLE_RATE)
@@ -53,6 +60,7 @@ def _duet(first: Song, second: Song, random: np.random.Generator) -> Duet:
     return Duet((first.singer, second.singer), analysis, truth)
 
 
+@cache
 def _duets(fold: int) -> list[Duet]:
     """Each singer's song of one fold, with the next singer's in a fixed shuffle."""
     random = np.random.default_rng(fold)
@@ -61,23 +69,58 @@ def _duets(fold: int) -> list[Duet]:
     return [_duet(first, second, random) for first, second in zip(songs[::2], songs[1::2], strict=True)]
 
 
-def who_sings_when(calibration: np.ndarray) -> list[float]:
+def who_sings_when(calibration: np.ndarray, *, credited: bool = False) -> list[float]:
     """The shares of sung time given to the right singer, to a wrong one, and to none."""
     truths, answers = [], []
     for fold in (0, 1, 2):
-        labelled = [s for s in embedded_songs("karaoke") if s.song.fold not in (fold, None)]
-        classifier = singer_classifier(labelled, calibration=calibration)
+        library = [s for s in embedded_songs("karaoke") if s.song.fold != fold]
+        classifier = singer_classifier([s for s in library if s.song.fold is not None], library, calibration)
         for duet in _duets(fold):
+            credits = [(Span(0, _FRAMES * FRAME_S), duet.singers)] if credited else []
             answer = np.full(_FRAMES, "", object)
-            for segment, name in singer_segments(
-                duet.analysis.frames.statistics, duet.analysis.segments, classifier
-            ):
-                answer[segment.span.rows(FRAME_S)] = name or ""
+            for turn in _turns(duet.analysis, classifier, credits):
+                answer[turn.segment.span.rows(FRAME_S)] = turn.singer or ""
             truths.append(duet.truth[duet.truth != ""])
             answers.append(answer[duet.truth != ""])
     truth, answer = np.concatenate(truths), np.concatenate(answers)
     right, none = np.mean(answer == truth), np.mean(answer == "")
     return [float(right), float(1 - right - none), float(none)]
+
+
+def voices_without_labels() -> list[float]:
+    """The share of duets with two voices, of their sung time with the right one, and of solos with one."""
+    counts, right = [], []
+    unlabelled = {name: _unlabelled(name) for name in ("karaoke", "pop")}
+    for duet in (duet for fold in (0, 1, 2) for duet in _duets(fold)):
+        voices = np.zeros(_FRAMES, int)
+        for turn in _turns(duet.analysis, unlabelled["karaoke"]):
+            voices[turn.segment.span.rows(FRAME_S)] = turn.voice or 0
+        table = np.array(
+            [np.bincount(voices[duet.truth == name], minlength=voices.max() + 2)[1:] for name in duet.singers]
+        )
+        counts.append(voices.max())
+        right.append(table[linear_sum_assignment(-table)].sum() / np.sum(duet.truth != ""))
+    solos = [
+        [
+            max(turn.voice or 1 for turn in _turns(analyse_song(s.song), classifier))
+            for s in embedded_songs(name)
+        ]
+        for name, classifier in unlabelled.items()
+    ]
+    return [
+        float(np.mean(each)) for each in (np.equal(counts, 2), right, *(np.equal(own, 1) for own in solos))
+    ]
+
+
+def _unlabelled(name: str) -> SingerClassifier:
+    cohort = Cohort.of(song_passages([s for s in embedded_songs(name) if s.spans]))
+    return SingerClassifier.fit(NO_LABELS, cohort=cohort)
+
+
+def _turns(
+    analysis: VoiceAnalysis, classifier: SingerClassifier, credits: Sequence[Credit] = ()
+) -> list[Turn]:
+    return find_turns(analysis.frames.statistics, analysis.segments, classifier, credits=credits)
 
 
 def learning_from_duets(calibration: np.ndarray) -> list[float]:
@@ -89,7 +132,7 @@ def learning_from_duets(calibration: np.ndarray) -> list[float]:
     def accuracy(labelled: list[tuple[tuple[str, ...], np.ndarray]], tested: list[EmbeddedSong]) -> float:
         rows = [index for index, (_, vectors) in enumerate(labelled) for _ in vectors]
         vectors = np.concatenate([vectors for _, vectors in labelled])
-        labels = TrainingSet(vectors, [labelled[row][0] for row in rows], [f"{row:04}" for row in rows])
+        labels = TrainingSet(vectors, [labelled[row][0] for row in rows], rows)
         classifier = SingerClassifier.fit(labels, calibration=calibration)
         answers = predict_songs(classifier, tested)
         return float(

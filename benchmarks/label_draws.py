@@ -1,16 +1,17 @@
 """The recordings and seeded draws of the rounds and review benchmarks."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from benchmarks.raga_classifier import HeldOutClassifier, track_passages
 from benchmarks.singer import calibration_for
 from training.raga_models import key, model_without_ragas, tested_tracks
-from training.voice_models import embedded_songs
+from training.voice_models import embedded_songs, song_passages
 from vecraga.learning.classifier import Classifier, Given, PassageBatch, Ranking, Trainer, training_set
+from vecraga.learning.cohort import Cohort
 from vecraga.learning.rounds import with_self_labels
 from vecraga.learning.singers import SingerClassifier
 
@@ -23,10 +24,15 @@ _LEAST_RECORDINGS = 5
 class Recordings:
     passages: PassageBatch
     names: np.ndarray
-    fit: Trainer
+    trainer: Callable[..., Classifier]
+    has_cohort: bool = True
+
+    @cached_property
+    def fit(self) -> Trainer:
+        return partial(self.trainer, cohort=Cohort.of(self.passages)) if self.has_cohort else self.trainer
 
     def take(self, rows: np.ndarray) -> Recordings:
-        return Recordings(self.passages.take(rows), self.names[rows], self.fit)
+        return replace(self, passages=self.passages.take(rows), names=self.names[rows])
 
     def given(self, rows: list[int]) -> dict[int, Given]:
         return {row: Given((str(self.names[row]),)) for row in rows}
@@ -64,13 +70,10 @@ def recordings(name: str) -> Recordings:
         passages = track_passages(model, tracks, [track.tradition for track in tracks])
         # As in a library, the whole catalogue competes, and a label adds to what its scale says.
         fit = partial(HeldOutClassifier, HeldOutClassifier.of(model).model)
-        return Recordings(passages, np.array([*map(key, tracks)]), fit)
+        return Recordings(passages, np.array([*map(key, tracks)]), fit, has_cohort=False)
     songs = [sung for sung in embedded_songs(name) if sung.spans]
-    return Recordings(
-        PassageBatch.of([sung.vectors for sung in songs], seconds=[15 * len(sung.spans) for sung in songs]),
-        np.array([sung.song.singer for sung in songs]),
-        partial(SingerClassifier.fit, calibration=calibration_for(name)),
-    )
+    passages, names = song_passages(songs), np.array([sung.song.singer for sung in songs])
+    return Recordings(passages, names, partial(SingerClassifier.fit, calibration=calibration_for(name)))
 
 
 def draws(every: Recordings, *, strangers: bool) -> Iterator[Draw]:

@@ -7,10 +7,10 @@ import sys
 
 import numpy as np
 
-from benchmarks.label_draws import SETS, Draw, Recordings, draws, recordings
+from benchmarks.label_draws import DRAWS, SETS, Draw, Recordings, draws, recordings
 from benchmarks.report import print_table
 from vecraga.learning.classifier import Given, Ranking
-from vecraga.learning.review import doubtful_labels, next_to_label
+from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 
 _LABELS_PER_CLASS = (1, 2, 3)
 _STEPS_PER_LABEL = 2
@@ -49,7 +49,8 @@ def doubts(library: Recordings, wrong_share: float, random: np.random.Generator)
     wrong = random.permutation(len(given))[: round(wrong_share * len(given))].tolist()
     for row in wrong:
         given[row] = Given((str(random.choice(np.setdiff1d(library.names, library.names[row]))),))
-    doubted = {doubt.row for doubt in doubtful_labels(library.fit, library.passages, given)}
+    answers = held_out_answers(library.fit, library.passages, given)
+    doubted = {doubt.row for doubt in doubtful_labels(answers, library.passages, given)}
     return [len(doubted.intersection(wrong)), len(wrong), len(doubted), len(given)]
 
 
@@ -63,6 +64,26 @@ def doubt_row(name: str) -> list[object]:
     return [name, caught / wrong, caught / max(1, doubted), false_alarms / labels]
 
 
+def name_row(name: str) -> list[object]:
+    """One singer is split under three names, and one name is given to a song each of four others."""
+    every, found = recordings(name), []
+    singers, counts = np.unique(every.names, return_counts=True)
+    for random in map(np.random.default_rng, range(DRAWS // 2)):
+        split, *others = random.permutation(singers[counts >= 5])[:5]
+        names, rows = every.names.astype(object), np.flatnonzero(every.names == split)
+        names[rows] = [f"alias {number % 3}" for number in range(len(rows))]
+        names[[random.choice(np.flatnonzero(every.names == other)) for other in others]] = "composer"
+        given = {row: Given((each,)) for row, each in enumerate(names)}
+        answers = held_out_answers(every.fit, every.passages, given)
+        doubts = [each.names for each in doubtful_singers(every.fit, every.passages, given, answers)]
+        merged = max(
+            (sum("alias" in each for each in doubt) for doubt in doubts if len(doubt) > 1), default=0
+        )
+        false = sum(not any("alias" in each or each == "composer" for each in doubt) for doubt in doubts)
+        found.append([merged >= 2, merged == 3, ["composer"] in doubts, false])
+    return [name, *np.mean(found, axis=0)]
+
+
 def main() -> None:
     names = sys.argv[1:] or SETS
     print_table(
@@ -74,6 +95,11 @@ def main() -> None:
         f"With {_WRONG_SHARE:.0%} of the labels changed at random",
         ["Set", "Wrong labels found", "Precision", "Doubted when none is changed"],
         map(doubt_row, names),
+    )
+    print_table(
+        "Doubtful names",
+        ["Set", "Two aliases joined", "All three", "The composer found", "Other names doubted"],
+        [name_row(name) for name in names if name != "raga"],
     )
 
 

@@ -6,27 +6,34 @@ python -m benchmarks.singer [--no-baseline]
 import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.duets import learning_from_duets, who_sings_when
+from benchmarks.duets import learning_from_duets, voices_without_labels, who_sings_when
 from benchmarks.report import print_table
-from training.singer_calibration import fit_calibration, song_weights
+from training.singer_calibration import CALIBRATION_SETS, fit_calibration, song_weights
 from training.songs import FOLDS, SINGER_SETS, thesis_vectors
-from training.voice_models import EmbeddedSong, embedded_songs, first_choice, predict_songs, singer_classifier
-from vecraga.learning.classifier import PassageBatch
-from vecraga.learning.singers import DEFAULT_SCORE, SCORES, classify_by_cosine
+from training.voice_models import (
+    EmbeddedSong,
+    embedded_songs,
+    first_choice,
+    predict_songs,
+    singer_classifier,
+    song_passages,
+)
+from vecraga.learning.singers import SCORES, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 
 Split = tuple[list[EmbeddedSong], list[EmbeddedSong]]
 
 
 @cache
-def calibration_for(name: str, score: str = DEFAULT_SCORE) -> np.ndarray:
+def calibration_for(name: str) -> np.ndarray:
     """Fitted on the other singers."""
-    return fit_calibration(["karaoke", "karaoke-swapped"] if name == "pop" else ["pop"], score)
+    return fit_calibration([each for each in CALIBRATION_SETS if name.partition("-")[0] not in each])
 
 
 def splits(name: str, how: str) -> Iterator[Split]:
@@ -43,20 +50,34 @@ def splits(name: str, how: str) -> Iterator[Split]:
 def accuracy(
     name: str,
     how: str,
-    score: str = DEFAULT_SCORE,
     *,
+    in_library: bool = True,
     transform: Callable[[EmbeddedSong], EmbeddedSong] = lambda sung: sung,
 ) -> list[float]:
-    """Per window and per song."""
+    """Per window and per song. The tested songs may be `in_library`, unlabelled."""
     windows, songs = [], []
     for split in splits(name, how):
         labelled, tested = (list(map(transform, side)) for side in split)
-        classifier = singer_classifier(labelled, score=score, calibration=calibration_for(name, score))
+        classifier = singer_classifier(labelled, labelled + tested * in_library, calibration_for(name))
         for sung, answer in zip(tested, predict_songs(classifier, tested), strict=True):
             if sung.mostly_sung.any():
-                scored = PassageBatch.of([sung.vectors[sung.mostly_sung]]).each_window()
+                scored = song_passages([replace(sung, vectors=sung.vectors[sung.mostly_sung])]).each_window()
                 windows += [first_choice(each) == sung.song.singer for each in classifier.predict(scored)]
             songs.append(first_choice(answer) == sung.song.singer)
+    return [float(np.mean(windows)), float(np.mean(songs))]
+
+
+def cosine_accuracy(name: str, score: str) -> list[float]:
+    """Our vectors as they are, by one of the thesis's scores."""
+    windows, songs = [], []
+    for labelled, tested in splits(name, "by song"):
+        known = np.concatenate([sung.vectors for sung in labelled])
+        singers = np.array([sung.song.singer for sung in labelled for _ in sung.spans])
+        for sung in (sung for sung in tested if sung.spans):
+            asked = np.vstack([sung.vectors.sum(axis=0), sung.vectors[sung.mostly_sung]])
+            whole, *each = classify_by_cosine(known, singers, asked, score=score) == sung.song.singer
+            songs.append(whole)
+            windows += each
     return [float(np.mean(windows)), float(np.mean(songs))]
 
 
@@ -89,7 +110,9 @@ def thesis_accuracy(name: str) -> dict[str, list[float]]:
     }
 
 
-def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> list[float]:
+def with_strangers(
+    name: str, how: str, *, singers_known: int | None = None, in_library: bool = True
+) -> list[float]:
     """AUROC; known singers' songs named rightly and wrongly; strangers' songs given a name; calibration error.
 
     `pop` has strangers of its own. Elsewhere, every fifth singer is left unlabelled in turn.
@@ -103,8 +126,10 @@ def with_strangers(name: str, how: str, *, singers_known: int | None = None) -> 
                 set(everyone[at : at + singers_known]) for at in range(0, len(everyone), singers_known)
             ]
         for known in libraries:
-            library = [sung for sung in labelled if sung.song.singer in known]
-            classifier = singer_classifier(library, calibration=calibration_for(name))
+            named = [sung for sung in labelled if sung.song.singer in known]
+            classifier = singer_classifier(
+                named, embedded_songs(name) if in_library else named, calibration_for(name)
+            )
             asked = [s for s in tested + [s for s in embedded_songs(name) if s.song.fold is None] if s.spans]
             rows += [
                 (
@@ -135,7 +160,8 @@ def main() -> None:
     options = parser.parse_args()
     header = ["Method", *(f"{name}: {unit}" for name in SINGER_SETS for unit in ("window", "song"))]
     rows = [
-        [score, *(x for name in SINGER_SETS for x in accuracy(name, "by song", score))] for score in SCORES
+        ["vecraga", *(x for name in SINGER_SETS for x in accuracy(name, "by song"))],
+        *([score, *(x for name in SINGER_SETS for x in cosine_accuracy(name, score))] for score in SCORES),
     ]
     if not options.no_baseline:
         thesis = [thesis_accuracy(name) for name in SINGER_SETS]
@@ -166,7 +192,16 @@ def main() -> None:
         ],
     )
     calibration = calibration_for("karaoke")
-    print_table("Duets: sung time", ["Right", "Wrong", "No name"], [who_sings_when(calibration)])
+    print_table(
+        "Duets: sung time",
+        ["Credited", "Right", "Wrong", "No name"],
+        [[credited, *who_sings_when(calibration, credited=credited)] for credited in (False, True)],
+    )
+    print_table(
+        "Voices, with no label",
+        ["Duets with two", "Their time with the right one", "Karaoke solos with one", "Pop solos with one"],
+        [voices_without_labels()],
+    )
     print_table(
         "Duets as labels: accuracy per song",
         ["One solo each", "And three duets", "The duets alone"],

@@ -129,7 +129,7 @@ class TrainedModel:
         return TrainingSet(
             np.array([self.whole(track) for track, _ in labels], np.float32).reshape(-1, DIM),
             [(name,) for _, name in labels],
-            [track.id for track, _ in labels],
+            [tracks().index(track) for track, _ in labels],
         )
 
 

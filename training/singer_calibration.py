@@ -3,19 +3,22 @@
 python -m training.singer_calibration
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from safetensors.numpy import save_file
 from scipy.optimize import minimize
 
 from training.songs import SINGER_SETS
-from training.voice_models import EmbeddedSong, embedded_songs, singer_classifier
-from vecraga.learning.singers import SCORES, SHORTLIST, evidence, log_probabilities
+from training.voice_models import EmbeddedSong, embedded_songs, singer_classifier, song_passages
+from vecraga.learning.singers import log_probabilities
 from vecraga.runtime.weights import weights_path
 
+CALIBRATION_SETS = (*SINGER_SETS, "alapana", "pop+alapana")
 _LIBRARIES_PER_SET = 80
-_RIDGE = 1e-5
+_RIDGE = 1e-4
 
 
 def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
@@ -27,39 +30,44 @@ def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
 def _random_library(
     songs: list[EmbeddedSong], random: np.random.Generator
 ) -> tuple[list[EmbeddedSong], list[EmbeddedSong]]:
-    """Labelled and tested songs. Small libraries are drawn as often as large ones, and leave some singers out."""
+    """The labelled songs, and all that are in the library.
+
+    Small libraries are drawn as often as large ones. Some hold only labelled songs, or only their singers.
+    """
     singers = sorted({sung.song.singer for sung in songs if sung.song.fold is not None})
     known = random.permutation(singers)[: int(np.exp(random.uniform(0, np.log(len(singers)))))]
-    most_songs, labelled = random.choice([1, 2, 4, 12]), []
+    most_songs, labelled = random.choice([1, 1, 2, 4, 12]), []
     for singer in known:
         own = [sung for sung in songs if sung.song.singer == singer]
         count = min(len(own) - 1, random.integers((most_songs + 1) // 2, most_songs + 1))
         labelled += [own[index] for index in random.permutation(len(own))[:count]]
-    return labelled, [sung for sung in songs if sung not in labelled]
+    strangers_share, songs_share = random.choice([0, 0.1, 0.3, 1, 1]), random.choice([0, 0.5, 0.8, 1, 1])
+    everyone = sorted({sung.song.singer for sung in songs})
+    present = {*known, *(singer for singer in everyone if random.random() < strangers_share)}
+    others = [sung for sung in songs if sung.song.singer in present and random.random() < songs_share]
+    return labelled, list(dict.fromkeys(labelled + others))
 
 
-def _trials(name: str, score: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+@cache
+def _trials(name: str) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
-    random, songs = np.random.default_rng(0), [sung for sung in embedded_songs(name) if sung.spans]
+    random, trials = np.random.default_rng(0), []
+    songs = [sung for part in name.split("+") for sung in embedded_songs(part) if sung.spans]
     for _ in range(_LIBRARIES_PER_SET):
-        labelled, tested = _random_library(songs, random)
-        classifier = singer_classifier(labelled, score=score, calibration=np.zeros(0))
-        assert classifier.space is not None
-        queries = [sung.vectors for sung in tested] + [random.choice(sung.vectors, 1) for sung in tested]
-        windows = np.array([len(query) for query in queries])
-        groups = np.repeat(np.arange(len(queries)), windows)
-        scores, singers = classifier.space.nearest(np.concatenate(queries), groups, most=SHORTLIST)
-        is_right = np.array(classifier.names)[singers] == np.array(
-            [[sung.song.singer] for sung in tested] * 2
-        )
+        labelled, library = _random_library(songs, random)
+        classifier = singer_classifier(labelled, library, np.zeros(0))
+        tested = [sung for sung in songs if sung not in labelled]
+        tested += [replace(sung, vectors=random.choice(sung.vectors, 1)) for sung in tested[::2]]
+        singers, _, terms = classifier.evidence(song_passages(tested))
+        is_right = np.array(classifier.names)[singers] == np.array([[sung.song.singer] for sung in tested])
         is_known = is_right.any(axis=1)
-        weights = song_weights(is_known, len(classifier.names))
         truth = np.where(is_known, is_right.argmax(axis=1), singers.shape[1])
-        yield evidence(classifier.space, scores, singers, windows), truth, weights
+        trials.append((terms, truth, song_weights(is_known, len(classifier.names))))
+    return trials
 
 
-def fit_calibration(sets: Sequence[str], score: str) -> np.ndarray:
-    trials = [trial for name in sets for trial in _trials(name, score)]
+def fit_calibration(sets: Sequence[str]) -> np.ndarray:
+    trials = [trial for name in sets for trial in _trials(name)]
 
     def loss_and_slope(calibration: np.ndarray) -> tuple[float, np.ndarray]:
         loss, slope = 0.0, np.zeros_like(calibration)
@@ -75,9 +83,7 @@ def fit_calibration(sets: Sequence[str], score: str) -> np.ndarray:
 
 
 def main() -> None:
-    save_file(
-        {score: fit_calibration(SINGER_SETS, score) for score in SCORES}, weights_path("singer-calibration")
-    )
+    save_file({"terms": fit_calibration(CALIBRATION_SETS)}, weights_path("singer-calibration"))
 
 
 if __name__ == "__main__":

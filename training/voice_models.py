@@ -1,7 +1,8 @@
 """Held-out voice models, and songs analysed by them. `python -m training.voice` trains the models."""
 
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import numpy as np
 from training.corpus import AudioFile, blocks, cached
 from training.songs import Song, songs
 from vecraga.audio.spans import SAMPLE_RATE, Span
-from vecraga.learning.classifier import PassageBatch, SingerAnswer, TrainingSet
-from vecraga.learning.singers import DEFAULT_SCORE, SingerClassifier
+from vecraga.learning.classifier import Given, PassageBatch, SingerAnswer, training_set
+from vecraga.learning.cohort import Cohort
+from vecraga.learning.singers import SingerClassifier
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.model import VoiceFrames, VoiceModel, analyse_block, voice_model
 from vecraga.voice.timeline import Segment, segments
@@ -93,20 +95,28 @@ def embedded_songs(name: str) -> list[EmbeddedSong]:
     return found
 
 
-def singer_classifier(
-    labelled: Sequence[EmbeddedSong], *, score: str = DEFAULT_SCORE, calibration: np.ndarray | None = None
-) -> SingerClassifier:
-    windows = [sung.song for sung in labelled for _ in sung.spans]
-    vectors = np.concatenate([sung.vectors for sung in labelled])
-    singers, recordings = [(song.singer,) for song in windows], [song.key for song in windows]
-    return SingerClassifier.fit(
-        TrainingSet(vectors, singers, recordings), score=score, calibration=calibration
+def song_passages(sung: Sequence[EmbeddedSong]) -> PassageBatch:
+    """Each needs a window."""
+    passages = PassageBatch.of(
+        [each.vectors for each in sung], seconds=[15 * len(each.spans) for each in sung]
     )
+    return replace(passages, performances=np.array([zlib.crc32(each.song.key.encode()) for each in sung]))
+
+
+def singer_classifier(
+    labelled: Sequence[EmbeddedSong], library: Sequence[EmbeddedSong], calibration: np.ndarray
+) -> SingerClassifier:
+    """`library` holds the labelled songs and the unlabelled ones."""
+    labelled = [each for each in labelled if each.spans]
+    given = {row: Given((each.song.singer,)) for row, each in enumerate(labelled)}
+    cohort = Cohort.of(song_passages([each for each in library if each.spans]))
+    training = training_set(song_passages(labelled), given)
+    return SingerClassifier.fit(training, cohort=cohort, calibration=calibration)
 
 
 def predict_songs(classifier: SingerClassifier, tested: Sequence[EmbeddedSong]) -> list[SingerAnswer]:
     """One answer per song. A song in which no singing was found gets no candidates."""
-    answers = iter(classifier.predict(PassageBatch.of([sung.vectors for sung in tested if sung.spans])))
+    answers = iter(classifier.predict(song_passages([sung for sung in tested if sung.spans])))
     return [next(answers) if sung.spans else SingerAnswer(None, "no singing", []) for sung in tested]
 
 

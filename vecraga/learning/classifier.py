@@ -63,6 +63,7 @@ class SingerAnswer:
     verdict: str
     """One of "named", "not sure", "unknown" and "no singing"."""
     candidates: list[SingerCandidate]
+    unknown_probability: float = 0.0
 
 
 type Answer = RagaAnswer | SingerAnswer
@@ -103,7 +104,7 @@ class PassageBatch:
     seconds: np.ndarray
     """Each passage's seconds of melody, or of singing."""
     performances: np.ndarray
-    """A recording number for each passage."""
+    """A number for each passage's recording, the same in every batch."""
     traditions: np.ndarray
     """Text; empty where either tradition may apply."""
     tonic_probability: np.ndarray
@@ -184,7 +185,16 @@ class TrainingSet(NamedTuple):
     """Float32 [windows, D]."""
     names: Sequence[tuple[str, ...]]
     """For each window: its raga's key, or its singers."""
-    recordings: Sequence[str]
+    recordings: Sequence[int]
+    """For each window: its number among `PassageBatch.performances`."""
+
+    def without(self, recordings: Sequence[int]) -> TrainingSet:
+        if not recordings:
+            return self
+        rows = np.flatnonzero(~np.isin(self.recordings, recordings)).tolist()
+        return TrainingSet(
+            self.vectors[rows], [self.names[row] for row in rows], [self.recordings[row] for row in rows]
+        )
 
 
 NO_LABELS = TrainingSet(np.zeros((0, 1), np.float32), (), ())
@@ -207,7 +217,7 @@ def training_set(passages: PassageBatch, given: Mapping[int, Given], **caps: int
     everything = TrainingSet(
         passages.windows[rows].astype(np.float32),
         [given[owner].names for owner in owners],
-        [str(number) for number in passages.performances[owners]],
+        passages.performances[owners].tolist(),
     )
     return limit_self_labels(everything, [given[owner].rank == SELF_LABEL for owner in owners])
 
@@ -241,7 +251,7 @@ def limit_self_labels(training: TrainingSet, is_self_label: Sequence[bool]) -> T
     vectors, names, recordings = training
     human_rows = [row for row, is_self in enumerate(is_self_label) if not is_self]
     human: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    self_labelled: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    self_labelled: dict[tuple[str, ...], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, is_self in enumerate(is_self_label):
         (self_labelled[names[row]][recordings[row]] if is_self else human[names[row]]).append(row)
     kept = [vectors[human_rows]]
@@ -254,5 +264,5 @@ def limit_self_labels(training: TrainingSet, is_self_label: Sequence[bool]) -> T
             parts = np.array_split(joined, min(len(joined), len(human[name]) // bundles))
             kept.append(unit(np.array([vectors[part].sum(axis=0) for part in parts])))
             kept_names += [name] * len(parts)
-            kept_recordings += [f"self-labels {bundle} of {name}"] * len(parts)
+            kept_recordings += [recordings[members[bundle][0]]] * len(parts)
     return TrainingSet(np.vstack(kept), kept_names, kept_recordings)

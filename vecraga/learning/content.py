@@ -10,6 +10,7 @@ import numpy as np
 
 from vecraga.learning.rounds import Outcome, gate_rounds
 from vecraga.learning.scores import FOLDS
+from vecraga.learning.timbres import NO_TIMBRES, Timbres
 from vecraga.numerics import at_most, evenly_spaced, runs
 from vecraga.runtime.weights import digest_of
 from vecraga.voice.timeline import (
@@ -62,6 +63,7 @@ class ContentAdapter:
     """`[anchors, FEATURES]`: features of labelled frames that the network got wrong."""
     shifts: np.ndarray
     """`[anchors, 4]`"""
+    timbres: Timbres = NO_TIMBRES
 
     @classmethod
     def fit(cls, content: np.ndarray, content_features: np.ndarray, truth: np.ndarray) -> Self:
@@ -85,8 +87,12 @@ class ContentAdapter:
             shifts -= step @ (nearness.T @ errors + _RIDGE * shifts)
         return cls(anchors, shifts)
 
-    def apply(self, content: np.ndarray, content_features: np.ndarray) -> np.ndarray:
-        """The corrected content, uint8 `[half seconds, 4]`."""
+    def apply(
+        self, content: np.ndarray, content_features: np.ndarray, statistics: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The corrected content, uint8 `[half seconds, 4]`. The timbres need the voice `statistics`."""
+        if statistics is not None:
+            content = self.timbres.apply(content, statistics)
         if len(self.anchors) == 0:
             return content
         shifts = _nearness(content_features, self.anchors) @ self.shifts
@@ -100,11 +106,11 @@ class ContentAdapter:
         return digest_of(self.to_arrays())
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {"anchors": self.anchors, "shifts": self.shifts}
+        return {"anchors": self.anchors, "shifts": self.shifts} | self.timbres._asdict()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        return cls(arrays["anchors"], arrays["shifts"])
+        return cls(arrays["anchors"], arrays["shifts"], Timbres(arrays["vectors"], arrays["is_instrument"]))
 
 
 def fit_adapter(given: Sequence[Frames], self_labelled: Sequence[Frames] = ()) -> ContentAdapter:

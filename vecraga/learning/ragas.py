@@ -200,7 +200,7 @@ def make_model(
 
 def by_recording(training: TrainingSet) -> dict[str, np.ndarray]:
     """For each raga, one unit vector per recording."""
-    rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    rows: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, ((key,), recording) in enumerate(zip(training.names, training.recordings, strict=True)):
         rows[key][recording].append(row)
     return {

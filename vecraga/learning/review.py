@@ -1,14 +1,15 @@
 """Active learning: which passages to label next, and which existing labels look wrong."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from vecraga.learning.classifier import Answer, Given, PassageBatch, Ranking, Trainer, training_set
 from vecraga.learning.neighbours import nearest, neighbourhoods
-from vecraga.learning.scores import group_folds
+from vecraga.learning.scores import group_folds, joined_groups
+from vecraga.learning.singers import SHORTLIST
 
 _SEARCHED_NEIGHBOURS = 200
 _SIMILARITY_POWER = 2
@@ -19,6 +20,9 @@ _CONFIDENCE_DISCOUNT = 0.5
 _MAX_LABEL_PROBABILITY = 0.1
 _MIN_RIVAL_PROBABILITY = 0.6
 _MIN_RIVAL_PROBABILITY_SOLE_EXAMPLE = 0.9
+
+_ALIKE_ODDS, _UNLIKE_ODDS = 4.0, 0.3
+_LEAST_RECORDINGS_OF_MIXED, _MIXED_SHARE = 3, 0.6
 
 
 class Pick(NamedTuple):
@@ -31,6 +35,12 @@ class Doubt(NamedTuple):
     row: int
     answer: Answer
     """The prediction of a classifier fitted without its label."""
+
+
+class DoubtfulName(NamedTuple):
+    seems: Literal["one voice", "several voices"]
+    names: list[str]
+    """The most used first."""
 
 
 def next_to_label(
@@ -62,23 +72,95 @@ def next_to_label(
     return [Pick(int(rows[pick]), max(0, int((cosines[pick] >= _ALIKE_COSINE).sum()) - 1)) for pick in picks]
 
 
-def doubtful_labels(fit: Trainer, passages: PassageBatch, given: Mapping[int, Given]) -> list[Doubt]:
-    """The labels that cross-validation on the others contradicts, worst first. Pass only human labels."""
+def held_out_answers(fit: Trainer, passages: PassageBatch, given: Mapping[int, Given]) -> dict[int, Answer]:
+    """For each labelled row, the answer of a classifier fitted without its fold. Pass only human labels."""
     rows = np.array(list(given), int)
     folds = group_folds([given[row].names for row in rows], passages.performances[rows].tolist())
-    found = []
+    answers: dict[int, Answer] = {}
     for fold in np.unique(folds):
-        others = {row: given[row] for row in rows[folds != fold].tolist()}
-        examples = Counter(name for label in others.values() for name in label.names)
-        held_out = rows[folds == fold]
-        answers = fit(training_set(passages, others)).predict(passages.take(held_out))
-        ranked = zip(held_out.tolist(), answers, *Ranking.of(answers), strict=True)
-        for row, answer, names, probabilities in ranked:
-            labelled = given[row].names
-            own = probabilities[np.isin(names, labelled)].sum()
-            # A name with no other example cannot win, so the case against it must be stronger.
-            has_examples = all(examples[name] for name in labelled)
-            needed = _MIN_RIVAL_PROBABILITY if has_examples else _MIN_RIVAL_PROBABILITY_SOLE_EXAMPLE
-            if own <= _MAX_LABEL_PROBABILITY and probabilities[0] >= needed:
-                found.append((own - probabilities[0], Doubt(row, answer)))
+        others, held_out = {row: given[row] for row in rows[folds != fold].tolist()}, rows[folds == fold]
+        predicted = fit(training_set(passages, others)).predict(passages.take(held_out), top=SHORTLIST)
+        answers.update(zip(held_out.tolist(), predicted, strict=True))
+    return answers
+
+
+def doubtful_labels(
+    answers: Mapping[int, Answer], passages: PassageBatch, given: Mapping[int, Given]
+) -> list[Doubt]:
+    """The labels that their `held_out_answers` contradict, worst first."""
+    examples, found = _performances_by_name(passages, given), []
+    for row, names, probabilities in zip(answers, *Ranking.of(list(answers.values())), strict=True):
+        labelled = given[row].names
+        own = probabilities[np.isin(names, labelled)].sum()
+        # A name with no other example cannot win, so the case against it must be stronger.
+        has_examples = all(len(examples[name]) > 1 for name in labelled)
+        needed = _MIN_RIVAL_PROBABILITY if has_examples else _MIN_RIVAL_PROBABILITY_SOLE_EXAMPLE
+        if own <= _MAX_LABEL_PROBABILITY and probabilities[0] >= needed:
+            found.append((own - probabilities[0], Doubt(row, answers[row])))
     return [doubt for _, doubt in sorted(found, key=lambda entry: entry[0])]
+
+
+def doubtful_singers(
+    fit: Trainer, passages: PassageBatch, given: Mapping[int, Given], answers: Mapping[int, Answer]
+) -> list[DoubtfulName]:
+    """Names that seem to be one voice, and names that seem to be several, such as a composer's."""
+    solos: dict[str, list[int]] = defaultdict(list)
+    for row, label in given.items():
+        if len(label.names) == 1:
+            solos[label.names[0]].append(row)
+    examples = _performances_by_name(passages, given)
+    mixed = [
+        name
+        for name, rows in solos.items()
+        if len(examples[name]) >= _LEAST_RECORDINGS_OF_MIXED
+        and np.mean([_odds(answers[row], name) < _UNLIKE_ODDS for row in rows]) > _MIXED_SHARE
+    ]
+    single = {name: rows for name, rows in solos.items() if name not in mixed}
+    taken_for = _taken_for(fit, passages, given, single)
+    names = list(single)
+    pairs = [
+        (names.index(name), names.index(other)) for name, other in taken_for if (other, name) in taken_for
+    ]
+    groups = joined_groups(len(names), pairs)
+    same = [
+        [name for name, own in zip(names, groups, strict=True) if own == group] for group in np.unique(groups)
+    ]
+    return [
+        *(
+            DoubtfulName("one voice", sorted(each, key=lambda name: -len(solos[name])))
+            for each in same
+            if len(each) > 1
+        ),
+        *(DoubtfulName("several voices", [name]) for name in mixed),
+    ]
+
+
+def _taken_for(
+    fit: Trainer, passages: PassageBatch, given: Mapping[int, Given], solos: Mapping[str, list[int]]
+) -> set[tuple[str, str]]:
+    """Pairs in which most recordings of the first name are as surely the second singer's as a name needs."""
+    rows = np.array([row for own in solos.values() for row in own], int)
+    if len(solos) < 2:
+        return set()
+    classifier = fit(training_set(passages, {row: given[row] for row in rows.tolist()}))
+    answers = dict(zip(rows.tolist(), classifier.predict(passages.take(rows), top=SHORTLIST), strict=True))
+    return {
+        (name, other)
+        for name, own in solos.items()
+        for other in {each.name for row in own for each in answers[row].candidates} - {name}
+        if np.median([_odds(answers[row], other) for row in own]) > _ALIKE_ODDS
+    }
+
+
+def _odds(answer: Answer, name: str) -> float:
+    """That it is this singer rather than one who has no label. The other names take no part in that."""
+    chance = sum(each.probability for each in answer.candidates if each.name == name)
+    return chance / max(answer.unknown_probability, 1e-12)
+
+
+def _performances_by_name(passages: PassageBatch, given: Mapping[int, Given]) -> dict[str, set[int]]:
+    found = defaultdict(set)
+    for row, label in given.items():
+        for name in label.names:
+            found[name].add(passages.performances[row])
+    return found

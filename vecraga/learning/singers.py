@@ -1,34 +1,24 @@
-"""The singer classifier, and diarisation: who sings when.
+"""The singer classifier.
 
-Voice embeddings are whitened within singers and compared by cosine. A calibration turns the cosines into
-probabilities, including that of a singer who has no label.
+A voice is compared with each singer's mean in the library's voice space. A calibration turns the cosines, and
+how crowded the space is around them, into probabilities, including that of a singer who has no label.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import groupby
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.audio.spans import Span, spans_between
 from vecraga.errors import UsageError
 from vecraga.learning.classifier import PassageBatch, SingerAnswer, SingerCandidate, TrainingSet
+from vecraga.learning.cohort import Cohort, VoiceSpace
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import at_most, means_by, sum_by, unit, viterbi, whitening
+from vecraga.numerics import at_most, means_by, sum_by, unit
 from vecraga.runtime.weights import load_weights
-from vecraga.voice.embedding import pool_voice
-from vecraga.voice.spectrogram import CHUNK_S
-from vecraga.voice.timeline import Segment
 
 SCORES = ("centroid", "max", "mean", "top5")
-"""Ways to score a singer: cosine to their centroid, or the best, mean or top-5 mean cosine to their windows."""
-
-_WHITENING_SHRINKAGE = 1.0
-"""Added to the within-singer covariance, in units of its mean eigenvalue."""
-_SINGERS_TO_TRUST = 2
-"""With one more singer than this, half of the library's mean is removed."""
+"""The thesis's scores: cosine to a singer's centroid, or the best, mean or top-5 mean cosine to their windows."""
 
 MOST_WINDOWS_PER_SINGER = 400
 _MAX_WINDOWS_PER_SONG = 24
@@ -36,14 +26,9 @@ _DUET_SHARE_PER_SINGER = 1 / 3
 
 SHORTLIST = 20
 """Probabilities are normalised over this many candidates."""
-
-DEFAULT_SCORE = "centroid"
-_VERDICT_PROBABILITY = 0.5
-
-_SHORTEST_PIECE_S = 2
-# The costs of a change of singer. Singers mostly take over in a pause.
-_CHANGE_IN_PAUSE_NATS = 2.5
-_CHANGE_MID_LINE_NATS = 4.0
+SURE = 0.75
+"""The probability from which a singer is named."""
+_SURELY_UNKNOWN = 0.5
 
 
 class Chosen(NamedTuple):
@@ -58,131 +43,143 @@ class Chosen(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SingerSpace:
-    """A space whitened by the covariance within singers, and each singer's references in it."""
+class Singers:
+    """What is known of each labelled singer, one row each."""
 
-    centre: np.ndarray
-    whitening: np.ndarray
-    references: np.ndarray
-    owners: np.ndarray
-    song_counts: np.ndarray
-    """Per singer."""
-    score: str
+    means: np.ndarray
+    """Unit, in the voice space."""
+    neighbourhoods: np.ndarray
+    plain_means: np.ndarray
+    """Unit, as the voice model gave them."""
+    crowding: np.ndarray
+    likeness: np.ndarray
+    """The mean cosine between their songs, or 0 with one song."""
+    songs: np.ndarray
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, singers: np.ndarray, songs: np.ndarray, *, score: str) -> Self:
-        """From at least one window. `singers` numbers them from 0 with no gap; `songs` is any integer."""
-        counts = np.bincount(singers)
-        means = means_by(vectors, singers)
-        # Remove what all singers share (an era, a language), but less with few singers: then the mean is them.
-        centre = means.mean(axis=0) * (len(counts) - 1) / (len(counts) - 1 + _SINGERS_TO_TRUST)
-        # A singer with many windows weighs more, but not in proportion.
-        residuals = ((vectors - means[singers]) / counts[singers, None] ** 0.25).astype(np.float32)
-        matrix = whitening(residuals, shrinkage=_WHITENING_SHRINKAGE, freedom=len(singers) - len(counts))
-        references, owners = references_for(score, unit((vectors - centre) @ matrix), singers)
-        song_counts = np.bincount(np.unique(np.stack([singers, songs]), axis=1)[0])
-        return cls(centre, matrix, references, owners, song_counts, score)
-
-    def place(self, vectors: np.ndarray) -> np.ndarray:
-        """Project voice embeddings [n, D] to unit vectors in this space."""
-        return unit((vectors - self.centre) @ self.whitening)
-
-    def nearest(self, vectors: np.ndarray, groups: np.ndarray, *, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and singers `[groups, at most most]`, best first, with each group's windows pooled."""
-        queries = unit(sum_by(self.place(vectors), groups, groups.max() + 1))
-        return nearest_singers(queries, self.references, self.owners, score=self.score, most=most)
+    def of(cls, space: VoiceSpace, vectors: np.ndarray, chosen: Chosen) -> Self:
+        (singers, performances), song_of = np.unique(
+            [chosen.singers, chosen.songs], axis=1, return_inverse=True
+        )
+        projected, songs = space.project(vectors), np.bincount(singers)
+        placed = space.place(unit(means_by(projected, song_of)), performances)
+        sums = sum_by(placed.vectors, singers, len(songs))
+        return cls(
+            unit(means_by(projected, chosen.singers)),
+            unit(means_by(placed.neighbourhoods, singers)),
+            unit(means_by(vectors, chosen.singers)),
+            means_by(placed.crowding[:, None], singers)[:, 0],
+            (np.square(sums).sum(axis=1) - songs) / np.maximum(songs * (songs - 1), 1),
+            songs,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class SingerClassifier:
     names: list[str]
-    space: SingerSpace | None
+    space: VoiceSpace
+    singers: Singers | None
     """None while no singer is labelled."""
     calibration: np.ndarray
 
     @classmethod
     def fit(
-        cls, training: TrainingSet, *, score: str = DEFAULT_SCORE, calibration: np.ndarray | None = None
+        cls, training: TrainingSet, *, cohort: Cohort | None = None, calibration: np.ndarray | None = None
     ) -> Self:
-        """`score` is one of `SCORES`. `calibration` replaces the shipped one, for benchmarks."""
-        check_score(score)
-        calibration = load_weights("singer-calibration")[score] if calibration is None else calibration
+        """Without a `cohort`, the labelled songs are one. `calibration` replaces the shipped one."""
+        calibration = load_weights("singer-calibration")["terms"] if calibration is None else calibration
         vectors = np.asarray(training.vectors, np.float32)
-        chosen = choose_references(vectors, training.names, training.recordings)
+        cohort = cohort or _cohort_of(vectors, training.recordings)
+        chosen = choose_references(vectors, training.names, training.recordings, cohort)
         if not chosen.names:
-            return cls([], None, calibration)
-        space = SingerSpace.fit(vectors[chosen.rows], chosen.singers, chosen.songs, score=score)
-        return cls(chosen.names, space, calibration)
+            return cls([], VoiceSpace.fit(cohort, cohort.residuals[:0]), None, calibration)
+        space = _space(cohort, vectors[chosen.rows], chosen.singers)
+        return cls(chosen.names, space, Singers.of(space, vectors[chosen.rows], chosen), calibration)
 
-    def weigh(
-        self, vectors: np.ndarray, groups: np.ndarray, *, most: int = SHORTLIST
+    def evidence(
+        self, passages: PassageBatch, most: int = SHORTLIST
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Per group: the nearest singers, their scores, and log probabilities with an unknown singer's last."""
-        assert self.space is not None
-        scores, singers = self.space.nearest(np.asarray(vectors, np.float32), groups, most=most)
-        terms = evidence(self.space, scores, singers, np.maximum(np.bincount(groups), 1))
-        return singers, scores, log_probabilities(terms @ self.calibration)
+        """The nearest singers [passages, at most `most`], their cosines, and terms whose weighted sum is each
+        one's log odds against an unknown singer.
+
+        A cosine is stronger evidence when the passage is short, or the singer has few labelled songs. It is
+        weaker in a library of few voices, which shows little of what voices have in common.
+        """
+        known, space = self.singers, self.space
+        assert known is not None
+        pooled = unit(sum_by(space.project(passages.windows), passages.owners, len(passages)))
+        placed = space.place(pooled, passages.performances)
+        cosines, singers = nearest(pooled, known.means, min(most, len(self.names)))
+        scores = np.broadcast_arrays(
+            1.0,
+            cosines,
+            np.take_along_axis(placed.neighbourhoods @ known.neighbourhoods.T, singers, axis=1),
+            np.take_along_axis(passages.vectors @ known.plain_means.T, singers, axis=1),
+            placed.crowding[:, None],
+            known.crowding[singers],
+            known.likeness[singers],
+        )
+        conditions = np.broadcast_arrays(
+            1.0,
+            1 / known.songs[singers],
+            1 / passages.window_counts[:, None],
+            space.voices**-0.5,
+            len(space.cohort) ** -0.5,
+        )
+        terms = np.einsum("snk,cnk->nksc", scores, conditions).reshape(*singers.shape, -1)
+        return singers, cosines, np.dstack([terms, np.full(singers.shape, np.log(len(self.names)))])
 
     def predict(self, passages: PassageBatch, *, top: int = 5) -> list[SingerAnswer]:
         """One answer per passage, from all of its windows."""
-        if self.space is None:
-            return [SingerAnswer(None, "unknown", [])] * len(passages)
-        singers, scores, logs = self.weigh(passages.windows, passages.owners, most=max(top, SHORTLIST))
+        if self.singers is None:
+            return [SingerAnswer(None, "unknown", [], 1.0)] * len(passages)
+        singers, cosines, terms = self.evidence(passages, max(top, SHORTLIST))
+        logs = log_probabilities(terms @ self.calibration)
         order = np.argsort(-logs[:, :-1], axis=1, kind="stable")[:, :top]
         ranked = [
-            np.take_along_axis(table, order, axis=1).tolist() for table in (singers, np.exp(logs), scores)
+            np.take_along_axis(table, order, axis=1).tolist() for table in (singers, np.exp(logs), cosines)
         ]
-        return list(map(self._answer, *ranked, np.exp(logs[:, -1]), strict=True))
+        return list(map(self._answer, *ranked, np.exp(logs[:, -1]).tolist(), strict=True))
 
     def _answer(
-        self, singers: list[int], probabilities: list[float], scores: list[float], unknown: float
+        self, singers: list[int], probabilities: list[float], cosines: list[float], unknown: float
     ) -> SingerAnswer:
         candidates = [
-            SingerCandidate(self.names[singer], probability, score)
-            for singer, probability, score in zip(singers, probabilities, scores, strict=True)
+            SingerCandidate(self.names[singer], probability, cosine)
+            for singer, probability, cosine in zip(singers, probabilities, cosines, strict=True)
         ]
-        if probabilities[0] > _VERDICT_PROBABILITY:
-            return SingerAnswer(candidates[0].name, "named", candidates)
-        return SingerAnswer(None, "unknown" if unknown > _VERDICT_PROBABILITY else "not sure", candidates)
+        if probabilities[0] >= SURE:
+            return SingerAnswer(candidates[0].name, "named", candidates, unknown)
+        return SingerAnswer(None, "unknown" if unknown > _SURELY_UNKNOWN else "not sure", candidates, unknown)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        space = {} if self.space is None else vars(self.space)
-        arrays = {"names": np.array(self.names, str), "calibration": self.calibration}
-        return arrays | {name: np.asarray(value) for name, value in space.items()}
+        singers = {} if self.singers is None else vars(self.singers)
+        return (
+            {"names": np.array(self.names, str), "calibration": self.calibration} | vars(self.space) | singers
+        )
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        names, space = arrays["names"].tolist(), None
-        if names:
-            parts = {field.name: arrays[field.name] for field in fields(SingerSpace) if field.name != "score"}
-            space = SingerSpace(**parts, score=str(arrays["score"]))
-        return cls(names, space, arrays["calibration"])
+        def part[Part: (VoiceSpace, Singers)](kind: type[Part]) -> Part:
+            return kind(*(arrays[field.name] for field in fields(kind)))
+
+        names = arrays["names"].tolist()
+        return cls(names, part(VoiceSpace), part(Singers) if names else None, arrays["calibration"])
 
 
-def singer_segments(
-    statistics: np.ndarray, segments: Sequence[Segment], classifier: SingerClassifier
-) -> list[tuple[Segment, str | None]]:
-    """`segments`, each with its singer if known. A vocal segment is split where the singer changes."""
-    sung = [segment.span for segment in segments if segment.content == "vocal"]
-    if not sung or not classifier.names:
-        return [(segment, None) for segment in segments]
-    pieces = [piece for span in sung for piece in _pieces(span)]
-    vectors = pool_voice(statistics, sung, pieces)
-    path = _likeliest_singers(vectors, pieces, classifier)
-    # Classify all of a singer's turns together, which is more reliable than one at a time.
-    turn_of = np.unique(path, return_inverse=True)[1]
-    turns = PassageBatch.of([vectors[turn_of == turn] for turn in range(turn_of.max() + 1)])
-    names = [answer.name for answer in classifier.predict(turns, top=1)]
-    name_from = {piece.start_s: names[turn] for piece, turn in zip(pieces, turn_of, strict=True)}
-    named: list[tuple[Segment, str | None]] = []
-    for segment in segments:
-        if segment.content != "vocal":
-            named.append((segment, None))
-            continue
-        for name, group in groupby(_pieces(segment.span), lambda piece: name_from[piece.start_s]):
-            turn = list(group)
-            named.append((Segment(Span(turn[0].start_s, turn[-1].end_s), "vocal"), name))
-    return named
+def _cohort_of(vectors: np.ndarray, recordings: Sequence[int]) -> Cohort:
+    if not len(recordings):
+        return Cohort.of(PassageBatch.of([unit(np.ones((1, vectors.shape[1])))]))
+    numbers = np.unique(recordings)
+    songs = PassageBatch.of([vectors[np.equal(recordings, number)] for number in numbers])
+    return Cohort.of(replace(songs, performances=numbers))
+
+
+def _space(cohort: Cohort, vectors: np.ndarray, singers: np.ndarray) -> VoiceSpace:
+    # A singer with many windows weighs more, but not in proportion.
+    return VoiceSpace.fit(
+        cohort, (vectors - means_by(vectors, singers)[singers]) / np.bincount(singers)[singers, None] ** 0.1
+    )
 
 
 def classify_by_cosine(train: np.ndarray, labels: np.ndarray, test: np.ndarray, *, score: str) -> np.ndarray:
@@ -193,7 +190,7 @@ def classify_by_cosine(train: np.ndarray, labels: np.ndarray, test: np.ndarray, 
 
 
 def choose_references(
-    vectors: np.ndarray, singers: Sequence[tuple[str, ...]], recordings: Sequence
+    vectors: np.ndarray, singers: Sequence[tuple[str, ...]], recordings: Sequence[int], cohort: Cohort
 ) -> Chosen:
     """Give each window of a duet to one singer or to neither, and cap each song and singer."""
     credits: dict[tuple[tuple[str, ...], object], list[int]] = {}
@@ -202,7 +199,7 @@ def choose_references(
             credits.setdefault((tuple(sorted(set(window_singers))), recording), []).append(row)
     names = sorted({name for credited, _ in credits for name in credited})
     number = {name: index for index, name in enumerate(names)}
-    song_of = np.unique(np.asarray(recordings), return_inverse=True)[1]
+    song_of = np.array(recordings, int)
     solos: list[list[int]] = [[] for _ in names]
     duets = []
     for (credited, _), rows in credits.items():
@@ -210,7 +207,7 @@ def choose_references(
             solos[number[credited[0]]] += at_most(rows, _MAX_WINDOWS_PER_SONG)
         else:
             duets.append(([number[name] for name in credited], at_most(rows, 2 * _MAX_WINDOWS_PER_SONG)))
-    shares = _share_duets(vectors, solos, duets) if duets else [[] for _ in names]
+    shares = _share_duets(vectors, solos, duets, cohort) if duets else [[] for _ in names]
     rows_of, singer_of = _capped([solo + share for solo, share in zip(solos, shares, strict=True)])
     return Chosen(names, rows_of, singer_of, song_of[rows_of])
 
@@ -244,19 +241,6 @@ def nearest_singers(
     return np.take_along_axis(scores, order, axis=1), order
 
 
-def evidence(space: SingerSpace, scores: np.ndarray, singers: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """Terms `[queries, candidates, terms]`, whose weighted sum is a candidate's log odds against an unknown
-    singer.
-
-    A given cosine is stronger evidence when the query has few `windows` or the singer few labelled songs. It
-    is weaker when few singers are known, because the space then models little of what voices have in common.
-    """
-    known = len(space.song_counts)
-    conditions = np.broadcast_arrays(1.0, 1 / space.song_counts[singers], 1 / windows[:, None], known**-0.5)
-    terms = np.stack(conditions, axis=2)
-    return np.concatenate([terms * scores[..., None], terms], axis=2)
-
-
 def log_probabilities(log_odds: np.ndarray) -> np.ndarray:
     """[..., candidates + 1], the last for an unknown singer. Only the shortlist is summed to normalise them."""
     with_unknown = np.concatenate([log_odds, np.zeros_like(log_odds[..., :1])], axis=-1)
@@ -265,7 +249,7 @@ def log_probabilities(log_odds: np.ndarray) -> np.ndarray:
 
 
 def _share_duets(
-    vectors: np.ndarray, solos: list[list[int]], duets: list[tuple[list[int], list[int]]]
+    vectors: np.ndarray, solos: list[list[int]], duets: list[tuple[list[int], list[int]]], cohort: Cohort
 ) -> list[list[int]]:
     """Per singer, the duet windows that are most like them and least like their partners."""
     # The first estimate (sketch) of a singer with no solo uses all of their duets.
@@ -274,11 +258,12 @@ def _share_duets(
         for singer, solo in enumerate(solos)
     ]
     sketch_rows, sketch_singers = _capped(sketches)
-    space = SingerSpace.fit(vectors[sketch_rows], sketch_singers, sketch_singers, score="centroid")
+    space = _space(cohort, vectors[sketch_rows], sketch_singers)
+    means = unit(means_by(space.project(vectors[sketch_rows]), sketch_singers))
     shares: list[list[int]] = [[] for _ in solos]
     for credited, rows in duets:
         has_solo = np.array([bool(solos[singer]) for singer in credited])
-        likeness = space.place(vectors[rows]) @ space.references[credited].T
+        likeness = space.project(vectors[rows]) @ means[credited].T
         if has_solo.any():
             # A sketch holds this very song, so it would claim all of it: trust the solos alone.
             likeness[:, ~has_solo] = np.median(likeness[:, has_solo].max(axis=1))
@@ -296,22 +281,3 @@ def _capped(rows_by_singer: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
     kept = [at_most(rows, MOST_WINDOWS_PER_SINGER) for rows in rows_by_singer]
     singers = np.repeat(np.arange(len(kept)), [len(rows) for rows in kept])
     return np.array([row for rows in kept for row in rows], int), singers
-
-
-def _pieces(span: Span) -> list[Span]:
-    """`span`, cut where the stored statistics change, leaving no sliver."""
-    first = math.ceil((span.start_s + _SHORTEST_PIECE_S) / CHUNK_S)
-    last = math.floor((span.end_s - _SHORTEST_PIECE_S) / CHUNK_S)
-    cuts_s = [float(row * CHUNK_S) for row in range(first, last + 1)]
-    return spans_between([span.start_s, *cuts_s, span.end_s])
-
-
-def _likeliest_singers(vectors: np.ndarray, pieces: list[Span], classifier: SingerClassifier) -> np.ndarray:
-    """Per piece, an index into `classifier.names`, or one past them for an unknown singer."""
-    singers, _, logs = classifier.weigh(vectors, np.arange(len(pieces)))
-    table = np.repeat(logs.min(axis=1, keepdims=True), len(classifier.names) + 1, axis=1)
-    np.put_along_axis(table, singers, logs[:, :-1], axis=1)
-    table[:, -1] = logs[:, -1]
-    starts_s, ends_s = np.array(pieces).T
-    costs = np.where(starts_s > np.roll(ends_s, 1), _CHANGE_IN_PAUSE_NATS, _CHANGE_MID_LINE_NATS)
-    return viterbi(table * np.minimum(1, (ends_s - starts_s) / CHUNK_S)[:, None], costs)

@@ -18,7 +18,7 @@ from vecraga.state.corrections import content_labels, labelled_frames, with_cont
 from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import HumanLabels, Label
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import all_passages, stacked
+from vecraga.state.passages import all_passages, performance_number, stacked
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Features
 from vecraga.state.transaction import Transaction
@@ -118,10 +118,8 @@ def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome
     copies = split_groups(
         state, contours_of(state, sorted({ids[row] for row in direct})[:_MOST_HELD_OUT]), {}
     )
-    performances = [
-        -1 - copies[id_] if id_ in copies else number
-        for id_, number in zip(ids, arrays.performances, strict=True)
-    ]
+    first_of = {group: id_ for id_, group in reversed(copies.items())}
+    performances = [performance_number(first_of[copies[id_]] if id_ in copies else id_) for id_ in ids]
     arrays = replace(arrays, performances=np.array(performances))
     places = [(id_, passage.span) for id_, passage in zip(ids, passages, strict=True)]
     spans = [passage.label_span for passage in passages]

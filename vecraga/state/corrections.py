@@ -1,10 +1,12 @@
 """The tonic and content labels of a library, as corrections to how its recordings are embedded."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from vecraga.learning.content import ContentAdapter, Frames, fit_adapter
+from vecraga.learning.timbres import Timbres
 from vecraga.state.embedding import Corrections, content_truth
 from vecraga.state.labels import Label
 from vecraga.state.library_state import Arrays, LibraryState
@@ -27,10 +29,18 @@ def content_adapter(state: LibraryState) -> ContentAdapter | None:
     """What the library's content labels teach about all of its audio. None while they correct nothing."""
 
     def fit() -> Arrays:
-        human, self_labelled = (
-            labelled_frames(state, content_labels(state, self_labels=flag)) for flag in (False, True)
-        )
-        return fit_adapter(list(human.values()), list(self_labelled.values())).to_arrays() if human else {}
+        human, timbres = [], []
+        for _, features, truth in content_truths(state, content_labels(state, self_labels=False)):
+            human.append(labelled_part(features, truth))
+            # The other recipes describe separated vocals, in which an instrument has lost its timbre.
+            if state.pipeline.voice_recipe == "default":
+                timbres.append((features.arrays["content"], features.arrays["statistics"], truth))
+        if not human:
+            return {}
+        self_labelled = labelled_frames(state, content_labels(state, self_labels=True))
+        return replace(
+            fit_adapter(human, list(self_labelled.values())), timbres=Timbres.fit(timbres)
+        ).to_arrays()
 
     if "content" not in state.label_log["kind"].unique().to_pylist():
         return None

@@ -134,7 +134,9 @@ def timeline(features: Features, corrections: Corrections, span: Span | None = N
     """Segments that cover the recording, or `span` of it."""
     content = features.arrays["content"]
     if corrections.adapter and features.has_audio:
-        content = corrections.adapter.apply(content, features.arrays["content_features"])
+        content = corrections.adapter.apply(
+            content, features.arrays["content_features"], features.arrays["statistics"]
+        )
     truth = content_truth(features, corrections.content_labels)
     content = np.where(truth[:, None] < 0, content, 255 * np.eye(len(CONTENTS), dtype=np.uint8)[truth])
     found = segments(content, features.duration_s)

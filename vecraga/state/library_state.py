@@ -36,7 +36,7 @@ type PathLike = str | os.PathLike[str]
 type Arrays = dict[str, np.ndarray]
 
 _VERSION_COLUMNS = ("heard_by", "embedded_by", "adapter", *(f"{kind}_table" for kind in WINDOW_KINDS))
-_CACHED_FILES = 24
+_CACHED_FILES = 48
 
 
 class Location(NamedTuple):

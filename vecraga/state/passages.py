@@ -269,7 +269,6 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
         each.windows.vectors if len(each.windows.spans) else vectors[[row]]
         for row, each in enumerate(passages)
     ]
-    numbers: dict[str | None, int] = {}
     evidence = np.zeros((len(passages), EVIDENCE_DIM), np.float16)
     for row, passage in enumerate(passages):
         if passage.evidence is not None:
@@ -279,11 +278,16 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
         np.concatenate(windows) if windows else vectors,
         np.array([len(own) for own in windows], int),
         np.array([passage.seconds for passage in passages]),
-        np.array([numbers.setdefault(passage.recording, len(numbers)) for passage in passages], int),
+        np.array([performance_number(passage.recording) for passage in passages], int),
         np.array([passage.tradition or "" for passage in passages]),
         np.array([passage.item.tonic_probability for passage in passages]),
         evidence,
     )
+
+
+def performance_number(recording: str | None) -> int:
+    """A recording's id, as `PassageBatch.performances` holds it."""
+    return int(recording[:15], 16) if recording else -1
 
 
 def _pooled(windows: Windows) -> np.ndarray | None:

@@ -3,26 +3,38 @@
 The classifiers follow from the labels in force, so a new label counts from the next question on.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
-from functools import partial
+from functools import lru_cache, partial
 from itertools import batched
 from typing import Any, Literal, overload
 
 import numpy as np
 import pyarrow as pa
 
-from vecraga.learning.classifier import Answer, Classifier, RagaAnswer, SingerAnswer, Trainer
+from vecraga.learning.classifier import Answer, Classifier, RagaAnswer, SingerAnswer, Trainer, TrainingSet
+from vecraga.learning.cohort import Cohort
 from vecraga.learning.ragas import RagaClassifier, shipped_model
+from vecraga.learning.scores import group_folds
 from vecraga.learning.singers import SingerClassifier
 from vecraga.results import Prediction
 from vecraga.state.library_state import Arrays, LibraryState
-from vecraga.state.passages import Passage, library_training_set, load_embedded, stacked
+from vecraga.state.passages import (
+    Passage,
+    kept_labels,
+    library_training_set,
+    load_embedded,
+    performance_number,
+    stacked,
+)
 
 NO_MELODY = RagaAnswer(None, None, "no melody", [])
 NO_SINGING = SingerAnswer(None, "no singing", [])
 OUTDATED = Prediction(None, "needs refresh", None, None)
 _PASSAGES_AT_ONCE = 2000
+_COHORT_PASSAGES, _COHORT_WINDOWS = 500, 8
+_LEAST_OVERLAP_S = 2
 _PLACE = {"row": pa.int64(), "recording": pa.string(), "start_s": pa.float64(), "end_s": pa.float64()}
 _FIELDS = {
     each.name: pa.float64() if each.name == "probability" else pa.string() for each in fields(Prediction)
@@ -33,56 +45,116 @@ _SCHEMA = pa.schema(_PLACE | _FIELDS)
 def trainer(state: LibraryState, kind: str) -> Trainer:
     """How this library fits a classifier. Its own raga model has another space than the catalogue's scales."""
     if kind == "singer":
-        return SingerClassifier.fit
+        return partial(SingerClassifier.fit, cohort=_cohort(state))
     return partial(RagaClassifier.fit, model=None if state.pipeline.raga_model else shipped_model())
 
 
+def _cohort(state: LibraryState) -> Cohort | None:
+    """Ids are hashes, so the first ones are a fair sample, which seldom changes once a library is large."""
+    sample = state.present.sort_by("recording").slice(0, _COHORT_PASSAGES)
+
+    def compute() -> Arrays:
+        embedded = load_embedded(state, "singer", sample["recording"].to_pylist())
+        sung = [
+            passage.at_most(_COHORT_WINDOWS)
+            for each in embedded
+            if each.recording and each.recording.id not in state.originals and len(each.windows.spans)
+            for passage in [each.item_passage(max(each.items, key=lambda item: item.vocal_s))]
+            if passage.vector is not None
+        ]
+        return vars(Cohort.of(stacked(sung))) if sung else {}
+
+    arrays = state.cached(
+        "cohort", compute, source=f"{state.folder} {state.pipeline.tables} {sample.to_pydict()}"
+    )
+    return Cohort(**arrays) if arrays else None
+
+
 @overload
-def classifier(state: LibraryState, kind: Literal["singer"]) -> SingerClassifier: ...
+def classifier(
+    state: LibraryState, kind: Literal["singer"], without: str | None = None
+) -> SingerClassifier: ...
 @overload
-def classifier(state: LibraryState, kind: Literal["raga"]) -> RagaClassifier: ...
+def classifier(state: LibraryState, kind: Literal["raga"], without: str | None = None) -> RagaClassifier: ...
 @overload
-def classifier(state: LibraryState, kind: str) -> Classifier: ...
-def classifier(state: LibraryState, kind: str) -> Classifier:
-    """Fitted to all the labels of this kind."""
-    arrays = state.cached(kind, partial(_fit, state, kind))
+def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier: ...
+def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier:
+    """Fitted to the labels of this kind; to all of them, or `without` the fold that holds one recording's."""
+    return _classifier(state, kind, _folds(state, kind).get(without or ""), in_catalogue_space=False)
+
+
+def _classifier(state: LibraryState, kind: str, fold: int | None, *, in_catalogue_space: bool) -> Classifier:
+    def fit() -> Arrays:
+        training = _training_set(state, kind, in_catalogue_space)
+        left_out = [performance_number(id_) for id_, own in _folds(state, kind).items() if own == fold]
+        fit = (
+            partial(RagaClassifier.fit, model=shipped_model()) if in_catalogue_space else trainer(state, kind)
+        )
+        fitted = fit(training.without(left_out))
+        assert isinstance(fitted, RagaClassifier | SingerClassifier)
+        return fitted.to_arrays()
+
+    arrays = state.cached(f"{kind}-{fold}{'-catalogue' * in_catalogue_space}", fit)
     return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(arrays)
 
 
-def _fit(state: LibraryState, kind: str) -> Arrays:
-    fitted = trainer(state, kind)(library_training_set(state, kind, state.all_labels(kind)))
-    assert isinstance(fitted, RagaClassifier | SingerClassifier)
-    return fitted.to_arrays()
+@lru_cache(maxsize=1)
+def _training_set(state: LibraryState, kind: str, in_catalogue_space: bool) -> TrainingSet:
+    return library_training_set(state, kind, state.all_labels(kind), in_catalogue_space=in_catalogue_space)
+
+
+@lru_cache(maxsize=2)
+def _folds(state: LibraryState, kind: str) -> dict[str, int]:
+    """For each recording that a classifier learns from, a fold, which its other encodings share."""
+    labels = list(kept_labels(state.all_labels(kind)))
+    performances = [state.originals.get(label.recording, label.recording) for label in labels]
+    folds = dict(
+        zip(performances, group_folds([label.values for label in labels], performances).tolist(), strict=True)
+    )
+    return folds | {id_: folds[original] for id_, original in state.originals.items() if original in folds}
 
 
 def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top: int) -> list[Any]:
-    """A `RagaAnswer` or a `SingerAnswer` for each passage."""
+    """A `RagaAnswer` or a `SingerAnswer` for each passage. No recording votes on its own labelled parts."""
     answers: list[Answer] = []
     for batch in batched(passages, _PASSAGES_AT_ONCE, strict=False):
-        asked = [passage for passage in batch if passage.vector is not None]
-        given = classifier(state, kind).predict(stacked(asked), top=top) if asked else []
-        if kind == "raga" and state.pipeline.raga_model:
-            given = _or_from_catalogue(state, asked, given, top)
-        found = iter(given)
-        nothing = NO_MELODY if kind == "raga" else NO_SINGING
-        answers += [nothing if passage.vector is None else next(found) for passage in batch]
+        found: list[Answer] = [NO_MELODY if kind == "raga" else NO_SINGING] * len(batch)
+        for fold, rows in _by_fold(state, kind, batch).items():
+            asked = [batch[row] for row in rows]
+            given = _classifier(state, kind, fold, in_catalogue_space=False).predict(stacked(asked), top=top)
+            if kind == "raga" and state.pipeline.raga_model:
+                given = _or_from_catalogue(state, fold, asked, given, top)
+            for row, answer in zip(rows, given, strict=True):
+                found[row] = answer
+        answers += found
     return answers
 
 
+def _by_fold(state: LibraryState, kind: str, passages: Sequence[Passage]) -> dict[int | None, list[int]]:
+    """The rows that have a vector, by the fold to leave out. One label on a tape still speaks for its other items."""
+    folds, rows = _folds(state, kind), defaultdict(list)
+    labels = (
+        state.labels({each.recording for each in passages if each.recording in folds}, kind) if folds else {}
+    )
+    for row, passage in enumerate(passages):
+        if passage.vector is not None:
+            id_ = passage.recording or ""
+            is_labelled = any(
+                label.span.overlap_s(passage.span) > _LEAST_OVERLAP_S for label in labels.get(id_, [])
+            )
+            rows[folds[id_] if is_labelled else None].append(row)
+    return rows
+
+
 def _or_from_catalogue(
-    state: LibraryState, passages: list[Passage], own: Sequence[Answer], top: int
+    state: LibraryState, fold: int | None, passages: list[Passage], own: Sequence[Answer], top: int
 ) -> list[Answer]:
     """A library's own model knows only the labelled ragas. It answers where the shipped one picks any of those."""
-
-    def fit() -> Arrays:
-        training = library_training_set(state, "raga", state.all_labels("raga"), in_catalogue_space=True)
-        return RagaClassifier.fit(training, model=shipped_model()).to_arrays()
-
     rows = [row for row, each in enumerate(passages) if each.item.catalogue_vector is not None]
     answers = list(own)
     if rows:
         labelled = set(classifier(state, "raga").references.keys.tolist())
-        shipped = RagaClassifier.from_arrays(state.cached("raga-catalogue", fit))
+        shipped = _classifier(state, "raga", fold, in_catalogue_space=True)
         asked = stacked([passages[row].in_catalogue_space() for row in rows])
         for row, answer in zip(rows, shipped.predict(asked, top=top), strict=True):
             if answer.candidates[0].key not in labelled:

@@ -47,6 +47,11 @@ def pool_voice(statistics: np.ndarray, sung: Sequence[Span], spans: Sequence[Spa
     return unit(pooled)
 
 
+def seconds_in_rows(sung: Sequence[Span], rows: int) -> np.ndarray:
+    """How much of each 5 s row is sung."""
+    return np.diff(_seconds_before(np.arange(rows + 1) * CHUNK_S, sung)) if sung else np.zeros(rows)
+
+
 def _seconds_before(times_s: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
     """How much of `spans`, which are in order, lies before each time."""
     edges_s = np.array(spans)

@@ -1,0 +1,109 @@
+"""The cohort: a sample of a library's recordings, labelled or not, which shows what its voices are like.
+
+It gives the space in which voices are compared, and the neighbours against which a likeness is judged.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vecraga.learning.classifier import PassageBatch
+from vecraga.learning.neighbours import nearest
+from vecraga.numerics import means_by, unit, whitening
+
+_SAME_VOICE_POWER = 4
+"""Cosines are raised to this, to count how many recordings have much the same voice."""
+_VOICES_TO_TRUST = 2
+"""With one more voice than this, half of their mean is removed."""
+_WHITENING_SHRINKAGE = 1.0
+"""Added to the covariance within voices, in units of its mean eigenvalue."""
+_NEIGHBOURS = 5
+_NEIGHBOURS_TOTAL_WEIGHT = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    vectors: np.ndarray
+    """Unit [passages, D]."""
+    performances: np.ndarray
+    centre: np.ndarray
+    """What the voices share, such as an era or a language."""
+    voices: np.ndarray
+    """Roughly how many different voices there are."""
+    residuals: np.ndarray
+    """[n, D]: examples of what varies within one voice."""
+
+    @classmethod
+    def of(cls, passages: PassageBatch) -> Self:
+        vectors, windows, owners = passages.vectors, passages.windows.astype(np.float32), passages.owners
+        # One singer may fill most of a library, and is then no more typical than the others.
+        weights = 1 / (np.maximum(vectors @ vectors.T, 0) ** _SAME_VOICE_POWER).sum(axis=1)
+        voices = weights.sum()
+        centre = weights @ vectors / voices * (voices - 1) / (voices - 1 + _VOICES_TO_TRUST)
+        within = (windows - means_by(windows, owners)[owners])[passages.window_counts[owners] > 1]
+        first, second = _mutual_neighbours(unit(vectors - centre), passages.performances)
+        residuals = np.vstack([within, vectors[first] - vectors[second]])
+        return cls(vectors, passages.performances, centre, np.array(voices), residuals)
+
+
+class Placed(NamedTuple):
+    """Voices in a `VoiceSpace`."""
+
+    vectors: np.ndarray
+    neighbourhoods: np.ndarray
+    """Each averaged with its nearest in the cohort, which weakens what is particular to one recording."""
+    crowding: np.ndarray
+    """The mean cosine to those. In a crowd of like voices, a likeness means less."""
+
+
+@dataclass(frozen=True, eq=False)
+class VoiceSpace:
+    """Centred, and whitened by what varies within a voice."""
+
+    centre: np.ndarray
+    whitening: np.ndarray
+    cohort: np.ndarray
+    cohort_performances: np.ndarray
+    cohort_crowding: np.ndarray
+    voices: np.ndarray
+
+    @classmethod
+    def fit(cls, cohort: Cohort, within_singers: np.ndarray) -> Self:
+        """`within_singers` [n, D] adds what labels show to vary within a voice."""
+        residuals = np.vstack([cohort.residuals, within_singers], dtype=np.float32)
+        matrix = whitening(residuals, shrinkage=_WHITENING_SHRINKAGE, freedom=len(residuals) / 2)
+        vectors, performances = unit((cohort.vectors - cohort.centre) @ matrix), cohort.performances
+        crowding = _nearest_others(vectors, performances, vectors, performances, _NEIGHBOURS)[0].mean(axis=1)
+        return cls(cohort.centre, matrix, vectors, performances, crowding, cohort.voices)
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """Voice embeddings [n, D] as unit vectors in this space."""
+        return unit((vectors - self.centre) @ self.whitening)
+
+    def place(self, projected: np.ndarray, performances: np.ndarray) -> Placed:
+        cosines, rows = _nearest_others(
+            projected, performances, self.cohort, self.cohort_performances, _NEIGHBOURS
+        )
+        # A neighbour counts less if it has closer ones, or a lone voice would be pulled into the nearest crowd.
+        weights = np.minimum(cosines / np.maximum(self.cohort_crowding[rows], 0.1), 1) ** 2
+        around = np.einsum("nk,nkd->nd", weights, self.cohort[rows]) * _NEIGHBOURS_TOTAL_WEIGHT / _NEIGHBOURS
+        return Placed(projected, unit(projected + around), cosines.mean(axis=1))
+
+
+def _nearest_others(
+    queries: np.ndarray, own: np.ndarray, vectors: np.ndarray, performances: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cosines and rows [queries, count] of the nearest from other performances. The cosine is 0 for none."""
+    cosines, rows = nearest(queries, vectors, count + 1)
+    cosines = np.where((rows >= 0) & (performances[rows] != own[:, None]), np.maximum(cosines, 0), 0)
+    order = np.argsort(-cosines, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(cosines, order, axis=1), np.take_along_axis(rows, order, axis=1)
+
+
+def _mutual_neighbours(vectors: np.ndarray, performances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs in which each is among the other's two nearest. Most are of one singer, if the cohort is large."""
+    cosines, rows = _nearest_others(vectors, performances, vectors, performances, 2)
+    own = np.arange(len(vectors))[:, None]
+    is_pair = (cosines > 0.3) & (rows[rows] == own[..., None]).any(axis=2) & (own < rows)
+    return np.nonzero(is_pair)[0], rows[is_pair]
