@@ -5,7 +5,7 @@ python -m training.singer_calibration
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -14,11 +14,12 @@ from scipy.optimize import minimize
 from training.songs import SINGER_SETS
 from training.voice_models import EmbeddedSong, embedded_songs, singer_classifier, song_passages
 from vecraga.learning.singers import log_probabilities
+from vecraga.numerics import unit
 from vecraga.runtime.weights import weights_path
 
 CALIBRATION_SETS = (*SINGER_SETS, "alapana", "pop+alapana")
-_LIBRARIES_PER_SET = 80
-_RIDGE = 1e-4
+_LIBRARIES_PER_SET = 100
+_RIDGE = 1e-5
 
 
 def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
@@ -48,12 +49,19 @@ def _random_library(
     return labelled, list(dict.fromkeys(labelled + others))
 
 
+def _in_one_setting(songs: list[EmbeddedSong], random: np.random.Generator) -> list[EmbeddedSong]:
+    """As if all shared a style or a studio that the voice model does not know, which makes strangers alike."""
+    shared = unit(random.normal(size=songs[0].vectors.shape[1])) * random.uniform(0.3, 0.9)
+    return [replace(sung, vectors=unit(sung.vectors + shared).astype(np.float32)) for sung in songs]
+
+
 @cache
 def _trials(name: str) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
     random, trials = np.random.default_rng(0), []
-    songs = [sung for part in name.split("+") for sung in embedded_songs(part) if sung.spans]
+    as_recorded = [sung for part in name.split("+") for sung in embedded_songs(part) if sung.spans]
     for _ in range(_LIBRARIES_PER_SET):
+        songs = _in_one_setting(as_recorded, random) if random.random() < 0.35 else as_recorded
         labelled, library = _random_library(songs, random)
         classifier = singer_classifier(labelled, library, np.zeros(0))
         tested = [sung for sung in songs if sung not in labelled]
@@ -69,17 +77,32 @@ def _trials(name: str) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
 def fit_calibration(sets: Sequence[str]) -> np.ndarray:
     trials = [trial for name in sets for trial in _trials(name)]
 
-    def loss_and_slope(calibration: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, slope = 0.0, np.zeros_like(calibration)
+    def measured(calibration: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The loss, its slope and its curvature. The terms are so alike that only Newton's method is quick."""
+        ridge = _RIDGE * len(trials)
+        loss, slope, curvature = (
+            ridge * calibration @ calibration / 2,
+            ridge * calibration,
+            ridge * np.eye(len(calibration)),
+        )
         for terms, truth, weights in trials:
             logs = log_probabilities(terms @ calibration)
-            wanted = np.eye(logs.shape[1])[truth]
+            chances, wanted = np.exp(logs[:, :-1]), np.eye(logs.shape[1])[truth]
+            flat, means = terms.reshape(-1, len(calibration)), np.einsum("nk,nkt->nt", chances, terms)
             loss -= weights @ (logs * wanted).sum(axis=1)
-            slope += np.tensordot((np.exp(logs) - wanted)[:, :-1] * weights[:, None], terms, 2)
-        ridge = _RIDGE * calibration
-        return loss / len(trials) + ridge @ calibration / 2, slope / len(trials) + ridge
+            slope += ((chances - wanted[:, :-1]) * weights[:, None]).ravel() @ flat
+            curvature += flat.T * (chances * weights[:, None]).ravel() @ flat - means.T * weights @ means
+        return loss, slope, curvature
 
-    return minimize(loss_and_slope, np.zeros(trials[0][0].shape[2]), jac=True).x.astype(np.float32)
+    remembered = lru_cache(1)(lambda values: measured(np.array(values)))
+    return minimize(
+        lambda values: remembered(tuple(values))[:2],
+        np.zeros(trials[0][0].shape[2]),
+        jac=True,
+        hess=lambda values: remembered(tuple(values))[2],
+        method="trust-exact",
+        options={"gtol": 0.01, "initial_trust_radius": 10},
+    ).x.astype(np.float32)
 
 
 def main() -> None:

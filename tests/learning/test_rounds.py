@@ -6,7 +6,7 @@ import pytest
 from vecraga.learning.classifier import BULK, DIRECT, Given, PassageBatch, TrainingSet, limit_self_labels
 from vecraga.learning.content import confident_stretches, fit_adapter, learn_content
 from vecraga.learning.neighbours import neighbourhoods
-from vecraga.learning.review import doubtful_labels, next_to_label
+from vecraga.learning.review import doubtful_labels, held_out_answers, next_to_label
 from vecraga.learning.rounds import RoundInputs, gate_rounds, learn_names
 from vecraga.learning.singers import SingerClassifier
 from vecraga.numerics import unit
@@ -133,7 +133,8 @@ def test_review_doubts_only_the_wrong_label(wrong):
     singers = "abc" * 4 + "z"
     given = {row: Given((name,)) for row, name in (dict(enumerate(singers)) | wrong).items()}
     given[5] = Given(("a", "c"))  # a duet is right when either singer is heard
-    doubts = doubtful_labels(SingerClassifier.fit, PassageBatch.of(windows_of(singers)), given)
+    passages = PassageBatch.of(windows_of(singers))
+    doubts = doubtful_labels(held_out_answers(SingerClassifier.fit, passages, given), passages, given)
     assert {doubt.row: doubt.answer.candidates[0].name for doubt in doubts} == {
         row: singers[row] for row in wrong
     }

@@ -1,11 +1,17 @@
+import math
+from functools import partial
+
 import numpy as np
 import pytest
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import NO_LABELS, PassageBatch, TrainingSet
-from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine, singer_segments
-from vecraga.numerics import unit
+from vecraga.learning.classifier import NO_LABELS, Given, PassageBatch, TrainingSet
+from vecraga.learning.cohort import Cohort
+from vecraga.learning.diarisation import find_turns
+from vecraga.learning.review import doubtful_singers, held_out_answers
+from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine
+from vecraga.numerics import runs, unit
 from vecraga.voice.embedding import DIM
 from vecraga.voice.timeline import Segment
 
@@ -36,9 +42,8 @@ def ask(classifier, singer):
     return classifier.predict(PassageBatch.of([sing(singer, 999)]))[0]
 
 
-@pytest.mark.parametrize("score", SCORES)
-def test_names_known_singers_and_not_a_stranger(score):
-    classifier = fit(solos("ABCD"), score=score)
+def test_names_known_singers_and_not_a_stranger():
+    classifier = fit(solos("ABCD"))
     assert [ask(classifier, singer).name for singer in "ABCDZ"] == ["A", "B", "C", "D", None]
     assert ask(classifier, "Z").verdict == "unknown"
 
@@ -63,12 +68,11 @@ def test_without_labels_every_voice_is_unknown():
     assert (ask(empty, "A").verdict, ask(empty, "A").candidates) == ("unknown", [])
 
 
-@pytest.mark.parametrize("score", SCORES)
-def test_500_songs_do_not_swallow_two_of_a_similar_voice(score):
+def test_500_songs_do_not_swallow_two_of_a_similar_voice():
     def cousin(song):
         return unit(sing("A", 1000 + song) + 0.7 * sing("B", song))
 
-    classifier = fit([*solos("A", songs=500), ("B", cousin(0)), ("B", cousin(1)), *solos("CD")], score=score)
+    classifier = fit([*solos("A", songs=500), ("B", cousin(0)), ("B", cousin(1)), *solos("CD")])
     assert {
         answer.candidates[0].name for answer in classifier.predict(PassageBatch.of(cousin(2)[:, None]))
     } == {"B"}
@@ -92,7 +96,7 @@ def test_singers_known_only_together_are_not_told_apart_by_chance():
 
 
 def test_arrays_restore_the_same_answers(tmp_path):
-    classifier = fit(solos("ABC"), score="top5")
+    classifier = fit(solos("ABC"))
     np.savez(tmp_path / "classifier.npz", allow_pickle=False, **classifier.to_arrays())
     assert ask(SingerClassifier.from_arrays(dict(np.load(tmp_path / "classifier.npz"))), "B") == ask(
         classifier, "B"
@@ -101,7 +105,7 @@ def test_arrays_restore_the_same_answers(tmp_path):
 
 def test_an_unknown_score_is_refused():
     with pytest.raises(UsageError, match="centroid"):
-        fit(solos("A"), score="median")
+        classify_by_cosine(sing("A", 0), np.array([*"AB" * 4]), sing("A", 1), score="median")
 
 
 def test_the_scores_differ_as_the_thesis_defines_them():
@@ -111,15 +115,70 @@ def test_the_scores_differ_as_the_thesis_defines_them():
     assert answers == {"max": "A", "mean": "B", "top5": "B", "centroid": "B"}
 
 
+def library_of(songs):
+    return Cohort.of(PassageBatch.of([vectors for _, vectors in songs]))
+
+
+def in_one_hall(singer, song):
+    return unit(sing(singer, song) + 1.3 * sing("H", 0, 1))
+
+
+def test_the_unlabelled_recordings_keep_a_name_from_strangers_who_sound_much_the_same():
+    songs = [(singer, in_one_hall(singer, song)) for singer in "ABC" for song in range(10)]
+    classifier = fit(songs[:1], cohort=library_of(songs))
+    answers = classifier.predict(PassageBatch.of([vectors for _, vectors in songs]))
+    assert [answer.name for answer in answers[1:]] == ["A"] * 9 + [None] * 20
+
+
+def test_a_library_of_one_singer_is_named_from_a_few_labels():
+    songs = solos("A", songs=40)
+    assert ask(fit(songs[:3], cohort=library_of(songs)), "A").name == "A"
+
+
+def turns(rows, classifier, credits=()):
+    """Each letter of `rows` sings for 5 s, and a dash is a pause."""
+    statistics = np.array([sing(singer, 5, len(rows))[row] for row, singer in enumerate(rows)], np.float16)
+    segments = [
+        Segment(Span(5 * run.start, 5 * run.stop), "silence" if rows[run.start] == "-" else "vocal")
+        for run in runs(np.array([singer == "-" for singer in rows]))
+    ]
+    found = find_turns(statistics, segments, classifier, credits=credits)
+    return [(round(turn.segment.span.start_s), turn.voice, turn.singer) for turn in found if turn.voice]
+
+
 def test_a_duet_shows_who_sings_when():
-    statistics = np.concatenate([sing("A", 5, 4), sing("B", 5, 4), sing("Z", 5, 4)]).astype(np.float16)
-    parts = [(0, 3, "instrumental"), (3, 38, "vocal"), (38, 41, "silence"), (41, 60, "vocal")]
-    segments = [Segment(Span(start_s, end_s), content) for start_s, end_s, content in parts]
-    turns = singer_segments(statistics, segments, fit(solos("ABC")))
-    assert [(*segment.span, name) for segment, name in turns] == [
-        (0, 3, None),
-        (3, 20, "A"),
-        (20, 38, "B"),
-        (38, 41, None),
-        (41, 60, None),
+    assert turns("AAAABBBB-ZZZZAAA", fit(solos("ABC"))) == [
+        (0, 1, "A"),
+        (20, 2, "B"),
+        (45, 3, None),
+        (65, 1, "A"),
+    ]
+
+
+def test_voices_are_told_apart_without_any_label():
+    nobody = SingerClassifier.fit(NO_LABELS, cohort=library_of(solos("KLM")))
+    assert turns("XXXYYYXXXYYY", nobody) == [(0, 1, None), (15, 2, None), (30, 1, None), (45, 2, None)]
+    assert turns("X" * 30, nobody) == [(0, 1, None)]
+
+
+def test_one_label_names_all_of_a_voices_turns():
+    found = turns("XXXYYYXXXYYY", fit(solos("AB")), [(Span(17, 28), ("Yamuna",))])
+    assert found == [(0, 1, None), (15, 2, "Yamuna"), (30, 1, None), (45, 2, "Yamuna")]
+
+
+@pytest.mark.parametrize(("credited", "expected"), [("AB", "AB"), ("AN", "AN"), ("MN", [None, None])])
+def test_only_credited_singers_are_chosen(credited, expected):
+    found = turns("AAAABBBB", fit(solos("ABC")), [(Span(0, math.inf), tuple(credited))])
+    assert [singer for *_, singer in found] == list(expected)
+
+
+def test_review_finds_one_voice_under_three_names_and_one_name_on_several_voices():
+    names = {"Lata": "AA", "Latha": "AA", "L. M.": "A", "Composer": "BCDE", "Rafi": "FFF", "Asha": "GG"}
+    songs = [(name, singer) for name, singers in names.items() for singer in singers]
+    passages = PassageBatch.of([sing(singer, song) for song, (_, singer) in enumerate(songs)])
+    given = {row: Given((name,)) for row, (name, _) in enumerate(songs)}
+    trainer = partial(SingerClassifier.fit, cohort=Cohort.of(passages))
+    assert doubtful_singers(trainer, passages, given, held_out_answers(trainer, passages, given)) == [
+        ("one voice", ["Lata", "Latha", "L. M."]),
+        ("several voices", ["Composer"]),
     ]

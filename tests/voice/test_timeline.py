@@ -5,6 +5,7 @@ import pytest
 
 from vecraga.audio.spans import Span
 from vecraga.learning.content import ContentAdapter
+from vecraga.learning.timbres import Timbres
 from vecraga.numerics import viterbi
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.timeline import CONTENTS, FEATURES, INSTRUMENTAL, SILENCE, SPEECH, VOCAL, Segment, segments
@@ -116,3 +117,22 @@ def test_no_labels_or_agreeing_labels_change_nothing(frames):
         content("v" * frames), sound(1, frames), np.full(frames, CONTENTS.index("vocal"))
     )
     assert np.array_equal(adapter.apply(content("vi~"), sound(1, 3)), content("vi~"))
+
+
+def timbre(seed, rows):
+    return np.random.default_rng(seed).normal(size=512) + np.random.default_rng([seed, rows]).normal(
+        size=(rows, 512)
+    )
+
+
+def test_a_labelled_instrument_that_surely_seems_to_sing_is_known_by_its_timbre():
+    sarangi, singer = 1, 2
+    timbres = Timbres.fit([(content("v" * 40), timbre(sarangi, 4), np.full(40, INSTRUMENTAL))])
+    corrected = timbres.apply(content("v" * 60), np.vstack([timbre(sarangi, 3), timbre(singer, 3)]))
+    assert corrected.argmax(axis=1).tolist() == [INSTRUMENTAL] * 30 + [VOCAL] * 30
+
+
+@pytest.mark.parametrize("labelled", ["v" * 10, "i" * 40 + "v" * 20])
+def test_a_loose_label_on_an_interlude_does_not_make_the_singer_an_instrument(labelled):
+    timbres = Timbres.fit([(content(labelled), timbre(2, 6), np.full(len(labelled), INSTRUMENTAL))])
+    assert set(timbres.apply(content("v" * 30), timbre(2, 3)).argmax(axis=1)) == {VOCAL}

@@ -3,6 +3,7 @@
 It gives the space in which voices are compared, and the neighbours against which a likeness is judged.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import means_by, unit, whitening
+from vecraga.numerics import unit, whitening
 
 _SAME_VOICE_POWER = 4
 """Cosines are raised to this, to count how many recordings have much the same voice."""
@@ -36,14 +37,18 @@ class Cohort:
 
     @classmethod
     def of(cls, passages: PassageBatch) -> Self:
-        vectors, windows, owners = passages.vectors, passages.windows.astype(np.float32), passages.owners
+        vectors, windows = passages.vectors, passages.windows.astype(np.float32)
         # One singer may fill most of a library, and is then no more typical than the others.
         weights = 1 / (np.maximum(vectors @ vectors.T, 0) ** _SAME_VOICE_POWER).sum(axis=1)
         voices = weights.sum()
         centre = weights @ vectors / voices * (voices - 1) / (voices - 1 + _VOICES_TO_TRUST)
-        within = (windows - means_by(windows, owners)[owners])[passages.window_counts[owners] > 1]
+        within = [
+            _within_voices(own)
+            for own in np.split(windows, passages.window_counts.cumsum()[:-1])
+            if len(own) > 1
+        ]
         first, second = _mutual_neighbours(unit(vectors - centre), passages.performances)
-        residuals = np.vstack([within, vectors[first] - vectors[second]])
+        residuals = np.vstack([*within, vectors[first] - vectors[second]])
         return cls(vectors, passages.performances, centre, np.array(voices), residuals)
 
 
@@ -89,6 +94,13 @@ class VoiceSpace:
         weights = np.minimum(cosines / np.maximum(self.cohort_crowding[rows], 0.1), 1) ** 2
         around = np.einsum("nk,nkd->nd", weights, self.cohort[rows]) * _NEIGHBOURS_TOTAL_WEIGHT / _NEIGHBOURS
         return Placed(projected, unit(projected + around), cosines.mean(axis=1))
+
+
+def _within_voices(windows: np.ndarray) -> np.ndarray:
+    """How each window differs from the third of its recording that is most like it. The rest may be another singer."""
+    count = math.ceil((len(windows) - 1) / 3)
+    alike = np.argsort(-windows @ windows.T, axis=1)[:, 1 : count + 1]
+    return (windows - windows[alike].mean(axis=1)) * (count / (count + 1)) ** 0.5
 
 
 def _nearest_others(
