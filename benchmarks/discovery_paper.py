@@ -10,24 +10,13 @@ import numpy as np
 from benchmarks.discovery_draws import Draw, drawn
 from benchmarks.report import print_table
 from training.raga_models import FOLDS, raw_features, tested_tracks, trained_model
-from vecraga.learning.clustering import Tree, cluster
 from vecraga.learning.discovery import encode, mine_pairs
 from vecraga.learning.discovery_lessons import IMPROVED, PAPER, EncoderSettings
+from vecraga.learning.paper_tables import CLUSTERERS, METRICS, cluster_windows
 from vecraga.learning.scores import agreement, cluster_scores, matched_confusion
 
 TRAINED_DRAWS = 5
 LABELLED_RAGAS = 12
-CLUSTERERS = {"threshold": "Cosine", "tsne": "t-SNE", "umap": "UMAP", "kmeans": "k-means"}
-METRICS = {
-    "silhouette": "SS",
-    "davies_bouldin": "DBI",
-    "calinski_harabasz": "CHI",
-    "ari": "ARI",
-    "nmi": "NMI",
-    "mutual_information": 'MI (its "NMI")',
-    "paper_accuracy": "ACC (draws where valid)",
-    "hungarian_accuracy": "Hungarian",
-}
 ABLATION = {
     "BCE alone": replace(PAPER, contrastive=0, consistency=0),
     "contrastive alone": replace(PAPER, pairwise=0, consistency=0),
@@ -59,7 +48,7 @@ def train_encoders(wanted: list[tuple[Draw, EncoderSettings]]) -> Spaces:
 
 
 def groups_in(vectors: np.ndarray, draw: Draw, method: str = "kmeans") -> np.ndarray:
-    return cluster(vectors, Tree.grow(vectors, seed=draw.seed), draw.k, method=method, seed=draw.seed)
+    return cluster_windows(vectors, draw.k, method=method, seed=draw.seed)
 
 
 def print_by_clusterer(title: str, draws: Sequence[Draw], spaces: Spaces, *, with_raw: bool = False) -> None:
@@ -87,6 +76,7 @@ def print_by_clusterer(title: str, draws: Sequence[Draw], spaces: Spaces, *, wit
 
 
 def _mean_text(values: list[float | None]) -> str:
+    """With the number of valid draws in brackets, if some are void."""
     valid = [value for value in values if value is not None]
     if not valid:
         return "void"

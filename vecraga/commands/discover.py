@@ -30,6 +30,9 @@ def discover(
     ] = None,
     only_new: Annotated[bool, typer.Option("--only-new", help="Leave out what is recognised.")] = False,
     tradition: AssumedTradition = None,
+    vectors: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Group another model's vectors. Needs --k.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same groups.")] = 0,
     every: Annotated[bool, typer.Option("--all", help="List every member of each group.")] = False,
     index: Index = None,
@@ -45,6 +48,7 @@ def discover(
         threshold=threshold,
         only_new=only_new,
         tradition=tradition,
+        vectors=vectors,
         seed=seed,
         plot=plot,
     )

@@ -19,6 +19,15 @@ def evaluate(
         typer.Option(metavar="WHAT", help="raga, singer or timeline. Default: all that have labels."),
     ] = None,
     group_by: GroupBy = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Your own split: a column of train and test, or a table with one."
+        ),
+    ] = None,
+    vectors: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Test another model's vectors beside ours.")
+    ] = None,
     no_shipped: Annotated[
         bool, typer.Option("--no-shipped", help="Name ragas from the library alone.")
     ] = False,
@@ -37,8 +46,10 @@ def evaluate(
 
     library = open_library(index)
     result = library.evaluate(
-        of or ("raga", "singer", "timeline"),
+        of or None,
         group_by=group_by,
+        split=split,
+        vectors=vectors,
         shipped=not no_shipped,
         classifiers=classifiers,
         pictures=pictures or library.folder / "evaluation",

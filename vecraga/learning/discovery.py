@@ -4,7 +4,7 @@ The "paper" space trains the novel class discovery encoder of Singh, Gupta and A
 "improved" a variant of it. The default space needs no training: it whitens and averages with neighbours.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import faiss
@@ -22,7 +22,7 @@ from vecraga.learning.discovery_lessons import (
     draw_peers,
 )
 from vecraga.learning.neighbours import nearest, nearest_others
-from vecraga.numerics import means_by, unit, whitening
+from vecraga.numerics import evenly_spaced, means_by, unit, whitening
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.workers import run_in_worker
 
@@ -46,6 +46,9 @@ _LONER_NEIGHBOUR_RANK = 3
 _MAX_LONER_SHARE = 0.1
 _MAX_LONER_COSINE = 0.4
 
+SAMPLED_ITEMS = 600
+WINDOWS_PER_ITEM = 14
+"""What whitening and the encoders learn from, so that their cost does not grow with the library."""
 NEGATIVES = 50
 """Negatives per anchor: the paper's M."""
 _MINED_NEIGHBOURS = 30
@@ -117,6 +120,22 @@ def find_groups(
     groups = _by_size(_assign_groups(space, vectors, loners, options, kind))
     centres = unit(means_by(vectors, groups + 1))[groups + 1]
     return Grouping(groups, space, np.einsum("nd,nd->n", vectors, centres).clip(-1, 1) * (groups >= 0))
+
+
+def group_windows(windows: Sequence[np.ndarray], options: Options, *, kind: str) -> Grouping:
+    """`find_groups` for items known only by their windows [n, D]. An encoder then has no consistency loss."""
+
+    def sample(_: EncoderSettings | None) -> Sample:
+        rows = sampled_rows(len(windows), np.random.default_rng(options.seed))
+        own = [windows[row][evenly_spaced(len(windows[row]), WINDOWS_PER_ITEM)] for row in rows]
+        return Sample.of(np.vstack(own, dtype=np.float32), np.repeat(rows, list(map(len, own))))
+
+    pooled = unit(np.array([own.sum(axis=0, dtype=np.float32) for own in windows]))
+    return find_groups(pooled, sample, options, kind=kind)
+
+
+def sampled_rows(items: int, random: np.random.Generator) -> np.ndarray:
+    return np.sort(random.permutation(items)[:SAMPLED_ITEMS])
 
 
 def whiten_within_items(vectors: np.ndarray, windows: np.ndarray, owners: np.ndarray) -> np.ndarray:

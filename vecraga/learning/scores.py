@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,37 @@ class ClassReport:
     @property
     def count(self) -> int:
         return sum(score.support for score in self.classes)
+
+
+@dataclass(frozen=True)
+class ItemPrediction:
+    """A labelled span, and the answer of a classifier that had not seen its recording."""
+
+    path: str
+    recording: str
+    start_s: float
+    end_s: float
+    fold: int
+    truth: str
+    predicted: str | None
+    """The likeliest name, even where `query` would not be sure."""
+    probability: float | None
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    title: str
+    columns: tuple[str, ...]
+    rows: dict[str, tuple[float | None, ...]]
+    """By method or class. None where a figure is void or does not apply."""
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A paper's tables, measured on a library."""
+
+    tables: list[ScoreTable]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -111,6 +142,10 @@ def class_report(truth: Sequence[str], answers: Sequence[str | None]) -> ClassRe
         classes=tuple(map(ClassScore, names, *(values.tolist() for values in columns), strict=False)),
         confusion=tuple(map(tuple, confusion.tolist())),
     )
+
+
+def accuracies(reports: Mapping[str, ClassReport]) -> dict[str, float]:
+    return {level: report.accuracy for level, report in reports.items()}
 
 
 def cluster_scores(vectors: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> ClusterScores:

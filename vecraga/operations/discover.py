@@ -11,11 +11,13 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import Answer, RagaCandidate, SingerCandidate
-from vecraga.learning.discovery import Grouping, Options, find_groups
+from vecraga.learning.discovery import WINDOWS_PER_ITEM, Grouping, Options, find_groups, sampled_rows
 from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
 from vecraga.numerics import at_most, unit
 from vecraga.operations.groups import as_discovery
+from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.contour import cut
 from vecraga.raga.names import OWN_PREFIX
@@ -32,10 +34,8 @@ from vecraga.state.records import NO_WINDOWS, WINDOW_KIND
 from vecraga.state.targets import recording_with_id
 from vecraga.state.transaction import Transaction
 
-_SAMPLED_ITEMS = 600
-_WINDOWS_PER_ITEM = 14
-_LABELLED_WINDOWS = 2000
-_VIEWS = 96
+LABELLED_WINDOWS = 2000
+VIEWS = 96
 _VOTERS = 24
 _CANDIDATES_PER_VOTER = 5
 _TYPICAL_ITEMS = 3
@@ -45,17 +45,29 @@ _LEAST_SVARA_SHARE = 0.03
 
 
 def discover(
-    state: LibraryState, kind: str, options: Options, *, only_new: bool, tradition: str | None
+    state: LibraryState,
+    kind: str,
+    options: Options,
+    *,
+    only_new: bool,
+    tradition: str | None,
+    vectors: Any = None,
 ) -> Discovery:
     if kind not in WINDOW_KIND:
         raise UsageError(f"Groups are of raga or of singer, not of {kind!r}.")
+    if tradition and kind == "singer":
+        raise UsageError("--tradition limits the nearest ragas, so it has no effect on groups of singers.")
+    own = None if vectors is None else OwnVectors(state, read_own_table(vectors), kind)
     items, left_out = _unlabelled_items(state, kind, tradition, only_new=only_new)
+    if own:
+        covered = list(filter(own.covers, items))
+        items, left_out = covered, left_out + Counter({NO_OWN_VECTOR: len(items) - len(covered)})
     if options.k and options.k > len(items) > 0:
         raise VecragaError(
             f"{options.k} groups were asked for, but there are only {len(items)} item(s) to group"
             f"{describe_left_out(left_out)}. Ask for fewer, or leave the number out to have it estimated."
         )
-    found = group_items(state, kind, items, options, use_labels=True)
+    found = own.group(items, options) if own else group_items(state, kind, items, options, use_labels=True)
     order = np.lexsort((-found.similarities, found.groups, found.groups < 0))
     members: list[list[Passage]] = [[] for _ in range(found.groups.max(initial=-1) + 1)]
     for row in order[: np.count_nonzero(found.groups >= 0)]:
@@ -123,22 +135,22 @@ def sample_windows(
 ) -> Sample:
     """A sample of windows, so that the cost does not grow with the library."""
     random = np.random.default_rng(seed)
-    rows = np.sort(random.permutation(len(items))[:_SAMPLED_ITEMS])
+    rows = sampled_rows(len(items), random)
     loaded = load_windows(state, kind, [items[row] for row in rows])
-    own = [each.windows.at_most(_WINDOWS_PER_ITEM) for each in loaded]
+    own = [each.windows.at_most(WINDOWS_PER_ITEM) for each in loaded]
     owners = np.repeat(rows, [len(windows.spans) for windows in own])
     spans, vectors = (np.vstack(parts) for parts in zip(*own, strict=True))
     if encoder is None:
         return Sample.of(vectors, owners)
     views = [
         (vectors[row], view)
-        for row in random.permutation(len(owners))[:_VIEWS]
+        for row in random.permutation(len(owners))[:VIEWS]
         for view in _transformed(state, kind, items[owners[row]], Span(*spans[row]), encoder, random)
     ]
     labels = [label for label in state.all_labels(kind) if use_labels and not label.is_self_label]
     labelled = library_training_set(state, kind, labels).vectors.reshape(-1, vectors.shape[1])
     pairs = np.array(views, np.float32).reshape(-1, 2, vectors.shape[1])
-    return Sample(vectors, owners, random.permutation(labelled)[:_LABELLED_WINDOWS], pairs)
+    return Sample(vectors, owners, random.permutation(labelled)[:LABELLED_WINDOWS], pairs)
 
 
 def _transformed(

@@ -1,110 +1,154 @@
 """`evaluate`: how often the library's answers match its own labels, on recordings held out."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import compress, product
 from statistics import fmean, mode
+from typing import Any
 
 import numpy as np
 
-from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import (
-    MAX_LABELS_PER_CLASS,
     MAX_WINDOWS_PER_CLASS,
     PassageBatch,
     RagaAnswer,
     Trainer,
     TrainingSet,
 )
-from vecraga.learning.content import fit_adapter
 from vecraga.learning.discovery import Options
 from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.scores import (
-    ClassReport,
     ClusterScores,
+    ItemPrediction,
+    accuracies,
     class_report,
     cluster_scores,
-    group_folds,
-    testable_labels,
     window_folds,
 )
 from vecraga.learning.singers import SCORES, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 from vecraga.numerics import sum_by, unit, whitened_projection
 from vecraga.operations.discover import group_items
+from vecraga.operations.evaluate_timeline import evaluate_timeline
+from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors, is_column_name, own_split, vector_column
 from vecraga.raga.features import surfaces
-from vecraga.raga.names import OWN_PREFIX
+from vecraga.raga.names import OWN_PREFIX, unambiguous_name
 from vecraga.results import Evaluation, Scores
-from vecraga.state.corrections import MAX_CONTENT_RECORDINGS, content_truths, labelled_part
 from vecraga.state.cross_validation import (
     ALL_CANDIDATES,
     Trial,
     column_values,
-    contours_of,
     cross_validate,
-    split_groups,
-    true_labels,
     used_in_fitting,
 )
 from vecraga.state.labels import is_labelled
 from vecraga.state.library_state import LibraryState, PathLike, absolute
-from vecraga.state.passages import Passage, kept_labels, labelled_passages, load_embedded, window_tonics
+from vecraga.state.passages import Passage, load_embedded, window_tonics
 from vecraga.state.predictions import trainer
-from vecraga.state.records import Features, Windows
+from vecraga.state.records import WINDOW_KIND, Windows
+from vecraga.state.splits import NothingToTest, Split, Splitting
 from vecraga.state.targets import recording_with_id
 from vecraga.voice.spectrogram import CHUNK_S
-from vecraga.voice.thesis_features import WINDOW_S as THESIS_WINDOW_S
 from vecraga.voice.thesis_features import require_thesis_extra
-from vecraga.voice.timeline import CONTENTS, FRAME_S, FRAMES_PER_CHUNK, VOCAL, frame_contents
 
 QUESTIONS = ("raga", "singer", "timeline")
 _SURFACE_AXES = 256
-_WINDOW_FRAMES = round(THESIS_WINDOW_S / FRAME_S)
-
-type Column = Mapping[str, set[str]]
-"""By recording, its values of the column to group by."""
 
 
-class NothingToTest(VecragaError):
-    """Too few labels of this kind. The message says what would do."""
+@dataclass(frozen=True)
+class Settings:
+    grouping: Options
+    group_by: str | None
+    shipped: bool
+    classifiers: bool
+    vectors: Any
+    """A table of another model's, or None."""
+    split: Any
+    """A column's name, a table with the column `split`, or None."""
 
 
 def evaluate(
-    state: LibraryState,
-    asked: Sequence[str],
-    grouping: Options,
-    *,
-    group_by: str | None,
-    shipped: bool,
-    classifiers: bool,
-    pictures: PathLike | None,
+    state: LibraryState, asked: Sequence[str] | None, settings: Settings, pictures: PathLike | None
 ) -> Evaluation:
-    if unknown := set(asked) - set(QUESTIONS):
+    if unknown := set(asked or ()) - set(QUESTIONS):
         raise UsageError(f"Cannot evaluate {min(unknown)!r}: choose from {', '.join(QUESTIONS)}.")
-    if classifiers := classifiers or state.pipeline.voice_recipe == "thesis":
+    own = {} if settings.vectors is None else _own_vectors(state, settings.vectors, asked)
+    asked, is_thesis = list(own or asked or QUESTIONS), state.pipeline.voice_recipe == "thesis"
+    _refuse_idle_options(settings, asked, is_thesis=is_thesis)
+    if classifiers := settings.classifiers or is_thesis:
         require_thesis_extra()
-    column = column_values(state, group_by) if group_by else {}
-    result = Evaluation(str(state.folder), group_by or "recording")
-    if group_by and (without := len(state.present) - len(column)):
+    group_by, split = settings.group_by, settings.split
+    splitting = Splitting(
+        column_values(state, group_by) if group_by else {}, None if split is None else own_split(state, split)
+    )
+    split_by = split if is_column_name(split) else "your table"
+    result = Evaluation(str(state.folder), (group_by or "recording") if split is None else split_by)
+    if group_by and (without := len(state.present) - len(splitting.column)):
         result.notes.append(f"{without} recording(s) have no {group_by}: each is a group of its own.")
     tests = {
-        "raga": partial(_evaluate_ragas, shipped=shipped, grouping=grouping),
-        "singer": partial(_evaluate_singers, classifiers=classifiers, grouping=grouping),
-        "timeline": partial(_evaluate_timeline, classifiers=classifiers),
+        "raga": partial(_evaluate_ragas, own=own.get("raga"), settings=settings),
+        "singer": partial(
+            _evaluate_singers, own=own.get("singer"), settings=settings, classifiers=classifiers
+        ),
+        "timeline": partial(evaluate_timeline, classifiers=is_thesis),
     }
     for question in dict.fromkeys(asked):
         try:
-            result.scores[question] = tests[question](state, column)
+            result.scores[question] = tests[question](state, splitting)
         except NothingToTest as reason:
             result.not_tested[question] = str(reason)
     if not result.scores:
         raise VecragaError("\n".join(["There is nothing to evaluate.", *result.not_tested.values()]))
+    _refuse_idle_options(settings, result.scores, *result.not_tested.values(), is_thesis=is_thesis)
+    _explain_missing_grouping(result, settings)
     if pictures is not None:
         _draw(result, pictures)
     return result
+
+
+def _own_vectors(state: LibraryState, source: Any, asked: Sequence[str] | None) -> dict[str, OwnVectors]:
+    """For each question asked, or else for each that the table has vectors for."""
+    if asked and "timeline" in asked:
+        raise UsageError("--vectors has no effect on the timeline. Choose --of raga or --of singer.")
+    table = read_own_table(source)
+    kinds = asked or [kind for kind in WINDOW_KIND if vector_column(table, kind)] or ["raga"]
+    return {kind: OwnVectors(state, table, kind) for kind in kinds}
+
+
+def _grouped(settings: Settings, questions: Collection[str]) -> list[str]:
+    """The questions on which `discover` is scored. Without the shipped model, ragas have no vectors to group."""
+    has_raga_vectors = settings.shipped or settings.vectors is not None
+    return [each for each in questions if each == "singer" or (each == "raga" and has_raga_vectors)]
+
+
+def _refuse_idle_options(
+    settings: Settings, questions: Collection[str], *reasons: str, is_thesis: bool
+) -> None:
+    """`reasons` say why other questions are not among `questions`."""
+    if not settings.shipped and "raga" not in questions:
+        idle = "--no-shipped has no effect unless ragas are tested."
+    elif settings.classifiers and not ("singer" in questions or (is_thesis and "timeline" in questions)):
+        idle = "--classifiers has no effect unless singers are tested, or a thesis library's timeline."
+    elif settings.grouping != Options() and not _grouped(settings, questions):
+        idle = "--method and --space have no effect unless singers are tested, or ragas without --no-shipped."
+    else:
+        return
+    raise UsageError("\n".join([idle, *reasons]))
+
+
+def _explain_missing_grouping(result: Evaluation, settings: Settings) -> None:
+    grouped = _grouped(settings, result.scores)
+    reasons = [
+        f"Discovery of {kind}s is not scored: it needs two names, each on most of an item that is tested."
+        for kind in grouped
+        if result.scores[kind].clustering is None
+    ]
+    if settings.grouping != Options() and len(reasons) == len(grouped):
+        raise UsageError("\n".join(["--method and --space have no effect here.", *reasons]))
+    result.notes += reasons
 
 
 def _draw(result: Evaluation, folder: PathLike) -> None:
@@ -122,90 +166,57 @@ def _draw(result: Evaluation, folder: PathLike) -> None:
             result.scores[question] = replace(scores, picture=str(path))
 
 
-# Ragas and singers
+def _scores(
+    state: LibraryState, split: Split, fit: Trainer, trial: Trial, others: dict[str, dict[str, float]]
+) -> Scores:
+    named = [truth == answer.candidates[0].key for truth, answer in trial.recordings if answer.name]
+    return Scores(
+        reports=trial.reports(split.kind),
+        recordings=len({label.recording for label in compress(split.labels, split.tested)}),
+        groups=len(np.unique(split.groups[split.tested])),
+        left_out=dict(+split.left_out),
+        other_methods=others,
+        named=len(named) / len(trial.recordings),
+        right_when_named=fmean(named) if named else None,
+        leaky_window_accuracy=None if split.is_own else _leaky_accuracy(split, fit),
+        predictions=_predictions(state, split, trial),
+    )
 
 
-class _Split:
-    """A library's labelled passages in folds, and which of them can be tested."""
-
-    def __init__(self, state: LibraryState, kind: str, column: Column) -> None:
-        if not (labels := true_labels(state, kind)):
-            raise NothingToTest(f"No recording has a {kind} label from a person. `vecraga label` gives one.")
-        budgets = kept_labels(labels)
-        self.kind, self.passages = kind, labelled_passages(state, kind, budgets)
-        if not self.passages:
-            raise NothingToTest(
-                f"No {'melody' if kind == 'raga' else 'singing'} lies under the {kind} labels."
-            )
-        self.labels = [passage.label for passage in self.passages if passage.label]
-        self.budgets = [budgets[label] for label in self.labels]
-        self.names = np.array([label.values[0] for label in self.labels])
-        self.contours = contours_of(state, {label.recording for label in self.labels})
-        group_of = split_groups(state, self.contours, column)
-        self.groups = np.array([group_of[label.recording] for label in self.labels])
-        self.folds = group_folds(self.names.tolist(), self.groups.tolist())
-        self.tested = np.ones(len(self.labels), bool)
-        self.left_out = Counter[str]()
-        self.left_out[f"its {kind} has {MAX_LABELS_PER_CLASS} newer labels"] = len(labels) - len(budgets)
-        self.left_out["no current analysis of melody or singing lies under it"] = len(budgets) - len(
-            self.labels
-        )
-
-    def leave_out(self, chosen: np.ndarray, reason: str) -> None:
-        """Those passages are still learnt from."""
-        self.left_out[reason] += int(np.count_nonzero(chosen & self.tested))
-        self.tested &= ~chosen
-        if not self.tested.any():
-            reasons = "; ".join(f"{count}: {reason}" for reason, count in (+self.left_out).items())
-            raise NothingToTest(f"No {self.kind} label can be tested ({reasons}).")
-
-    def leave_out_lone_names(self, needs_an_example: np.ndarray | bool = True) -> None:
-        is_lone = ~np.isin(
-            self.names, list(map(str, testable_labels(self.names.tolist(), self.groups.tolist())))
-        )
-        self.leave_out(
-            is_lone & needs_an_example, f"its {self.kind} has no other labelled recording to learn from"
-        )
-
-    def windows(self) -> tuple[list[Passage], np.ndarray]:
-        """Each sampled window as a passage, and the row that it is from."""
-        windows, owners = [], []
-        for row, (passage, budget) in enumerate(zip(self.passages, self.budgets, strict=True)):
-            sampled = passage.windows.at_most(budget)
-            for number, span in enumerate(map(Span._make, sampled.spans.tolist())):
-                seconds = min(passage.seconds / len(passage.windows.spans), span.duration_s)
-                windows.append(
-                    replace(
-                        passage.with_windows(sampled.select(np.array([number]))), span=span, seconds=seconds
-                    )
-                )
-                owners.append(row)
-        return windows, np.array(owners)
-
-    def scores(self, fit: Trainer, trial: Trial, others: Mapping[str, dict[str, ClassReport]]) -> Scores:
-        windows, owners = self.windows()
-        leaky = cross_validate(
-            windows, fit, window_folds(len(windows)), self.tested[owners], labels=MAX_WINDOWS_PER_CLASS
-        )
-        named = [truth == answer.candidates[0].key for truth, answer in trial.recordings if answer.name]
-        return Scores(
-            reports=trial.reports(self.kind),
-            recordings=len({self.labels[row].recording for row in np.flatnonzero(self.tested)}),
-            groups=len(np.unique(self.groups[self.tested])),
-            left_out=dict(+self.left_out),
-            other_methods={method: _accuracies(reports) for method, reports in others.items()},
-            named=len(named) / len(trial.recordings),
-            right_when_named=fmean(named) if named else None,
-            leaky_window_accuracy=leaky.reports(self.kind)["window"].accuracy,
-        )
+def _leaky_accuracy(split: Split, fit: Trainer) -> float | None:
+    windows, owners = split.windows()
+    if len(windows) == len(split.passages):  # one window each, which cannot lie on both sides
+        return None
+    folds = window_folds(len(windows))
+    leaky = cross_validate(windows, fit, folds, split.tested[owners], labels=MAX_WINDOWS_PER_CLASS)
+    return leaky.reports(split.kind)["window"].accuracy
 
 
-def _accuracies(reports: Mapping[str, ClassReport]) -> dict[str, float]:
-    return {level: report.accuracy for level, report in reports.items()}
+def _predictions(state: LibraryState, split: Split, trial: Trial) -> list[ItemPrediction]:
+    paths, found = state.paths(split.contours), []
+    shown = unambiguous_name if split.kind == "raga" else str
+    for row, (truth, answer) in zip(dict.fromkeys(trial.owners), trial.recordings, strict=True):
+        id_, best = split.labels[row].recording, answer.candidates[0] if answer.candidates else None
+        likeliest = (shown(best.key), best.probability) if best else (None, None)
+        place = (paths[id_], id_, *split.passages[row].span)
+        found.append(ItemPrediction(*place, int(split.folds[row]), shown(truth), *likeliest))
+    return sorted(found, key=lambda each: (each.path, each.start_s))
 
 
-def _evaluate_ragas(state: LibraryState, column: Column, *, shipped: bool, grouping: Options) -> Scores:
-    split, knows_catalogue = _Split(state, "raga", column), shipped and state.pipeline.raga_model is None
+def _switch_to(own: OwnVectors, split: Split, fit: Trainer) -> dict[str, dict[str, float]]:
+    """Gives `split` the user's vectors, and returns the accuracy that ours had. The windows of the two may differ."""
+    ours = cross_validate(split.passages, fit, split.folds, split.tested).reports(split.kind)
+    split.passages = list(map(own.given_to, split.passages))
+    return {"vecraga's vectors": {"recording": ours["recording"].accuracy}}
+
+
+def _evaluate_ragas(
+    state: LibraryState, splitting: Splitting, *, own: OwnVectors | None, settings: Settings
+) -> Scores:
+    split, shipped = Split(state, "raga", splitting), settings.shipped
+    knows_catalogue = shipped and not own and state.pipeline.raga_model is None
+    if own:
+        split.keep_only(own.covers, NO_OWN_VECTOR)
     if shipped:
         seen = used_in_fitting(state, split.contours)
         seen_groups = split.groups[[label.recording in seen for label in split.labels]]
@@ -219,11 +230,18 @@ def _evaluate_ragas(state: LibraryState, column: Column, *, shipped: bool, group
             for passage, label, budget in zip(split.passages, split.labels, split.budgets, strict=True)
         ]
     fit = trainer(state, "raga") if shipped else _SurfaceClassifier
+    others = {}
+    if own:  # both are tested without the catalogue, which only our vectors could use
+        from_labels = partial(RagaClassifier.fit, model=None)
+        others, fit = _switch_to(own, split, from_labels if shipped else fit), from_labels
     trial = cross_validate(split.passages, fit, split.folds, split.tested, top=ALL_CANDIDATES)
-    among_labelled = {"among the labelled ragas only": trial.reports("raga", among=set(split.names.tolist()))}
-    scores = split.scores(fit, trial, among_labelled if knows_catalogue else {})
-    # Groups are found among the shipped model's vectors, so a test without that model has none to score.
-    return replace(scores, clustering=_score_grouping(state, split, grouping)) if shipped else scores
+    if knows_catalogue:
+        among_labelled = trial.reports("raga", among=set(split.names.tolist()))
+        others["among the labelled ragas only"] = accuracies(among_labelled)
+    clustering = (
+        _score_grouping(state, split, settings.grouping, own) if _grouped(settings, ["raga"]) else None
+    )
+    return replace(_scores(state, split, fit, trial, others), clustering=clustering)
 
 
 def _as_surfaces(passage: Passage, cents: np.ndarray, state: LibraryState) -> Passage:
@@ -254,27 +272,37 @@ class _SurfaceClassifier:
         return self._inner.predict(replace(passages, vectors=pooled), top=top)
 
 
-def _evaluate_singers(state: LibraryState, column: Column, *, classifiers: bool, grouping: Options) -> Scores:
-    split, fit = _Split(state, "singer", column), trainer(state, "singer")
+def _evaluate_singers(
+    state: LibraryState,
+    splitting: Splitting,
+    *,
+    own: OwnVectors | None,
+    settings: Settings,
+    classifiers: bool,
+) -> Scores:
+    split, fit = Split(state, "singer", splitting), trainer(state, "singer")
+    if own:
+        split.keep_only(own.covers, NO_OWN_VECTOR)
     is_duet = np.array([len(label.values) > 1 for label in split.labels])
     split.leave_out(is_duet, "it names several singers")
     split.leave_out_lone_names()
+    others = _switch_to(own, split, fit) if own else {}
     trial = cross_validate(split.passages, fit, split.folds, split.tested)
-    scores = split.scores(fit, trial, _thesis_singers(state, split, ~is_duet, classifiers=classifiers))
-    return replace(scores, clustering=_score_grouping(state, split, grouping))
+    is_thesis = not own and state.pipeline.voice_recipe == "thesis"
+    others |= _thesis_singers(state, split, ~is_duet, classifiers=classifiers, is_thesis=is_thesis)
+    scores = _scores(state, split, fit, trial, others)
+    if own:  # when to give a name is calibrated for our vectors only
+        scores = replace(scores, named=None, right_when_named=None)
+    return replace(scores, clustering=_score_grouping(state, split, settings.grouping, own))
 
 
 def _thesis_singers(
-    state: LibraryState, split: _Split, is_solo: np.ndarray, *, classifiers: bool
-) -> dict[str, dict[str, ClassReport]]:
+    state: LibraryState, split: Split, is_solo: np.ndarray, *, classifiers: bool, is_thesis: bool
+) -> dict[str, dict[str, float]]:
     """The thesis's methods answer each window, and a recording's windows vote."""
     windows, owners = split.windows()
     windows, owners = list(compress(windows, is_solo[owners])), owners[is_solo[owners]]
-    names, folds, is_thesis = (
-        split.names[owners],
-        split.folds[owners],
-        state.pipeline.voice_recipe == "thesis",
-    )
+    names, folds = split.names[owners], split.folds[owners]
     if len(np.unique(folds)) < 2:
         return {}
     features = np.array([window.vector for window in windows])
@@ -296,14 +324,16 @@ def _thesis_singers(
         method: {
             "recording": class_report(
                 split.names[rows].tolist(), [mode(found[owners == row].tolist()) for row in rows]
-            ),
-            "window": class_report(names[tested].tolist(), found[tested].tolist()),
+            ).accuracy,
+            "window": class_report(names[tested].tolist(), found[tested].tolist()).accuracy,
         }
         for method, found in answers.items()
     }
 
 
-def _score_grouping(state: LibraryState, split: _Split, options: Options) -> ClusterScores | None:
+def _score_grouping(
+    state: LibraryState, split: Split, options: Options, own: OwnVectors | None
+) -> ClusterScores | None:
     """How well `discover` groups the tested items, told only how many names there are. It needs two names."""
     labels = list(compress(split.labels, split.tested))
     embedded = load_embedded(state, split.kind, {label.recording for label in labels})
@@ -312,103 +342,15 @@ def _score_grouping(state: LibraryState, split: _Split, options: Options) -> Clu
         (item, label.values[0])
         for label in labels
         for item in items[label.recording]
-        if item.vector is not None and is_labelled([label], item.span)
+        if item.vector is not None and is_labelled([label], item.span) and (not own or own.covers(item))
     ]
     truth = np.array([name for _, name in named])
     if (count := len(set(truth))) < 2:
         return None
-    found = group_items(
-        state, split.kind, [item for item, _ in named], replace(options, k=count), use_labels=False
+    tested, options = [item for item, _ in named], replace(options, k=count)
+    found = (
+        own.group(tested, options)
+        if own
+        else group_items(state, split.kind, tested, options, use_labels=False)
     )
     return cluster_scores(found.vectors, truth, found.groups)
-
-
-# The timeline
-
-type Marked = tuple[Features, np.ndarray]
-"""A recording, and for each half second its true position in `CONTENTS`, or -1."""
-
-
-def _evaluate_timeline(state: LibraryState, column: Column, *, classifiers: bool) -> Scores:
-    labels, by_recording = true_labels(state, "content"), defaultdict(list)
-    # "This recording is vocal" does not say which of its seconds are.
-    exact = [
-        each for each in labels if each.values != ("vocal",) or not (each.is_whole or each.cut_from_whole)
-    ]
-    for label in exact:
-        by_recording[label.recording].append(label)
-    newest = dict(list(by_recording.items())[-MAX_CONTENT_RECORDINGS:])
-    marked = {id_: (features, truth) for id_, features, truth in content_truths(state, newest)}
-    if not marked:
-        raise NothingToTest("No span has a content label. `vecraga label --content --start --end` gives one.")
-    groups, recordings = (
-        list(split_groups(state, contours_of(state, marked), column).values()),
-        list(marked.values()),
-    )
-    folds = group_folds([int(np.bincount(truth[truth >= 0]).argmax()) for _, truth in recordings], groups)
-    unadapted = [features.arrays["content"] for features, _ in recordings]
-    adapted = list(unadapted)
-    for fold in np.unique(folds) if len(set(folds)) > 1 else []:
-        adapter = fit_adapter([labelled_part(*each) for each in compress(recordings, folds != fold)])
-        for row in np.flatnonzero(folds == fold):
-            adapted[row] = adapter.apply(unadapted[row], recordings[row][0].arrays["content_features"])
-    others = {"without your labels": _accuracies(_timeline_reports(recordings, unadapted))}
-    if classifiers and state.pipeline.voice_recipe == "thesis":
-        others |= _thesis_timeline(recordings, folds)
-    left_out = {
-        "it calls a whole recording vocal, without saying when": len(labels) - len(exact),
-        f"it is outdated, silent, or not among the {MAX_CONTENT_RECORDINGS} newest recordings": sum(
-            label.recording not in marked for label in exact
-        ),
-    }
-    return Scores(
-        _timeline_reports(recordings, adapted),
-        len(marked),
-        len(set(groups)),
-        dict(+Counter(left_out)),
-        others,
-    )
-
-
-def _thesis_windows(truth: np.ndarray) -> list[slice]:
-    """The thesis's 15 s windows, where at least half of one is labelled."""
-    every = (slice(at, at + _WINDOW_FRAMES) for at in range(0, len(truth), _WINDOW_FRAMES))
-    return [rows for rows in every if (truth[rows] >= 0).sum() >= _WINDOW_FRAMES / 2]
-
-
-def _by_window(frames: np.ndarray, truth: np.ndarray) -> list[str]:
-    shares = ((frames[rows] == VOCAL)[truth[rows] >= 0].mean() for rows in _thesis_windows(truth))
-    return ["vocal" if share > 0.5 else "not vocal" for share in shares]
-
-
-def _timeline_reports(recordings: list[Marked], contents: list[np.ndarray]) -> dict[str, ClassReport]:
-    pairs = [
-        (truth, frame_contents(content)) for (_, truth), content in zip(recordings, contents, strict=True)
-    ]
-    levels = {
-        "half second": (
-            [CONTENTS[true] for truth, _ in pairs for true in truth[truth >= 0]],
-            [CONTENTS[found] for truth, frames in pairs for found in frames[truth >= 0]],
-        ),
-        f"{THESIS_WINDOW_S} s": (
-            [true for truth, _ in pairs for true in _by_window(truth, truth)],
-            [found for truth, frames in pairs for found in _by_window(frames, truth)],
-        ),
-    }
-    return {level: class_report(truth, answers) for level, (truth, answers) in levels.items() if truth}
-
-
-def _thesis_timeline(recordings: list[Marked], folds: np.ndarray) -> dict[str, dict[str, float]]:
-    folds = np.repeat(folds, [len(_thesis_windows(truth)) for _, truth in recordings])
-    if len(set(folds)) < 2:
-        return {}
-    rows = [
-        features.arrays["statistics"][window.start // FRAMES_PER_CHUNK]
-        for features, truth in recordings
-        for window in _thesis_windows(truth)
-    ]
-    names = np.array([true for _, truth in recordings for true in _by_window(truth, truth)])
-    answers = cross_classify_apart(np.array(rows, np.float32), names, folds)
-    return {
-        method: {f"{THESIS_WINDOW_S} s": float(np.mean(found == names))} for method, found in answers.items()
-    }

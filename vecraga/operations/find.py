@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vecraga.audio.in_memory import Audio, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
 from vecraga.notation import format_time
@@ -53,7 +54,7 @@ _PLACE_MARGIN_S = 4
 
 def find(
     state: LibraryState,
-    path: PathLike | None,
+    path: Audio | None,
     asked: Span | None,
     svaras: str | None,
     *,
@@ -78,13 +79,13 @@ def find(
     asked = asked or Span(0.0, math.inf)
     if 0 < asked.duration_s < SHORTEST_S:
         raise UsageError(f"A phrase lasts at least {SHORTEST_S} s.")
-    recording, features, span = load_query(state, Path(path), asked, context_s=0, device=device)
+    recording, features, span = load_query(state, path, asked, context_s=0, device=device)
     if contour.voiced_s(features.arrays["cents"], span) < SHORTEST_S / 2:
         return []
     phrase = sung_phrase(contour.cut(features.arrays["cents"], span))
     if phrase.duration_s and phrase.duration_s > LONGEST_S + contour.HOP_S * 4:
         raise UsageError(
-            f"{path} has {format_time(phrase.duration_s)} of melody there, and a phrase lasts at most "
+            f"{audio_name(path)} has {format_time(phrase.duration_s)} of melody there, and a phrase lasts at most "
             f"{LONGEST_S} s. Mark it with --start and --end, or use `vecraga query` for similar passages."
         )
     source = (recording.id, span) if recording else None

@@ -1,5 +1,6 @@
 """`query`: the tonic, raga, singer and timeline of a file, and what sounds like it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vecraga.audio.in_memory import Audio, as_file, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import AudioError, UsageError, VecragaError
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
@@ -56,7 +58,7 @@ class Query(NamedTuple):
 
 def query(
     state: LibraryState,
-    path: Path,
+    path: Audio,
     asked: Span,
     *,
     tonic: str | float | None,
@@ -100,7 +102,7 @@ def query(
         for passage in similar_passages(state, kind, embeddings.windows[kind], top=top, leave_out=own)
     ]
     return QueryResult(
-        path=str(file_of(state, path) if recording else path),
+        path=shown_path(state, path, recording),
         duration_s=features.duration_s,
         tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
         raga=recording_raga(items, ragas, top),
@@ -122,22 +124,24 @@ def check_top(top: int) -> None:
         raise UsageError(f"The number of results must be from 1 to {MAX_TOP}.")
 
 
-def load_query(state: LibraryState, path: Path, asked: Span, context_s: float, device: str) -> Query:
+def load_query(state: LibraryState, audio: Audio, asked: Span, context_s: float, device: str) -> Query:
     """The stored features if the library has this audio, even if its file is gone. Otherwise it is analysed."""
     if not 0 <= asked.start_s < asked.end_s:
         raise UsageError("The start must be 0 or more, and the end after it.")
+    name = audio_name(audio)
     try:
-        recording = _recording_at(state, path)
-        if recording and state.pipeline.has_features(recording):
-            features = state.features(recording)
-        else:
-            features = _analyse(file_of(state, path), state.pipeline, _widened(asked, context_s), device)
+        with as_file(audio) as path:
+            recording = _recording_at(state, path)
+            if recording and state.pipeline.has_features(recording):
+                features = state.features(recording)
+            else:
+                features = _analyse(_file_of(state, path), state.pipeline, _widened(asked, context_s), device)
     except OSError as error:
-        raise VecragaError(f"{path}: {error.strerror or error}") from error
+        raise VecragaError(f"{name}: {error.strerror or error}") from error
     except AudioError as error:
-        raise AudioError(f"{path}: {error}") from error
+        raise AudioError(f"{name}: {error}") from error
     if asked.start_s >= features.duration_s:
-        raise VecragaError(f"{path} ends at {format_time(features.duration_s)}, before the start asked for.")
+        raise VecragaError(f"{name} ends at {format_time(features.duration_s)}, before the start asked for.")
     return Query(recording, features, asked.within(Span(0.0, features.duration_s)))
 
 
@@ -156,7 +160,15 @@ def _recording_at(state: LibraryState, path: Path) -> Recording | None:
     return next(iter(state.recordings(ids).values()), None)
 
 
-def file_of(state: LibraryState, target: Path) -> Path:
+def shown_path(state: LibraryState, audio: Audio, recording: Recording | None) -> str:
+    if recording is None:
+        return audio_name(audio)
+    if isinstance(audio, str | os.PathLike):
+        return str(_file_of(state, Path(audio)))
+    return state.paths([recording.id])[recording.id]
+
+
+def _file_of(state: LibraryState, target: Path) -> Path:
     id_ = recording_id(target)
     return Path(state.paths([id_])[id_]) if id_ else absolute(target)
 

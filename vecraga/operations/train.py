@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -37,6 +37,7 @@ from vecraga.state.cross_validation import (
     used_in_fitting,
 )
 from vecraga.state.embedding import embed, melody, timeline
+from vecraga.state.labels import Label
 from vecraga.state.library_state import Arrays, LibraryState
 from vecraga.state.passages import Passage, in_batches, kept_labels, labelled_passages, window_tonics
 from vecraga.state.predictions import trainer
@@ -56,7 +57,7 @@ _MOST_CHANCE = 0.05
 """That an equally good model would win as often. It takes five wins at the least."""
 
 
-class _Window(NamedTuple):
+class Window(NamedTuple):
     arrays: Arrays
     """Of its whole recording: `cents` where there is music, and perhaps `chroma`."""
     span: Span
@@ -78,20 +79,15 @@ def train_raga(
 ) -> TrainingReport:
     if model not in MODELS:
         raise UsageError(f"There is no model {model!r}: choose from {', '.join(MODELS)}.")
-    if epochs is not None and epochs < 1:
-        raise UsageError("Training needs at least one epoch.")
-    if width is not None and (model != CNN_LSTM or not 0 < width <= MAX_WIDTH):
-        raise UsageError(f"The width is a setting of the cnn-lstm model, above 0 and at most {MAX_WIDTH}.")
     report, trained = TrainingReport(model), None
     if model == "shipped":
+        if (epochs, width, group_by, device) != (None, None, None, "auto"):
+            raise UsageError(
+                "The shipped model is not trained, so --epochs, --width, --group-by and --device have no effect."
+            )
         is_better, summary = state.pipeline.raga_model is not None, "the shipped raga model"
     else:
-        require_extra("torch", "Training")
-        report.device = device = choose_device(device)
-        fit: Callable[[list[_Window]], Weights] = partial(_train_contour, epochs=epochs, device=device)
-        if model == CNN_LSTM:
-            width = width or (1 if device == "cuda" else 0.25)
-            fit = partial(_train_cnn_lstm, epochs=epochs or CNN_LSTM_EPOCHS, width=width, device=device)
+        fit, report.device = model_fitter(model, epochs=epochs, width=width, device=device)
         trained = _fit_and_test(state, report, fit, group_by, on_progress)
         assert report.f1 is not None and report.current_f1 is not None
         is_better = report.f1 > report.current_f1 and sign_test(report.wins, report.losses) <= _MOST_CHANCE
@@ -109,35 +105,53 @@ def train_raga(
     return report
 
 
+def model_fitter(
+    model: str, *, epochs: int | None, width: float | None, device: str
+) -> tuple[Callable[[list[Window]], Weights], str]:
+    """The function that trains such a model, and the device that it will use."""
+    if epochs is not None and epochs < 1:
+        raise UsageError("Training needs at least one epoch.")
+    if width is not None and (model != CNN_LSTM or not 0 < width <= MAX_WIDTH):
+        raise UsageError(f"The width is a setting of the cnn-lstm model, above 0 and at most {MAX_WIDTH}.")
+    require_extra("torch", "Training")
+    device = choose_device(device)
+    if model == CONTOUR:
+        return partial(_train_contour, epochs=epochs, device=device), device
+    width = width or (1 if device == "cuda" else 0.25)
+    return partial(_train_cnn_lstm, epochs=epochs or CNN_LSTM_EPOCHS, width=width, device=device), device
+
+
 def _fit_and_test(
     state: LibraryState,
     report: TrainingReport,
-    fit: Callable[[list[_Window]], Weights],
+    fit: Callable[[list[Window]], Weights],
     group_by: str | None,
     on_progress: Callable[[str], None],
 ) -> OwnModel:
     """The model, fitted without the held-out recordings. Fills in `report`."""
     column = column_values(state, group_by) if group_by else {}
     on_progress("Loading the labelled recordings")
-    passages, windows = _load(state, report)
+    passages, windows, report.problems = load_examples(
+        state, true_labels(state, "raga"), with_chroma=report.model == CNN_LSTM
+    )
     names, ids = np.array([own[0].raga for own in windows]), np.array([own[0].recording for own in windows])
     contours = {own[0].recording: own[0].arrays["cents"] for own in windows}
     seen = used_in_fitting(state, contours, or_shipped=report.model == CONTOUR)
     group_of = split_groups(state, contours, column)
-    is_held_out = _held_out(names, ids, group_of, seen)
+    is_held_out = held_out(names, ids, group_of, seen)
     is_tested = is_held_out & np.isin(names, names[~is_held_out])
     if len(set(names[is_tested])) < 2:
         raise VecragaError(
             "Training needs two ragas with two labelled recordings each, so that some can be held out."
             + (f" They must differ in {group_by}." if group_by else " Copies of one performance count once.")
         )
-    fitted_on, held_out = sorted(set(ids[~is_held_out].tolist())), set(ids[is_tested].tolist())
+    fitted_on, tested_ids = sorted(set(ids[~is_held_out].tolist())), set(ids[is_tested].tolist())
     report.ragas, report.trained_on, report.held_out = (
         len(set(names[~is_held_out])),
         len(fitted_on),
-        len(held_out),
+        len(tested_ids),
     )
-    if count := len(seen & held_out):
+    if count := len(seen & tested_ids):
         report.notes.append(
             f"{count} held-out recording(s) were used to fit the current or the shipped model. That flatters "
             "it, and a contour model, which starts from the shipped one."
@@ -150,7 +164,7 @@ def _fit_and_test(
     def test(passages: list[Passage], fit: Trainer) -> Trial:
         return cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **_CAPS)
 
-    on_progress(f"Testing on {len(held_out)} held-out recording(s)")
+    on_progress(f"Testing on {len(tested_ids)} held-out recording(s)")
     vectors = [
         np.vstack([model.embed(each.arrays, each.tonic_hz, [each.span]) for each in own]) for own in windows
     ]
@@ -173,14 +187,13 @@ def _fit_and_test(
     return model
 
 
-def _load(state: LibraryState, report: TrainingReport) -> tuple[list[Passage], list[list[_Window]]]:
-    """The labelled passages, and the windows of each."""
-    labels = true_labels(state, "raga")
+def load_examples(
+    state: LibraryState, labels: list[Label], *, with_chroma: bool
+) -> tuple[list[Passage], list[list[Window]], list[str]]:
+    """The passages under these raga labels, the windows of each, and problems."""
     budgets = kept_labels(labels, **_CAPS)
     ids = {label.recording for label in budgets}
-    features, report.problems = _features(
-        state, state.recordings(ids).values(), with_chroma=report.model == CNN_LSTM
-    )
+    features, problems = _features(state, state.recordings(ids).values(), with_chroma=with_chroma)
     corrections = corrections_lookup(state, ids)
     arrays = {
         id_: own.arrays | {"cents": melody(own, timeline(own, corrections(id_)))}
@@ -195,15 +208,15 @@ def _load(state: LibraryState, report: TrainingReport) -> tuple[list[Passage], l
         passages.append(passage.at_most(budgets[label]))
         spans = window_tonics(state, passages[-1])
         windows.append(
-            [_Window(arrays[label.recording], *each, label.values[0], label.recording) for each in spans]
+            [Window(arrays[label.recording], *each, label.values[0], label.recording) for each in spans]
         )
     if len({own[0].raga for own in windows}) < 2:
         advice = "Training needs two ragas or more, each labelled by a person in a recording with melody."
-        raise VecragaError("\n".join([advice, *report.problems]))
-    return passages, windows
+        raise VecragaError("\n".join([advice, *problems]))
+    return passages, windows, problems
 
 
-def _held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
+def held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
     """A mask of passages. Recordings that no model was fitted on are the first to be held out."""
     groups = np.array([group_of[id_] for id_ in ids])
     order = np.argsort(np.isin(groups, [group_of[id_] for id_ in seen]), kind="stable")
@@ -214,7 +227,7 @@ def _held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], s
     return np.isin(groups, groups[(folds == 0) & can_spare])
 
 
-def _train_cnn_lstm(windows: list[_Window], *, epochs: int, width: float, device: str) -> Weights:
+def _train_cnn_lstm(windows: list[Window], *, epochs: int, width: float, device: str) -> Weights:
     chroma = np.array(
         [tonic_chroma(each.arrays["chroma"], each.tonic_hz, each.span).astype(np.float16) for each in windows]
     )
@@ -224,7 +237,7 @@ def _train_cnn_lstm(windows: list[_Window], *, epochs: int, width: float, device
     )
 
 
-def _train_contour(windows: list[_Window], *, epochs: int | None, device: str) -> Weights:
+def _train_contour(windows: list[Window], *, epochs: int | None, device: str) -> Weights:
     pieces = defaultdict(list)
     for each in windows:
         pieces[each.recording, each.tonic_hz, each.raga].append(cut(each.arrays["cents"], each.span))
@@ -293,6 +306,11 @@ def _features(
 
 
 def _chroma_of(state: LibraryState, id_: str, path: Path) -> np.ndarray:
+    return np.concatenate([fine_chroma(block) for block in blocks_of(state, id_, path)])
+
+
+def blocks_of(state: LibraryState, id_: str, path: Path) -> Iterator[np.ndarray]:
+    """A recording's audio, if `path` still holds it."""
     if recording_in_file(state, path) != id_:
         raise VecragaError("the file now holds other audio")
-    return np.concatenate([fine_chroma(block) for block in decode_blocks(path)])
+    return decode_blocks(path)

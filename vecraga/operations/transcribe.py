@@ -1,11 +1,14 @@
 """`transcribe`: the svaras sung in a file."""
 
-from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
 from vecraga.notation import parse_tonic_hz
-from vecraga.operations.query import CONTEXT_S, embeddings_of, file_of, load_query, spelling
+from vecraga.operations.query import CONTEXT_S, Query, embeddings_of, load_query, shown_path, spelling
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import resolve, typo_hint
@@ -17,19 +20,30 @@ from vecraga.state.embedding import melody, timeline
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import RecordingVectors, tradition_lookup
 from vecraga.state.predictions import predict
-from vecraga.state.records import NO_WINDOWS
+from vecraga.state.records import NO_WINDOWS, Embeddings
+from vecraga.voice.timeline import Segment
+
+
+class Transcribed(NamedTuple):
+    """A transcription, and what was found on the way to it."""
+
+    transcription: Transcription
+    query: Query
+    embeddings: Embeddings
+    segments: list[Segment]
+    cents: np.ndarray
 
 
 def transcribe(
     state: LibraryState,
-    path: Path,
+    path: Audio,
     asked: Span,
     *,
     tonic: str | float | None,
     raga: str | None,
     tradition: str | None,
     device: str,
-) -> Transcription:
+) -> Transcribed:
     tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
     assumed = state.assumed_tradition(tradition)
     given = None if raga is None else _catalogue_raga(raga, assumed)
@@ -38,8 +52,11 @@ def transcribe(
     tradition = tradition_lookup(state, [id_] if id_ else [], tradition)(id_)
 
     corrections = corrections_of(state, id_)
-    items = embeddings_of(state, audio, corrections, tonic_hz).items
-    cents = melody(features, timeline(features, corrections, span))
+    embeddings, segments = (
+        embeddings_of(state, audio, corrections, tonic_hz),
+        timeline(features, corrections, span),
+    )
+    items, cents = embeddings.items, melody(features, segments)
     answers = predict(
         state,
         "raga",
@@ -56,7 +73,8 @@ def transcribe(
                 for note in transcribe_span(cents, item.tonic_hz, item.span, scale=scale)
             ]
     main = max(items, key=lambda item: item.melody_s)
-    return Transcription(str(file_of(state, path) if recording else path), main.tonic_hz, notes)
+    transcription = Transcription(shown_path(state, path, recording), main.tonic_hz, notes)
+    return Transcribed(transcription, audio, embeddings, segments, cents)
 
 
 def _catalogue_raga(name: str, tradition: str | None) -> Raga:

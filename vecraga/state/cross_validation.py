@@ -9,7 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import Answer, Trainer, training_set, window_budgets
+from vecraga.learning.classifier import (
+    MAX_LABELS_PER_CLASS,
+    MAX_WINDOWS_PER_CLASS,
+    Answer,
+    Trainer,
+    training_set,
+    window_budgets,
+)
 from vecraga.learning.neighbours import nearest
 from vecraga.learning.scores import ClassReport, class_report, joined_groups
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
@@ -22,11 +29,15 @@ from vecraga.state.passages import Passage, given_labels, stacked
 
 ALL_CANDIDATES = 50
 """Enough to find the likeliest labelled raga among the catalogue's."""
+FEWEST_WINDOWS = MAX_WINDOWS_PER_CLASS // MAX_LABELS_PER_CLASS
+"""A label's share in a full class. One that is tested beyond the cap gets as many."""
 _SHORTLIST = 4
 _WINDOWS_SEARCHED = 12
 _SHORT_FRAMES = 3000
 _MOST_LAG_FRAMES = 8  # codecs pad the start differently
 
+type Column = Mapping[str, set[str]]
+"""By recording, its values in one column."""
 type Columns = dict[str, dict[str, set[str]]]
 """By column, then by recording, its values."""
 
@@ -74,7 +85,7 @@ def cross_validate(
         )
         rows = np.flatnonzero(tested & (folds == fold))
         truth = np.array([given[row].names[0] for row in rows.tolist()])
-        sampled = stacked([passages[row].at_most(budgets[row]) for row in rows.tolist()])
+        sampled = stacked([passages[row].at_most(budgets.get(row, FEWEST_WINDOWS)) for row in rows.tolist()])
         trial.recordings.extend(
             zip(truth.tolist(), classifier.predict(whole.take(rows), top=top), strict=True)
         )
@@ -121,9 +132,7 @@ def column_values(state: LibraryState, name: str) -> dict[str, set[str]]:
     return columns[name.strip().casefold()]
 
 
-def split_groups(
-    state: LibraryState, contours: Mapping[str, np.ndarray], column: Mapping[str, set[str]]
-) -> dict[str, int]:
+def split_groups(state: LibraryState, contours: Mapping[str, np.ndarray], column: Column) -> dict[str, int]:
     """A number per recording, shared by those of one performance or with a value of `column` in common."""
     performances, sharing = performance_groups(state, contours), defaultdict(list)
     for index, id_ in enumerate(contours):
