@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,8 +56,10 @@ def read_own_table(source: Any) -> OwnTable:
 
 
 def parse_seconds(cell: Any) -> float:
-    if isinstance(cell, int | float) and 0 <= cell < np.inf:
-        return float(cell)
+    """Programs write seconds with exponents too, which a label sheet would take for fractions of a day."""
+    with suppress(ValueError, TypeError):
+        if 0 <= float(cell) < np.inf:
+            return float(cell)
     return parse_time_s(str(cell))
 
 

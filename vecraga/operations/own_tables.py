@@ -15,6 +15,7 @@ from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.own_tables import OwnTable, parse_seconds, parse_vector, read_own_table
 from vecraga.learning.discovery import Grouping, Options, group_windows
 from vecraga.numerics import unit
+from vecraga.raga.names import name_key
 from vecraga.state.cross_validation import column_values
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage
@@ -22,7 +23,11 @@ from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Recording, Windows
 from vecraga.state.targets import path_matcher, recording_id, recording_with_id
 
 NO_OWN_VECTOR = "no vector in your table"
-_SIDES = {"train": False, "training": False, "test": True, "testing": True}
+_IS_TEST = {
+    **dict.fromkeys(["train", "training"], False),
+    **dict.fromkeys(["test", "testing"], True),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], None),
+}
 
 
 class OwnVectors:
@@ -74,7 +79,7 @@ def is_column_name(split: Any) -> bool:
 def own_split(state: LibraryState, split: Any) -> dict[str, bool]:
     """Whether each recording is for testing. `split` names a column of the library, or is a table with one.
 
-    Recordings with another value, such as "validation", or with none, take no part.
+    Recordings for validation, or with no value, take no part.
     """
     if is_column_name(split):
         values = column_values(state, split)
@@ -82,7 +87,9 @@ def own_split(state: LibraryState, split: Any) -> dict[str, bool]:
         values, table = defaultdict(set), read_own_table(split)
         for id_, value in _matched(state, table, "split", lambda _, cells: str(cells["split"])):
             values[id_].add(value)
-    sides = {id_: {_SIDES.get(text.strip().casefold()) for text in own} for id_, own in values.items()}
+    if unknown := [text for own in values.values() for text in own if name_key(text) not in _IS_TEST]:
+        raise UsageError(f"A split is train, test or validation, not {min(unknown)!r}.")
+    sides = {id_: {_IS_TEST[name_key(text)] for text in own} for id_, own in values.items()}
     if torn := [id_ for id_, own in sides.items() if len(own) > 1]:
         raise UsageError(
             f"{state.paths(torn[:1])[torn[0]]} is split as {' and '.join(sorted(values[torn[0]]))}. "

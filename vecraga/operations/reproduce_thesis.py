@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -34,17 +35,23 @@ _SINGER_STAGES = (2, 1)
 _VOCAL_STAGES = (1, 1, 1)
 _LEARN_ROUNDS = 3
 
+type Experiment = tuple[Collection[str], Callable[[Arrays], ScoreTable]]
+"""The recordings that it needs, and what makes its table from their features."""
+
 
 def reproduce_thesis(state: LibraryState, on_progress: Callable[[str], None]) -> Reproduction:
     thesis_features.require_thesis_extra()
-    tables, notes = [], []
-    for measure in (_vocal_table, _singer_table):
+    experiments, notes = [], []
+    for prepare in (_vocal_experiment, _singer_experiment):
         try:
-            tables.append(measure(state, on_progress))
+            experiments.append(prepare(state))
         except NothingToTest as reason:
             notes.append(f"Not tested: {reason}")
-    if not tables:
+    if not experiments:
         raise VecragaError("\n".join(["There is nothing to reproduce the thesis on.", *notes]))
+    features = _features(state, {id_ for ids, _ in experiments for id_ in ids}, on_progress)
+    on_progress("Training the classifiers")
+    tables = [measure(features) for _, measure in experiments]
     if (recipe := state.pipeline.voice_recipe) != "default":
         notes.append(f"vecraga's singer row uses this library's recipe, {recipe}, and not the default.")
     return Reproduction(tables, notes)
@@ -74,7 +81,7 @@ def _features(state: LibraryState, ids: Collection[str], on_progress: Callable[[
     return state.cached(f"thesis-{hashlib.sha256(source.encode()).hexdigest()[:8]}", compute, source=source)
 
 
-def _singer_table(state: LibraryState, on_progress: Callable[[str], None]) -> ScoreTable:
+def _singer_experiment(state: LibraryState) -> Experiment:
     split = Split(state, "singer", Splitting({}))
     split.keep_only(
         lambda each: len(each.label.values) == 1 if each.label else False, "it names several singers"
@@ -82,17 +89,20 @@ def _singer_table(state: LibraryState, on_progress: Callable[[str], None]) -> Sc
     parts = _parts(split.names.tolist(), split.groups.tolist(), "singer")
     if len(set(split.names)) < 2:
         raise NothingToTest("The thesis tells singers apart, so it needs two.")
+    return {label.recording for label in split.labels}, partial(_singer_table, state, split, parts)
+
+
+def _singer_table(state: LibraryState, split: Split, parts: np.ndarray, stored: Arrays) -> ScoreTable:
     windows, owners = split.windows()
-    stored = _features(state, {label.recording for label in split.labels}, on_progress)
     features = [stored[each.recording or ""][int(each.span.middle_s // WINDOW_S)] for each in windows]
-    on_progress("Training the singer classifiers")
     by_song, leaking = (
         accuracy_by_round(np.array(features), split.names[owners], each, _SINGER_STAGES, with_cosine=True)
         for each in (parts[owners], window_folds(len(owners), folds=PARTS))
     )
     rows = {method: (*by_song[method], *leaking[method]) for method in by_song}
     rows["vecraga, with learn"] = (*_singers_by_learn(state, split, parts), None, None)
-    size = f"{len(set(split.names))} singers, {len(stored)} recordings, {len(owners)} windows"
+    recordings = len({label.recording for label in split.labels})
+    size = f"{len(set(split.names))} singers, {recordings} recordings, {len(owners)} windows"
     columns = ("S1", "+ S2 predicted", "S1, split by window", "+ S2 predicted, by window")
     return ScoreTable(f"Tables 4.8 to 4.10: singers, accuracy on S3; {size}", columns, rows)
 
@@ -119,7 +129,7 @@ def _singers_by_learn(state: LibraryState, split: Split, parts: np.ndarray) -> l
     return (right / len(sampled.windows)).tolist()
 
 
-def _vocal_table(state: LibraryState, on_progress: Callable[[str], None]) -> ScoreTable:
+def _vocal_experiment(state: LibraryState) -> Experiment:
     marked = {
         id_: each
         for id_, each in marked_recordings(state, Splitting({}))[0].items()
@@ -127,14 +137,16 @@ def _vocal_table(state: LibraryState, on_progress: Callable[[str], None]) -> Sco
     }
     group_of = split_groups(state, contours_of(state, marked), {})
     parts = _parts([0] * len(marked), [group_of[id_] for id_ in marked], "content")
-    stored = _features(state, marked, on_progress)
+    return marked, partial(_vocal_table, marked, parts)
+
+
+def _vocal_table(marked: Mapping[str, Marked], parts: np.ndarray, stored: Arrays) -> ScoreTable:
     features = [
         stored[id_][round(rows.start * FRAME_S / WINDOW_S)]
         for id_, (_, truth) in marked.items()
         for rows in thesis_windows(truth)
     ]
     names = [by_window(truth, truth) for _, truth in marked.values()]
-    on_progress("Training the vocal classifiers")
     window_parts = np.repeat(parts, list(map(len, names)))
     rows = accuracy_by_round(
         np.array(features), np.concatenate(names), window_parts, _VOCAL_STAGES, with_cosine=False
