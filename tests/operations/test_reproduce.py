@@ -1,12 +1,9 @@
 """`reproduce`: both papers' experiments, cut down to seconds."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from vecraga.learning import thesis_rounds
-from vecraga.learning.discovery_lessons import PAPER
 from vecraga.learning.thesis_rounds import accuracy_by_round, rotations
 from vecraga.operations import reproduce_discovery, reproduce_thesis
 from vecraga.runtime.weights import load_weights
@@ -15,20 +12,19 @@ NAMES = {"Low voice": ["Kalyani", "Todi", "Mohanam"], "High voice": ["Kalyani", 
 
 
 def test_discovery_trains_on_the_known_ragas_alone_and_changes_nothing(library, music, vecraga, monkeypatch):
-    pytest.importorskip("torch")
-    pytest.importorskip("umap")
+    monkeypatch.setattr(reproduce_discovery, "require_extra", lambda *_: None)
     for singer, ragas in NAMES.items():
         for path, raga in zip(sorted((music / singer).iterdir()), ragas, strict=True):
             library.label(path, raga=raga, tradition="carnatic")
     trained = set()
 
-    def fit(windows):  # training, t-SNE and UMAP are slow, and have their own tests
+    def fit(windows):  # the networks, t-SNE and UMAP are slow, and have their own tests
         trained.update(each.raga for each in windows)
         return load_weights("raga")
 
     monkeypatch.setattr(reproduce_discovery, "model_fitter", lambda *_, **__: (fit, "cpu"))
     monkeypatch.setattr(reproduce_discovery, "CLUSTERERS", {"kmeans": "k-means"})
-    monkeypatch.setattr(reproduce_discovery, "PAPER", replace(PAPER, steps=3))
+    monkeypatch.setattr(reproduce_discovery, "encode", lambda training_sets, queries: queries)
     history = library.history()
     run = vecraga("reproduce", "discovery", "--novel", "kalyani, Thodi", "--model", "contour", "--json")
     (table, confusion), notes = run.json[0].values()
@@ -47,7 +43,7 @@ def test_discovery_trains_on_the_known_ragas_alone_and_changes_nothing(library, 
 
 
 def test_the_thesis_is_measured_beside_the_default(library, music, vecraga, monkeypatch):
-    pytest.importorskip("opensmile")
+    monkeypatch.setattr(reproduce_thesis.thesis_features, "require_thesis_extra", lambda: None)
     assert "nothing to reproduce" in vecraga("reproduce", "thesis").err
     assert vecraga("reproduce", "thesis", "--epochs", 3).code == 2
     paths = sorted(music.glob("*/*"))

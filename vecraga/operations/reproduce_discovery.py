@@ -43,6 +43,9 @@ class _Part(NamedTuple):
     def k(self) -> int:
         return len({own[0].raga for own in self.windows})
 
+    def only(self, chosen: np.ndarray) -> _Part:
+        return self._make(list(compress(column, chosen)) for column in self)
+
     def size(self) -> str:
         recordings = len({each.recording for each in self.passages})
         return f"{self.k} ragas, {recordings} recordings, {len(self.owners)} windows"
@@ -87,8 +90,7 @@ def reproduce_discovery(
     extractor = OwnModel.of(model, fit(training), ())
     embedded = [_embed(extractor, own) for own in windows]
     new, trained, tested = (
-        _Part(*(list(compress(each, chosen)) for each in (passages, windows, embedded)))
-        for chosen in (is_novel, is_trained, is_tested)
+        _Part(passages, windows, embedded).only(chosen) for chosen in (is_novel, is_trained, is_tested)
     )
     on_progress("Training the encoder, and clustering")
     spaces = {
