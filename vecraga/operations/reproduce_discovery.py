@@ -44,7 +44,11 @@ class _Part(NamedTuple):
         return len({own[0].raga for own in self.windows})
 
     def only(self, chosen: np.ndarray) -> _Part:
-        return self._make(list(compress(column, chosen)) for column in self)
+        return _Part(
+            list(compress(self.passages, chosen)),
+            list(compress(self.windows, chosen)),
+            list(compress(self.embedded, chosen)),
+        )
 
     def size(self) -> str:
         recordings = len({each.recording for each in self.passages})
