@@ -14,14 +14,14 @@ ROOT = Path(__file__).parents[1]
 LEVELS = [
     {"commands"},
     {"web"},
-    {"library", "demo"},
+    {"library", "analysis", "demo"},
     {"operations"},
     {"state", "formats"},
     {"results"},
     {"learning"},
     {"raga", "voice", "store"},
     {"audio", "runtime", "numerics"},
-    {"notation"},
+    {"notation", "notebook"},
     {"errors"},
 ]
 LEVEL_OF = {name: level for level, names in enumerate(LEVELS) for name in names}

@@ -14,6 +14,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
 from vecraga.learning.discovery_lessons import EncoderSettings
@@ -36,13 +40,14 @@ from vecraga.results import (
     RagaList,
     RecordingDetail,
     RemoveReport,
+    Reproduction,
     Review,
     TrainingReport,
     Transcription,
 )
 from vecraga.state.labels import KINDS
 from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
-from vecraga.state.targets import as_paths
+from vecraga.state.targets import as_paths, id_of
 from vecraga.store.manifest import holds_library
 
 type Paths = PathLike | Iterable[PathLike]
@@ -60,8 +65,9 @@ class Library:
     """A folder of analysed recordings and their labels.
 
     Each method sees the latest commit, and several processes may use one library at once. Where a method takes
-    the path of a recording in the library, "recording:ID" serves too. What cannot be done at all raises
-    `VecragaError`; where part of the work can go on, the result lists the problems.
+    the path of a recording in the library, its id or "recording:ID" serves too. `Audio` may also be an open file
+    or `(samples, sample_rate)`. What cannot be done at all raises `VecragaError`; where part of the work can go
+    on, the result lists the problems.
     """
 
     def __init__(
@@ -173,7 +179,7 @@ class Library:
 
     def query(
         self,
-        path: PathLike,
+        path: Audio,
         *,
         start_s: float | None = None,
         end_s: float | None = None,
@@ -192,7 +198,7 @@ class Library:
         state, asked = self._state_if_any(), _span(start_s, end_s)
         return query(
             state,
-            Path(path),
+            path,
             asked,
             tonic=tonic,
             tradition=tradition,
@@ -201,7 +207,7 @@ class Library:
             device=device,
         )
 
-    def plot(self, path: PathLike, to: PathLike, **options: Any) -> QueryResult:
+    def plot(self, path: Audio, to: PathLike, **options: Any) -> QueryResult:
         """`query` with these options, and its timeline, contour and svaras drawn as a .png, .svg or .pdf file."""
         from vecraga.formats.pictures import draw_query, picture_path
 
@@ -213,7 +219,7 @@ class Library:
 
     def find(
         self,
-        path: PathLike | None = None,
+        path: Audio | None = None,
         *,
         start_s: float | None = None,
         end_s: float | None = None,
@@ -233,7 +239,7 @@ class Library:
 
     def transcribe(
         self,
-        path: PathLike,
+        path: Audio,
         *,
         start_s: float | None = None,
         end_s: float | None = None,
@@ -250,8 +256,8 @@ class Library:
 
         state, asked = self._state_if_any(), _span(start_s, end_s)
         return transcribe(
-            state, Path(path), asked, tonic=tonic, raga=raga, tradition=tradition, device=device
-        )
+            state, path, asked, tonic=tonic, raga=raga, tradition=tradition, device=device
+        ).transcription
 
     def _state_if_any(self) -> LibraryState:
         # A folder that was named and is not there is a mistake.
@@ -270,6 +276,7 @@ class Library:
         threshold: float | None = None,
         only_new: bool = False,
         tradition: str | None = None,
+        vectors: Any = None,
         seed: int = 0,
         plot: PathLike | None = None,
     ) -> Discovery:
@@ -278,7 +285,7 @@ class Library:
         Without `k` the number of groups is estimated. `method` is kmeans, threshold, hdbscan, umap or tsne.
         `space` is neighbours, plain, paper, improved, or an encoder's settings. `only_new` leaves out the items
         that are recognised. `plot` names a file for the map. The groups are kept until the next run, and
-        `label("group:3", raga=...)` names one.
+        `label("group:3", raga=...)` names one. `vectors` is a table of another model's, as for `evaluate`.
         """
         from vecraga.learning.discovery import Options
         from vecraga.operations.discover import discover
@@ -288,7 +295,9 @@ class Library:
 
             picture_path(plot)
         options = Options(k, method, space, threshold, seed)
-        found = discover(self._updated_state(), of, options, only_new=only_new, tradition=tradition)
+        found = discover(
+            self._updated_state(), of, options, only_new=only_new, tradition=tradition, vectors=vectors
+        )
         if plot and (found.clusters or found.ungrouped):
             self.draw_groups(plot)
         return found
@@ -315,11 +324,11 @@ class Library:
         draw_groups(found, points, picture)
         return picture
 
-    def leave_group(self, group: int, recording: str, start_s: float) -> None:
+    def leave_group(self, group: int, recording: PathLike, start_s: float) -> None:
         """Take a member out of its group, so that naming the group does not label it."""
         from vecraga.operations.groups import leave_group
 
-        leave_group(self.require(), group, recording, start_s)
+        leave_group(self.require(), group, id_of(self.state(), recording), start_s)
 
     # Labelling
 
@@ -449,25 +458,44 @@ class Library:
         ids = matching(state, **filters)
         return len(ids), entries(state, ids[offset:][:limit])
 
-    def recording(self, recording: str) -> RecordingDetail:
-        """The entry of the recording with this id, and whether it can be played."""
+    def recording(self, recording: PathLike) -> RecordingDetail:
+        """The entry of a recording, and whether it can be played."""
         from vecraga.operations.browse import recording_detail
 
-        return recording_detail(self._updated_state(), recording)
+        return recording_detail(self._updated_state(), id_of(self.state(), recording))
 
     def contour(
-        self, recording: str, *, start_s: float = 0.0, end_s: float = math.inf, max_points: int | None = None
+        self,
+        recording: PathLike,
+        *,
+        start_s: float = 0.0,
+        end_s: float = math.inf,
+        max_points: int | None = None,
     ) -> Contour:
-        """The stored pitch contour of the recording with this id, thinned to `max_points` (a million)."""
+        """The stored pitch contour of a recording, thinned to `max_points` (a million)."""
         from vecraga.operations.browse import stored_contour
 
-        return stored_contour(self.state(), recording, Span(start_s, end_s), max_points)
+        return stored_contour(self.state(), id_of(self.state(), recording), Span(start_s, end_s), max_points)
 
-    def open_sound(self, recording: str) -> io.RawIOBase:
-        """The recording with this id as a seekable WAV file. Raises `NoAudio` if no file holds it now."""
+    def open_sound(self, recording: PathLike) -> io.RawIOBase:
+        """A recording as a seekable WAV file. Raises `NoAudio` if no file holds it now."""
         from vecraga.operations.browse import open_sound
 
-        return open_sound(self.state(), recording)
+        return open_sound(self.state(), id_of(self.state(), recording))
+
+    def table(self, name: str, *, within: PathLike | None = None) -> pa.Table:
+        """The "items", "windows", "labels" or "segments" of the library, or `within` one recording or folder."""
+        from vecraga.operations.tables import table
+
+        return table(self._updated_state(), name, within)
+
+    def search(
+        self, vectors: ArrayLike, *, by: str | None = None, top: int = 10, within: PathLike | None = None
+    ) -> pa.Table:
+        """The `top` nearest windows to each vector. `by` is "raga" or "voice", where the vectors do not show it."""
+        from vecraga.operations.tables import search
+
+        return search(self._updated_state(), vectors, by=by, top=top, within=within)
 
     def info(self) -> Overview:
         """Totals, the names in use, and the files that were skipped."""
@@ -515,35 +543,33 @@ class Library:
 
     def evaluate(
         self,
-        of: str | Sequence[str] = ("raga", "singer", "timeline"),
+        of: str | Sequence[str] | None = None,
         *,
         group_by: str | None = None,
+        split: Any = None,
+        vectors: Any = None,
         shipped: bool = True,
         classifiers: bool = False,
         pictures: PathLike | None = None,
         method: str = "kmeans",
         space: str | EncoderSettings = "neighbours",
     ) -> Evaluation:
-        """Five-fold cross-validation against people's direct labels.
+        """Five-fold cross-validation against people's direct labels: of "raga", "singer", "timeline", or all.
 
         A recording, its other encodings, and recordings with the same value of `group_by` share a fold. Without
         `shipped`, ragas are named from the library alone. `classifiers` adds the thesis's SVC, ANN and XGBoost.
         `pictures` is a folder for confusion matrices. `discover` is scored with this `method` and `space`.
+
+        `split` replaces the folds: a column of "train" and "test", or a table with the column `split`. `vectors`
+        is a table of another model's, as `export` writes. A table is a file or a data frame.
         """
         from vecraga.learning.discovery import Options
-        from vecraga.operations.evaluate import evaluate
+        from vecraga.operations.evaluate import Settings, evaluate
 
-        asked, grouping = [of] if isinstance(of, str) else of, Options(method=method, space=space)
-        state = self._updated_state()
-        return evaluate(
-            state,
-            asked,
-            grouping,
-            group_by=group_by,
-            shipped=shipped,
-            classifiers=classifiers,
-            pictures=pictures,
+        settings = Settings(
+            Options(method=method, space=space), group_by, shipped, classifiers, vectors, split
         )
+        return evaluate(self._updated_state(), [of] if isinstance(of, str) else of, settings, pictures)
 
     def train_raga(
         self,
@@ -574,6 +600,42 @@ class Library:
             device=device,
             on_progress=on_progress,
         )
+
+    def reproduce_discovery(
+        self,
+        novel: Sequence[str],
+        *,
+        known: Sequence[str] = (),
+        model: str = "cnn-lstm",
+        epochs: int | None = None,
+        width: float | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        on_progress: Callable[[str], None] = lambda message: None,
+    ) -> Reproduction:
+        """The discovery paper's tables: train as `train_raga` does on the `known` ragas, and cluster the `novel`.
+
+        By default all the other labelled ragas are known. The library does not change.
+        """
+        from vecraga.operations.reproduce_discovery import reproduce_discovery
+
+        return reproduce_discovery(
+            self._updated_state(),
+            novel,
+            known,
+            model=model,
+            epochs=epochs,
+            width=width,
+            seed=seed,
+            device=device,
+            on_progress=on_progress,
+        )
+
+    def reproduce_thesis(self, *, on_progress: Callable[[str], None] = lambda message: None) -> Reproduction:
+        """The thesis's tables, from the audio of the recordings with singer or content labels."""
+        from vecraga.operations.reproduce_thesis import reproduce_thesis
+
+        return reproduce_thesis(self._updated_state(), on_progress)
 
     # History and repair
 

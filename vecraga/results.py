@@ -16,10 +16,19 @@ from vecraga.learning.classifier import (
     SingerAnswer,
     SingerCandidate,
 )
-from vecraga.learning.scores import ClassReport, ClassScore, ClusterScores
+from vecraga.learning.scores import (
+    ClassReport,
+    ClassScore,
+    ClusterScores,
+    ItemPrediction,
+    Reproduction,
+    ScoreTable,
+)
 from vecraga.notation import format_time
+from vecraga.notebook import ShownInBrief
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.clues import Clue
+from vecraga.raga.contour import cents_to_hz
 from vecraga.raga.transcription import split_phrases
 
 __all__ = [
@@ -39,6 +48,7 @@ __all__ = [
     "IngestProgress",
     "IngestReport",
     "ItemAnswer",
+    "ItemPrediction",
     "KindReport",
     "LabelReport",
     "LearnReport",
@@ -57,10 +67,12 @@ __all__ = [
     "RagaList",
     "RecordingDetail",
     "RemoveReport",
+    "Reproduction",
     "Review",
     "ReviewEntry",
     "RoundReport",
     "RunnerUp",
+    "ScoreTable",
     "Scores",
     "ShownLabel",
     "SimilarPassage",
@@ -214,6 +226,15 @@ class Contour:
     cents: np.ndarray
     """int16 [points]: cents above 27.5 Hz, and 0 where there is no pitch."""
 
+    @property
+    def times_s(self) -> np.ndarray:
+        return self.start_s + self.hop_s * np.arange(len(self.cents))
+
+    @property
+    def hz(self) -> np.ndarray:
+        """NaN where there is no pitch."""
+        return np.where(self.cents > 0, cents_to_hz(self.cents), np.nan)
+
 
 @dataclass(frozen=True)
 class RunnerUp:
@@ -261,7 +282,7 @@ class SimilarPassage:
 
 
 @dataclass(frozen=True)
-class QueryResult:
+class QueryResult(ShownInBrief):
     path: str
     duration_s: float
     tonic_hz: float | None
@@ -292,7 +313,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Transcription:
+class Transcription(ShownInBrief):
     path: str
     tonic_hz: float | None
     """Of the item with the most melody."""
@@ -478,7 +499,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Discovery:
+class Discovery(ShownInBrief):
     of: str
     method: str
     clusters: list[Group]
@@ -594,10 +615,11 @@ class Scores:
     picture: str | None = None
     clustering: ClusterScores | None = None
     """How well `discover` groups the tested items, told only how many names there are."""
+    predictions: list[ItemPrediction] = field(default_factory=list)
 
 
 @dataclass
-class Evaluation:
+class Evaluation(ShownInBrief):
     library: str
     split_by: str
     scores: dict[str, Scores] = field(default_factory=dict)

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from vecraga.commands import catalogue, discover, evaluate, ingest, labels, search, serve, svaras, upkeep
+from vecraga.commands import (
+    catalogue,
+    discover,
+    evaluate,
+    ingest,
+    labels,
+    reproduce,
+    search,
+    serve,
+    svaras,
+    upkeep,
+)
 from vecraga.commands.output import tell
 from vecraga.errors import UsageError, VecragaError
 
@@ -27,6 +38,7 @@ VERBS: dict[str, Callable[..., None]] = {
     "info": catalogue.info,
     "evaluate": evaluate.evaluate,
     "train": evaluate.train,
+    "reproduce": reproduce.reproduce,
     "remove": upkeep.remove,
     "undo": upkeep.undo,
     "redo": upkeep.redo,

@@ -18,7 +18,9 @@ def tsne(vectors: np.ndarray, seed: int) -> np.ndarray:
     # The default step is never below 50, which scatters a handful of points.
     step, perplexity = max(len(vectors) / 12, 0.2), min(30, max(1.5, len(vectors) / 5))
     model = TSNE(perplexity=perplexity, learning_rate=step, max_iter=500, random_state=seed)
-    return model.fit_transform(vectors)
+    points = model.fit_transform(vectors)
+    # Early exaggeration can pull loose groups into one point, from which they never part.
+    return points if points.std() > 0.01 else model.set_params(early_exaggeration=1).fit_transform(vectors)
 
 
 def umap(vectors: np.ndarray, seed: int) -> np.ndarray:

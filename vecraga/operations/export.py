@@ -56,7 +56,11 @@ def export(
     found = entries(state, matching(state, **filters))
     files: Mapping[Path, bytes | memoryview]
     if format in _FILE_FORMATS:
-        files = {where: _parquet(state, found) if format == "parquet" else _TEXT_FORMATS[format](found)}
+        files = {
+            where: parquet_bytes(items_table(state, found), read_whole=True)
+            if format == "parquet"
+            else _TEXT_FORMATS[format](found)
+        }
     else:
         named = _playlists(state, found, by or "raga") if format == "m3u" else _audacity_files(state, found)
         files = {where / name: content for name, content in named.items()}
@@ -70,8 +74,8 @@ def export_bytes(state: LibraryState, format: str, **filters: Any) -> bytes:
     return _TEXT_FORMATS[format.lower()](entries(state, matching(state, **filters)))
 
 
-def _parquet(state: LibraryState, found: list[Entry]) -> memoryview:
-    """The file's metadata names the models that the vectors are from."""
+def items_table(state: LibraryState, found: list[Entry]) -> pa.Table:
+    """The table's metadata names the models that the vectors are from."""
     tables = [vectors_table([], {})]
     for batch in batched(found, _RECORDINGS_AT_ONCE, strict=False):
         vectors = {
@@ -84,7 +88,7 @@ def _parquet(state: LibraryState, found: list[Entry]) -> memoryview:
         }
         tables.append(vectors_table(batch, vectors))
     models = {f"{kind}_model": state.pipeline.tables[kind] for kind in WINDOW_KIND.values()}
-    return parquet_bytes(pa.concat_tables(tables).replace_schema_metadata(models), read_whole=True)
+    return pa.concat_tables(tables).replace_schema_metadata(models)
 
 
 def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]:

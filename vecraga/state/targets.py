@@ -23,9 +23,19 @@ def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def recording_id(target: Path) -> str | None:
-    """The ID of `recording:ID`, which means that audio wherever its file is and whatever is at its path now."""
+    """An ID, bare or as `recording:ID`, means that audio wherever its file is and whatever is at its path now."""
+    if re.fullmatch("[0-9a-f]{24}", str(target)) and not target.exists():
+        return str(target)
     found = re.fullmatch(r"recording:(\w+)", str(target))
     return found[1] if found else None
+
+
+def id_of(state: LibraryState, target: PathLike) -> str:
+    """The one recording that a path or an id means."""
+    found, (path,) = Targets(state), as_paths(target)
+    if not recording_id(path) and found.is_folder(path):
+        raise VecragaError(f"{target} is a folder. Name one recording.")
+    return found.find(path)[0]
 
 
 def recording_with_id(state: LibraryState, id_: str) -> Recording:
@@ -147,6 +157,8 @@ class PathMatcher:
         """The one recording that `text` means. Raises `VecragaError` when there is none, or several."""
         # Windows' "Copy as path" adds the quotes.
         typed = text.strip().strip('"').replace("\\", "/")
+        if (id_ := recording_id(Path(typed))) and id_ in self._ids:
+            return id_
         expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
         here = os.path.abspath(os.path.join(sheet_folder, expanded))
         if os.path.isfile(here):

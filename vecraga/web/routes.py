@@ -108,17 +108,21 @@ def catalogue() -> Response:
 
 @routes.get("/recordings/<recording>")
 def detail(recording: str) -> Response:
-    return jsonify(library().recording(recording))
+    return jsonify(library().recording(recording_target(recording)))
 
 
 @routes.get("/recordings/<recording>/contour")
 def contour(recording: str) -> Response:
-    return jsonify(library().contour(recording, **url_options(start_s=float, end_s=float, max_points=int)))
+    return jsonify(
+        library().contour(
+            recording_target(recording), **url_options(start_s=float, end_s=float, max_points=int)
+        )
+    )
 
 
 @routes.get("/recordings/<recording>/audio")
 def audio(recording: str) -> Response:
-    sound = library().open_sound(recording)
+    sound = library().open_sound(recording_target(recording))
     size_bytes = sound.seek(0, io.SEEK_END)
     sound.seek(0)
     body = FileWrapper(sound, _SENT_AT_ONCE_BYTES)  # type: ignore[arg-type]
@@ -222,5 +226,6 @@ def name(group: int) -> Response:
 
 @routes.post("/groups/<int:group>/leave")
 def leave(group: int) -> Response:
-    library().leave_group(group, **json_options("recording", "start_s", recording=str, start_s=float))
+    member = json_options("recording", "start_s", recording=str, start_s=float)
+    library().leave_group(group, recording_target(member["recording"]), member["start_s"])
     return jsonify({})
