@@ -13,13 +13,15 @@ from scipy.optimize import minimize
 
 from training.songs import SINGER_SETS
 from training.voice_models import EmbeddedSong, embedded_songs, singer_classifier, song_passages
-from vecraga.learning.singers import log_probabilities
+from vecraga.learning.singers import RANKING_TERMS, log_probabilities
 from vecraga.numerics import unit
 from vecraga.runtime.weights import weights_path
 
 CALIBRATION_SETS = (*SINGER_SETS, "alapana", "pop+alapana")
 _LIBRARIES_PER_SET = 100
 _RIDGE = 1e-5
+
+type Trial = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def song_weights(is_known: np.ndarray, singers_known: int) -> np.ndarray:
@@ -56,7 +58,7 @@ def _in_one_setting(songs: list[EmbeddedSong], random: np.random.Generator) -> l
 
 
 @cache
-def _trials(name: str) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _trials(name: str) -> list[Trial]:
     """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
     random, trials = np.random.default_rng(0), []
     as_recorded = [sung for part in name.split("+") for sung in embedded_songs(part) if sung.spans]
@@ -75,8 +77,17 @@ def _trials(name: str) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
 
 
 def fit_calibration(sets: Sequence[str]) -> np.ndarray:
-    trials = [trial for name in sets for trial in _trials(name)]
+    """The weights for whether a singer is known, and for who it is."""
+    trials, among_known = [trial for name in sets for trial in _trials(name)], []
+    for terms, truth, weights in trials:
+        if (is_known := truth < terms.shape[1]).any():
+            among_known.append((terms[is_known][..., RANKING_TERMS], truth[is_known], weights[is_known]))
+    calibration = np.zeros((2, trials[0][0].shape[2]), np.float32)
+    calibration[0], calibration[1, RANKING_TERMS] = _regression(trials, 0), _regression(among_known, 100)
+    return calibration
 
+
+def _regression(trials: list[Trial], prior_log_odds: float) -> np.ndarray:
     def measured(calibration: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The loss, its slope and its curvature. The terms are so alike that only Newton's method is quick."""
         ridge = _RIDGE * len(trials)
@@ -86,7 +97,7 @@ def fit_calibration(sets: Sequence[str]) -> np.ndarray:
             ridge * np.eye(len(calibration)),
         )
         for terms, truth, weights in trials:
-            logs = log_probabilities(terms @ calibration)
+            logs = log_probabilities(terms @ calibration + prior_log_odds)
             chances, wanted = np.exp(logs[:, :-1]), np.eye(logs.shape[1])[truth]
             flat, means = terms.reshape(-1, len(calibration)), np.einsum("nk,nkt->nt", chances, terms)
             loss -= weights @ (logs * wanted).sum(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import unit, whitening
+from vecraga.numerics import means_by, unit, whitening
 
 _SAME_VOICE_POWER = 4
 """Cosines are raised to this, to count how many recordings have much the same voice."""
@@ -19,6 +19,9 @@ _VOICES_TO_TRUST = 2
 """With one more voice than this, half of their mean is removed."""
 _WHITENING_SHRINKAGE = 1.0
 """Added to the covariance within voices, in units of its mean eigenvalue."""
+_UNLABELLED_WEIGHT = 0.55
+"""Of the cohort's residuals, beside those of labelled singers."""
+_SINGERS_TO_TRUST = 8
 _NEIGHBOURS = 5
 _NEIGHBOURS_TOTAL_WEIGHT = 2.0
 
@@ -32,8 +35,10 @@ class Cohort:
     """What the voices share, such as an era or a language."""
     voices: np.ndarray
     """Roughly how many different voices there are."""
-    residuals: np.ndarray
-    """[n, D]: examples of what varies within one voice."""
+    within_songs: np.ndarray
+    """[n, D]: examples of what varies within one recording of a voice."""
+    between_songs: np.ndarray
+    """[n, D]: the differences between recordings that are probably of one voice."""
 
     @classmethod
     def of(cls, passages: PassageBatch) -> Self:
@@ -48,8 +53,8 @@ class Cohort:
             if len(own) > 1
         ]
         first, second = _mutual_neighbours(unit(vectors - centre), passages.performances)
-        residuals = np.vstack([*within, vectors[first] - vectors[second]])
-        return cls(vectors, passages.performances, centre, np.array(voices), residuals)
+        residuals = np.vstack([vectors[:0], *within]), vectors[first] - vectors[second]
+        return cls(vectors, passages.performances, centre, np.array(voices), *residuals)
 
 
 class Placed(NamedTuple):
@@ -74,13 +79,23 @@ class VoiceSpace:
     voices: np.ndarray
 
     @classmethod
-    def fit(cls, cohort: Cohort, within_singers: np.ndarray) -> Self:
-        """`within_singers` [n, D] adds what labels show to vary within a voice."""
-        residuals = np.vstack([cohort.residuals, within_singers], dtype=np.float32)
-        matrix = whitening(residuals, shrinkage=_WHITENING_SHRINKAGE, freedom=len(residuals) / 2)
-        vectors, performances = unit((cohort.vectors - cohort.centre) @ matrix), cohort.performances
+    def fit(cls, cohort: Cohort, windows: np.ndarray, singers: np.ndarray, songs: int) -> Self:
+        """Also from labelled `windows` [n, D] of so many `songs`, with their `singers` numbered from 0."""
+        centre, residuals, guessed = cohort.centre, [_UNLABELLED_WEIGHT * cohort.within_songs], 1.0
+        if len(windows):
+            means = means_by(windows, singers)
+            trust = (len(means) - 1) / (len(means) - 1 + _SINGERS_TO_TRUST)
+            centre = centre + trust * (means.mean(axis=0) - centre)
+            residuals.append(windows - means[singers])
+            # Labels on several songs of a singer show for sure what the cohort's pairs can only guess.
+            guessed = min(1, len(means) / songs)
+        joined = np.vstack(
+            [*residuals, _UNLABELLED_WEIGHT * guessed * cohort.between_songs], dtype=np.float32
+        )
+        matrix = whitening(joined, shrinkage=_WHITENING_SHRINKAGE, freedom=len(joined) / 2)
+        vectors, performances = unit((cohort.vectors - centre) @ matrix), cohort.performances
         crowding = _nearest_others(vectors, performances, vectors, performances, _NEIGHBOURS)[0].mean(axis=1)
-        return cls(cohort.centre, matrix, vectors, performances, crowding, cohort.voices)
+        return cls(centre, matrix, vectors, performances, crowding, cohort.voices)
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Voice embeddings [n, D] as unit vectors in this space."""

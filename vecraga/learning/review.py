@@ -9,7 +9,7 @@ import numpy as np
 from vecraga.learning.classifier import Answer, Given, PassageBatch, Ranking, Trainer, training_set
 from vecraga.learning.neighbours import nearest, neighbourhoods
 from vecraga.learning.scores import group_folds, joined_groups
-from vecraga.learning.singers import SHORTLIST
+from vecraga.learning.singers import SHORTLIST, SingerClassifier
 
 _SEARCHED_NEIGHBOURS = 200
 _SIMILARITY_POWER = 2
@@ -143,17 +143,18 @@ def _taken_for(
     if len(solos) < 2:
         return set()
     classifier = fit(training_set(passages, {row: given[row] for row in rows.tolist()}))
-    answers = dict(zip(rows.tolist(), classifier.predict(passages.take(rows), top=SHORTLIST), strict=True))
+    assert isinstance(classifier, SingerClassifier)
+    odds = dict(zip(rows.tolist(), classifier.odds(passages.take(rows)), strict=True))
     return {
         (name, other)
         for name, own in solos.items()
-        for other in {each.name for row in own for each in answers[row].candidates} - {name}
-        if np.median([_odds(answers[row], other) for row in own]) > _ALIKE_ODDS
+        for other in {each for row in own for each in odds[row]} - {name}
+        if np.median([odds[row].get(other, 0) for row in own]) > _ALIKE_ODDS
     }
 
 
 def _odds(answer: Answer, name: str) -> float:
-    """That it is this singer rather than one who has no label. The other names take no part in that."""
+    """That it is this singer rather than one who has no label."""
     chance = sum(each.probability for each in answer.candidates if each.name == name)
     return chance / max(answer.unknown_probability, 1e-12)
 

@@ -26,9 +26,11 @@ _DUET_SHARE_PER_SINGER = 1 / 3
 
 SHORTLIST = 20
 """Probabilities are normalised over this many candidates."""
-SURE = 0.75
+SURE = 0.8
 """The probability from which a singer is named."""
 _SURELY_UNKNOWN = 0.5
+RANKING_TERMS = slice(6, 18)
+"""Those of `SingerClassifier.evidence` that hold the cosines in the voice space."""
 
 
 class Chosen(NamedTuple):
@@ -91,10 +93,11 @@ class SingerClassifier:
         vectors = np.asarray(training.vectors, np.float32)
         cohort = cohort or _cohort_of(vectors, training.recordings)
         chosen = choose_references(vectors, training.names, training.recordings, cohort)
-        if not chosen.names:
-            return cls([], VoiceSpace.fit(cohort, cohort.residuals[:0]), None, calibration)
-        space = _space(cohort, vectors[chosen.rows], chosen.singers)
-        return cls(chosen.names, space, Singers.of(space, vectors[chosen.rows], chosen), calibration)
+        windows = vectors[chosen.rows]
+        space = VoiceSpace.fit(cohort, windows, chosen.singers, len(set(chosen.songs)))
+        return cls(
+            chosen.names, space, Singers.of(space, windows, chosen) if chosen.names else None, calibration
+        )
 
     def evidence(
         self, passages: PassageBatch, most: int = SHORTLIST
@@ -118,6 +121,7 @@ class SingerClassifier:
             placed.crowding[:, None],
             known.crowding[singers],
             known.likeness[singers],
+            np.maximum(placed.crowding[:, None] - cosines, 0),
         )
         conditions = np.broadcast_arrays(
             1.0,
@@ -125,16 +129,23 @@ class SingerClassifier:
             1 / passages.window_counts[:, None],
             space.voices**-0.5,
             len(space.cohort) ** -0.5,
+            min(1, known.songs.sum() / len(space.cohort)),
         )
         terms = np.einsum("snk,cnk->nksc", scores, conditions).reshape(*singers.shape, -1)
         return singers, cosines, np.dstack([terms, np.full(singers.shape, np.log(len(self.names)))])
+
+    def odds(self, passages: PassageBatch) -> list[dict[str, float]]:
+        """For the nearest singers of each passage, the odds against an unknown one. No other name affects them."""
+        singers, _, terms = self.evidence(passages)
+        names, odds = np.array(self.names)[singers].tolist(), np.exp(terms @ self.calibration[0]).tolist()
+        return [dict(zip(*row, strict=True)) for row in zip(names, odds, strict=True)]
 
     def predict(self, passages: PassageBatch, *, top: int = 5) -> list[SingerAnswer]:
         """One answer per passage, from all of its windows."""
         if self.singers is None:
             return [SingerAnswer(None, "unknown", [], 1.0)] * len(passages)
         singers, cosines, terms = self.evidence(passages, max(top, SHORTLIST))
-        logs = log_probabilities(terms @ self.calibration)
+        logs = calibrated(terms, self.calibration)
         order = np.argsort(-logs[:, :-1], axis=1, kind="stable")[:, :top]
         ranked = [
             np.take_along_axis(table, order, axis=1).tolist() for table in (singers, np.exp(logs), cosines)
@@ -173,13 +184,6 @@ def _cohort_of(vectors: np.ndarray, recordings: Sequence[int]) -> Cohort:
     numbers = np.unique(recordings)
     songs = PassageBatch.of([vectors[np.equal(recordings, number)] for number in numbers])
     return Cohort.of(replace(songs, performances=numbers))
-
-
-def _space(cohort: Cohort, vectors: np.ndarray, singers: np.ndarray) -> VoiceSpace:
-    # A singer with many windows weighs more, but not in proportion.
-    return VoiceSpace.fit(
-        cohort, (vectors - means_by(vectors, singers)[singers]) / np.bincount(singers)[singers, None] ** 0.1
-    )
 
 
 def classify_by_cosine(train: np.ndarray, labels: np.ndarray, test: np.ndarray, *, score: str) -> np.ndarray:
@@ -241,6 +245,18 @@ def nearest_singers(
     return np.take_along_axis(scores, order, axis=1), order
 
 
+def calibrated(terms: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    """Log probabilities [passages, candidates + 1], the last for an unknown singer.
+
+    The first row of `calibration` weighs the terms for whether the singer is known, and the second for who it is.
+    """
+    logs, ranks = log_probabilities(terms @ calibration[0]), terms @ calibration[1]
+    known, total = (
+        np.logaddexp.reduce(each[:, :SHORTLIST], axis=1, keepdims=True) for each in (logs[:, :-1], ranks)
+    )
+    return np.hstack([known + ranks - total, logs[:, -1:]])
+
+
 def log_probabilities(log_odds: np.ndarray) -> np.ndarray:
     """[..., candidates + 1], the last for an unknown singer. Only the shortlist is summed to normalise them."""
     with_unknown = np.concatenate([log_odds, np.zeros_like(log_odds[..., :1])], axis=-1)
@@ -258,7 +274,7 @@ def _share_duets(
         for singer, solo in enumerate(solos)
     ]
     sketch_rows, sketch_singers = _capped(sketches)
-    space = _space(cohort, vectors[sketch_rows], sketch_singers)
+    space = VoiceSpace.fit(cohort, vectors[sketch_rows], sketch_singers, len(sketches))
     means = unit(means_by(space.project(vectors[sketch_rows]), sketch_singers))
     shares: list[list[int]] = [[] for _ in solos]
     for credited, rows in duets:
