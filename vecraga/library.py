@@ -10,7 +10,7 @@ import io
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ from vecraga.results import (
     RecordingDetail,
     RemoveReport,
     Review,
+    Track,
     TrainingReport,
     Transcription,
 )
@@ -332,14 +333,18 @@ class Library:
         singer: str | Sequence[str] = (),
         tonic: str | float | None = None,
         content: str | None = None,
+        fields: Mapping[str, str] | None = None,
         start_s: float | None = None,
         end_s: float | None = None,
+        item: int | None = None,
         replace: bool = False,
         dry_run: bool = False,
     ) -> LabelReport:
         """Label files, folders or a discovered group ("group:3"), wholly or from `start_s` to `end_s`.
 
-        Give several singers for a duet. `content` is vocal, instrumental, speech or silence.
+        Give several singers for a duet. `content` is vocal, instrumental, speech or silence. `fields` are
+        such as `{"title": "Vatapi"}`; an empty one is cleared. `item` stands for the span of a file's item, by
+        its number. An end within 2 s of a cut snaps to it, and a span with a raga or a title becomes one item.
 
         A label replaces earlier ones of its own rank or a lower one, so a folder's leaves those given to single
         files. `replace` replaces those too. `dry_run` only reports what would happen.
@@ -354,10 +359,11 @@ class Library:
             singers=singers,
             tonic=tonic,
             content=content,
+            metadata=dict(fields or {}),
             start_s=start_s,
             end_s=end_s,
         )
-        return label(self.require(), as_paths(targets), asked, Mode(replace, dry_run))
+        return label(self.require(), as_paths(targets), asked, item, Mode(replace, dry_run))
 
     def clear_labels(
         self,
@@ -366,26 +372,58 @@ class Library:
         kinds: Sequence[str] = KINDS,
         start_s: float | None = None,
         end_s: float | None = None,
+        item: int | None = None,
         dry_run: bool = False,
     ) -> LabelReport:
-        """Take away the labels of these kinds, whoever gave them. On a group, direct labels stay."""
+        """Take away the labels of these kinds, whoever gave them. On a group, direct labels stay.
+
+        A kind may also be a field's name, or "item", which goes back to automatic cuts.
+        """
         from vecraga.operations.label import Mode, clear_labels
         from vecraga.operations.label_requests import Request
 
         asked = Request(start_s=start_s, end_s=end_s)
-        return clear_labels(self.require(), as_paths(targets), kinds, asked, Mode(dry_run=dry_run))
+        return clear_labels(self.require(), as_paths(targets), kinds, asked, item, Mode(dry_run=dry_run))
 
     def label_from(
-        self, sheet: PathLike, *, tradition: str | None = None, replace: bool = False, dry_run: bool = False
+        self,
+        sheet: PathLike,
+        *,
+        target: PathLike | None = None,
+        tradition: str | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
     ) -> LabelReport:
-        """Import a label sheet, or Audacity labels or a folder of them. A bad row is reported, the rest applied.
+        """Import a sheet, a cue sheet, a media file's chapters, or Audacity labels or a folder of them.
+
+        A bad row is reported, and the rest applied. Several rows for one file with no times are a song list,
+        which is matched to its items in order, or not at all. `target` is the file of a list that names none.
 
         Of an exported sheet only the edited cells are applied. One that the library has changed too is a
         conflict, which is reported and left alone unless `replace` is given.
         """
         from vecraga.operations.label import Mode, label_from
 
-        return label_from(self.state(), sheet, tradition, Mode(replace, dry_run))
+        file = as_paths(target)[0] if target else None
+        return label_from(self._updated_state(), sheet, file, tradition, Mode(replace, dry_run))
+
+    def cut(
+        self,
+        target: PathLike,
+        *,
+        at_s: Sequence[float] = (),
+        join_s: Sequence[float] = (),
+        dry_run: bool = False,
+    ) -> LabelReport:
+        """Split a recording's items at the times `at_s`, and join them at the cuts nearest to `join_s`.
+
+        Both together move a cut, and the labels on either side move with it. It is one operation for `undo`.
+        These cuts outlast new models, and the other items stay as they are.
+        """
+        from vecraga.operations.cut import cut
+        from vecraga.operations.label import Mode
+
+        return cut(self._updated_state(), as_paths(target)[0], at_s, join_s, Mode(dry_run=dry_run))
 
     def copy_labels(
         self, source: PathLike, targets: Paths, *, replace: bool = False, dry_run: bool = False
@@ -431,9 +469,11 @@ class Library:
         labelled: bool | None = None,
         search: str | None = None,
     ) -> builtins.list[Entry]:
-        """The recordings, by path. `raga` and `singer` match labels, and predictions where there is no label.
+        """The recordings by path, each with the items that pass the filters.
 
-        `labelled` keeps those with, or without, a raga or singer label. `search` looks in paths, tags and metadata.
+        `raga` and `singer` may be part of a name. They match labels, then sure predictions, then guesses, in
+        that order, as each item's `match` says. `labelled` keeps the items with, or without, a raga or singer
+        label. Each word of `search` must be in a path, tag, label or field.
         """
         return self.list_page(
             raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
@@ -443,11 +483,17 @@ class Library:
         self, *, offset: int = 0, limit: int | None = None, **filters: Any
     ) -> tuple[int, builtins.list[Entry]]:
         """How many recordings pass the `filters` of `list`, and the entries of `limit` of them."""
-        from vecraga.state.entries import entries, matching
+        from vecraga.operations.browse import recordings_page
 
-        state = self._updated_state()
-        ids = matching(state, **filters)
-        return len(ids), entries(state, ids[offset:][:limit])
+        return recordings_page(self._updated_state(), offset, limit, filters)
+
+    def list_items(
+        self, *, offset: int = 0, limit: int | None = None, **filters: Any
+    ) -> tuple[int, builtins.list[Entry]]:
+        """How many items pass the `filters` of `list`, and `limit` of them, each alone in its recording's entry."""
+        from vecraga.operations.browse import items_page
+
+        return items_page(self._updated_state(), offset, limit, filters)
 
     def recording(self, recording: str) -> RecordingDetail:
         """The entry of the recording with this id, and whether it can be played."""
@@ -468,6 +514,12 @@ class Library:
         from vecraga.operations.browse import open_sound
 
         return open_sound(self.state(), recording)
+
+    def open_track(self, recording: str, item: int) -> Track:
+        """The item with this number, of the recording with this id, as the tagged file that `export` writes."""
+        from vecraga.operations.tracks import open_track
+
+        return open_track(self._updated_state(), recording, item)
 
     def info(self) -> Overview:
         """Totals, the names in use, and the files that were skipped."""
@@ -492,24 +544,26 @@ class Library:
         by: str | None = None,
         raga: str | None = None,
         singer: str | None = None,
+        search: str | None = None,
+        guesses: bool = False,
         overwrite: bool = False,
     ) -> ExportReport:
-        """Write a csv, jsonl or parquet file, or a folder of audacity labels or m3u playlists.
+        """Write a csv, jsonl or parquet file, or a folder of tracks, cue sheets, audacity labels or m3u playlists.
 
-        `format` defaults to the file's suffix. Playlists are `by` raga, singer or group. `raga` and `singer`
-        choose recordings as in `list`. No file is replaced without `overwrite`, and audio never is.
+        `format` defaults to the file's suffix. Playlists are `by` raga, singer or group. `raga`, `singer` and
+        `search` choose items as in `list`; tracks and playlists take guesses only with `guesses`. No file is
+        replaced without `overwrite`, and your own audio never is. Raises if there is nothing to write.
         """
         from vecraga.operations.export import export
 
-        return export(self._updated_state(), to, format, by, overwrite=overwrite, raga=raga, singer=singer)
+        state, filters = self._updated_state(), {"raga": raga, "singer": singer, "search": search}
+        return export(state, to, format, by, overwrite=overwrite, guesses=guesses, **filters)
 
-    def export_bytes(
-        self, format: str = "csv", *, raga: str | None = None, singer: str | None = None
-    ) -> bytes:
-        """What `export` would write to a csv or jsonl file."""
+    def export_bytes(self, format: str = "csv", *, recording: str | None = None, **filters: Any) -> bytes:
+        """What `export` would write to a csv or jsonl file, with the `filters` of `list`, or for one recording's id."""
         from vecraga.operations.export import export_bytes
 
-        return export_bytes(self._updated_state(), format, raga=raga, singer=singer)
+        return export_bytes(self._updated_state(), format, recording, **filters)
 
     # Measuring and training
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -69,20 +69,50 @@ __all__ = [
     "Suggestion",
     "Svara",
     "TimelineSegment",
+    "Track",
     "TrainingReport",
     "Transcription",
 ]
 
 METADATA = "metadata:"
-"""A sheet's other columns are labels of the kind `metadata:COLUMN`."""
+"""A field, such as a sheet's other column, is a label of the kind `metadata:NAME`."""
+ITEM = "item"
+"""The kind of label that holds a person's cuts: its span is one item."""
+SNAP_S = 2.0
+"""A label's edge this near a cut is taken to be at the cut."""
+MATCHES = ("label", "named", "guess")
+"""How an item can match a raga or a singer, the surest first."""
 SOURCE_RANKS = {
-    **dict.fromkeys(["label", "sheet"], DIRECT),
-    **dict.fromkeys(["folder", "pattern", "dataset", "ingest", "group", "tag"], BULK),
+    **dict.fromkeys(["label", "sheet", "cue"], DIRECT),
+    **dict.fromkeys(["folder", "pattern", "dataset", "ingest", "chapter", "group", "tag"], BULK),
     "round": SELF_LABEL,
 }
 """Where a label came from. It replaces earlier labels of its own rank or a lower one."""
 UNCHECKED_SOURCES = ("group", "tag", "round")
 """Nobody vouched for these labels one by one, so they teach but are not truth."""
+USUAL_FIELDS = ("title", "composer", "tala", "date")
+TITLE_FIELDS = (
+    "title",
+    "song",
+    "song title",
+    "song name",
+    "composition",
+    "kriti",
+    "krithi",
+    "bandish",
+    "piece",
+)
+"""What song lists call a title."""
+
+
+def title_in(fields: Mapping[str, str]) -> str | None:
+    plain = {" ".join(name.casefold().replace("_", " ").split()): text for name, text in fields.items()}
+    return next((plain[name] for name in TITLE_FIELDS if plain.get(name)), None)
+
+
+def lies_on(label: Span, item: Span) -> bool:
+    """Whether a label is about an item, and does not just reach over its cut."""
+    return label.overlap_s(item) > min(SNAP_S, label.duration_s / 2, item.duration_s / 2)
 
 
 # ingest
@@ -154,6 +184,10 @@ class ShownLabel:
     round: int | None
     key: str | None
     """A raga's key, which tells Carnatic from Hindustani Todi."""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_s, self.end_s)
 
     @property
     def is_truth(self) -> bool:
@@ -258,6 +292,10 @@ class SimilarPassage:
     query_start_s: float
     query_end_s: float
     recording: str
+    raga: str | None
+    """Of its item: the label, else a sure prediction. So is `singer`."""
+    singer: str | None
+    title: str | None
 
 
 @dataclass(frozen=True)
@@ -349,7 +387,31 @@ class ListedItem:
     melody_s: float
     vocal_s: float
     fields: dict[str, str]
-    """A sheet's other columns, where they cover this item."""
+    """Such as its title, composer and tala, and a sheet's other columns."""
+    number: int
+    """Its place in its recording, from 1."""
+    title: str | None
+    """From its fields, else the title tag of a file that is one item."""
+    cut_by: str | None
+    """The source of its cuts, such as "label" or "cue". None if they are automatic."""
+    match: str | None = None
+    """One of `MATCHES`, when it is listed for its raga or singer."""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_s, self.end_s)
+
+    def name_of(self, kind: str) -> str | None:
+        """Its "raga" or "singer": the label, else a sure prediction."""
+        label = getattr(self, kind)
+        return label.value if label else getattr(self, f"predicted_{kind}").name
+
+    def has(self, label: ShownLabel) -> bool:
+        return lies_on(label.span, self.span)
+
+    def is_covered_by(self, label: ShownLabel) -> bool:
+        slack_s = min(SNAP_S, self.span.duration_s / 20)
+        return label.start_s <= self.start_s + slack_s and label.end_s >= self.end_s - slack_s
 
 
 @dataclass(frozen=True)
@@ -364,14 +426,15 @@ class Entry:
     tradition: str | None
     labels: list[ShownLabel]
     items: list[ListedItem]
+    """In a search, only those that match."""
     tags: dict[str, str]
     metadata: dict[str, str]
-    """A sheet's other columns. The values of several spans are joined by semicolons."""
+    """Its items' fields. The values of several spans are joined by semicolons."""
     paths: list[str]
     recording: str
     damage: str | None
     metadata_spans: list[ShownLabel]
-    """The same, span by span, with the column as the `kind`."""
+    """The same, span by span, with the field as the `kind`."""
 
 
 @dataclass(frozen=True)
@@ -430,6 +493,17 @@ class ExportReport:
     format: str
     recordings: int
     files: list[str]
+    items: int
+    problems: list[str]
+    """What could not be written, such as the tracks of a missing file. The rest was."""
+    notes: list[str]
+
+
+class Track(NamedTuple):
+    name: str
+    """A file name that is fit for any system."""
+    file: BinaryIO
+    """A temporary file, which is deleted when it is closed."""
 
 
 # discover

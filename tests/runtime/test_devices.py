@@ -100,6 +100,7 @@ def test_no_command_loads_two_openmp_runtimes_in_one_process(library, music, son
         ["discover", "--k", "2", "--method", "tsne"],
         ["ingest", music, "--pattern", "{singer}/{raga}.wav"],
         ["label", song, "--tonic", "C#3"],
+        ["cut", song, "--at", "16"],
         ["query", song],
         ["transcribe", song],
         ["find", song, "--start", "2", "--end", "6"],

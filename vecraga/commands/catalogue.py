@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from vecraga.commands.options import Index, Json, Tradition, open_library
 from vecraga.commands.output import (
     label_text,
     percent,
+    report_problems,
     show,
     show_json,
     show_table,
@@ -23,67 +24,95 @@ from vecraga.notation import format_time
 if TYPE_CHECKING:
     from vecraga.results import Entry, ListedItem, Prediction, Raga, RagaDescription, ShownLabel
 
-_HEADER = ("Time", "Raga", "Singer", "Predicted raga", "Predicted singer", "Tonic", "Path")
 _NAMES_SHOWN = 12
+
+OnlyRaga = Annotated[
+    str | None, typer.Option("--raga", metavar="R", help="Only items labelled, or else predicted, so.")
+]
+OnlySinger = Annotated[
+    str | None, typer.Option("--singer", metavar="S", help="The same. Part of a name is enough.")
+]
+Search = Annotated[
+    str | None, typer.Option("--search", metavar="WORDS", help="Each in a path, tag, label or field.")
+]
 
 
 def list_items(
-    raga: Annotated[
-        str | None, typer.Option(metavar="R", help="Labelled, or else predicted, as this raga.")
-    ] = None,
-    singer: Annotated[
-        str | None, typer.Option(metavar="S", help="Labelled, or else predicted, as this singer.")
-    ] = None,
+    raga: OnlyRaga = None,
+    singer: OnlySinger = None,
     tradition: Tradition = None,
     labelled: Annotated[
         bool | None, typer.Option("--labelled/--unlabelled", help="With or without a raga or singer label.")
     ] = None,
-    search: Annotated[str | None, typer.Option(metavar="TEXT", help="In the path, tags or metadata.")] = None,
+    search: Search = None,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
-    """List every item with its labels, and its predicted raga, singer and tonic."""
+    """List items with their labels and fields, and their predicted raga, singer and tonic."""
 
-    entries = open_library(index).list(
-        raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
-    )
+    library = open_library(index)
+    filters: dict[str, Any] = {
+        "raga": raga,
+        "singer": singer,
+        "tradition": tradition,
+        "labelled": labelled,
+        "search": search,
+    }
+    entries = library.list(**filters) if as_json else library.list_items(**filters)[1]
     if as_json:
         for entry in entries:
             show_json(entry)
     elif entries:
-        show_table([_row(entry, item) for entry in entries for item in entry.items], header=_HEADER)
-    tell(f"{len(entries)} recording(s)")
+        _show_items(entries)
+    items = [item for entry in entries for item in entry.items]
+    guesses = sum(item.match == "guess" for item in items)
+    tell(
+        f"{len(items)} item(s) in {len({entry.recording for entry in entries})} recording(s)"
+        + (f"; {guesses} only guessed" if guesses else "")
+    )
     if not entries and (raga or singer):
-        tell(
-            "A name must be given whole. `vecraga info` lists those labelled, and `vecraga ragas` the catalogue."
-        )
+        tell("`vecraga info` lists the names that are labelled, and `vecraga ragas` the catalogue.")
 
 
-def _row(entry: Entry, item: ListedItem) -> tuple[str, ...]:
+def _show_items(entries: list[Entry]) -> None:
+    """Without the columns that no item fills."""
+    rows = [_row(entry, item) for entry in entries for item in entry.items]
+    header = [name for name in rows[0] if any(row[name] for row in rows)]
+    show_table([[row[name] for name in header] for row in rows], header=header)
+
+
+def _row(entry: Entry, item: ListedItem) -> dict[str, str | None]:
 
     def labels(kind: str) -> str:
-        inside = (each for each in entry.labels if each.start_s < item.end_s and each.end_s > item.start_s)
-        return ", ".join(dict.fromkeys(placed(label) for label in inside if label.kind == kind))
+        own = (each for each in entry.labels if each.kind == kind and item.has(each))
+        return ", ".join(dict.fromkeys(map(placed, own)))
 
     def placed(label: ShownLabel) -> str:
-        covers = label.start_s <= item.start_s + 0.5 and label.end_s >= item.end_s - 0.5
-        return label_text(label) + ("" if covers else f" [{span_text(label.start_s, label.end_s)}]")
+        return label_text(label) + ("" if item.is_covered_by(label) else f" [{span_text(*label.span)}]")
 
     def predicted(prediction: Prediction) -> str:
         if prediction.verdict not in ("named", "not sure") or prediction.probability is None:
             return "-"
         return f"{prediction.name or f'{prediction.likeliest}?'} {percent(prediction.probability)}"
 
-    tonic = f"{tonic_text(item.tonic_hz)} {percent(item.tonic_probability)}" if item.tonic_hz else "-"
-    predictions = predicted(item.predicted_raga), predicted(item.predicted_singer)
-    return (
-        span_text(item.start_s, item.end_s),
-        labels("raga"),
-        labels("singer"),
-        *predictions,
-        tonic,
-        entry.path,
-    )
+    fields = (each for each in entry.metadata_spans if item.has(each))
+    return {
+        "Match": item.match,
+        "No": str(item.number),
+        "Time": span_text(*item.span),
+        "Title": item.title,
+        "Raga": labels("raga"),
+        "Singer": labels("singer"),
+        "Predicted raga": predicted(item.predicted_raga),
+        "Predicted singer": predicted(item.predicted_singer),
+        "Tonic": f"{tonic_text(item.tonic_hz)} {percent(item.tonic_probability)}" if item.tonic_hz else "-",
+        "Fields": "; ".join(
+            f"{each.kind}: {placed(each)}"
+            for each in fields
+            if each.value != item.title or not item.is_covered_by(each)
+        ),
+        "Path": entry.path,
+    }
 
 
 def info(index: Index = None, as_json: Json = False) -> None:
@@ -123,35 +152,44 @@ def export(
     ] = None,
     format: Annotated[
         str | None,
-        typer.Option(metavar="F", help="csv, jsonl, parquet, audacity or m3u. Default: by suffix."),
+        typer.Option(
+            metavar="F", help="csv, jsonl, parquet, tracks, cue, audacity or m3u. Default: by suffix."
+        ),
     ] = None,
     by: Annotated[
         str | None, typer.Option(metavar="KIND", help="Playlists by raga, singer or group.")
     ] = None,
-    raga: Annotated[str | None, typer.Option(metavar="R", help="Only recordings of this raga.")] = None,
-    singer: Annotated[str | None, typer.Option(metavar="S", help="Only recordings of this singer.")] = None,
+    raga: OnlyRaga = None,
+    singer: OnlySinger = None,
+    search: Search = None,
+    guesses: Annotated[
+        bool, typer.Option("--guesses", help="Tracks and playlists take unsure predictions too.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
-    """Write the catalogue as a sheet, JSON Lines, Parquet, Audacity labels or playlists. Without TO, print it."""
+    """Write the catalogue as a sheet, tagged tracks, cue sheets, playlists and more. Without TO, print it."""
 
     library = open_library(index)
+    filters: dict[str, Any] = {"raga": raga, "singer": singer, "search": search}
     if to is None:
         if by:
             raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
-        sys.stdout.buffer.write(
-            library.export_bytes(format or ("jsonl" if as_json else "csv"), raga=raga, singer=singer)
-        )
+        sys.stdout.buffer.write(library.export_bytes(format or ("jsonl" if as_json else "csv"), **filters))
+        if not library.list_items(limit=0, **filters)[0]:
+            tell("No item matches.")
         return
-    report = library.export(to, format=format, by=by, raga=raga, singer=singer, overwrite=overwrite)
+    report = library.export(to, format=format, by=by, **filters, guesses=guesses, overwrite=overwrite)
+    tell(*report.notes)
     if as_json:
         show_json(report)
     else:
         written = (
             report.files[0] if len(report.files) == 1 else f"{len(report.files)} files in {to.resolve()}"
         )
-        show(f"Exported {report.recordings} recording(s): {written}")
+        show(f"Exported {report.items} item(s) of {report.recordings} recording(s): {written}")
+    report_problems(report.problems)
 
 
 def ragas(

@@ -20,6 +20,7 @@ VERBS: dict[str, Callable[..., None]] = {
     "transcribe": svaras.transcribe,
     "discover": discover.discover,
     "label": labels.label,
+    "cut": labels.cut,
     "learn": labels.learn,
     "review": labels.review,
     "list": catalogue.list_items,

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         QueryResult,
         RagaAnswer,
         RagaCandidate,
+        SimilarPassage,
         SingerAnswer,
         TimelineSegment,
     )
@@ -152,11 +153,13 @@ def show_query(result: QueryResult) -> None:
     for by in ("raga", "voice"):
         if passages := [passage for passage in result.similar if passage.by == by]:
             show(f"  Similar by {by}", bold=True)
-            show_table(
-                [(f"{p.similarity:.2f}", span_text(p.start_s, p.end_s), p.path) for p in passages],
-                indent="    ",
-            )
+            show_table(map(_similar_row, passages), indent="    ")
     show()
+
+
+def _similar_row(passage: SimilarPassage) -> tuple[str, ...]:
+    about = ", ".join(filter(None, (passage.title, passage.raga, passage.singer)))
+    return f"{passage.similarity:.2f}", span_text(passage.start_s, passage.end_s), about, passage.path
 
 
 def _titled(title: str, lines: list[str]) -> list[tuple[str, str]]:

@@ -66,7 +66,7 @@ def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
     files = sorted(filter(holds_audacity_labels, filter(Path.is_file, path.glob("*.txt")))) or [path]
     if not files[0].is_file():
         raise VecragaError(f"The folder {path} holds no Audacity label file.")
-    sheet, audio_names = Sheet([], [], is_export=True), defaultdict(set)
+    sheet, audio_names = Sheet([], [], is_export=True, lists_all_labels=True), defaultdict(set)
     for known in map(Path, known_paths):
         audio_names[known.stem.casefold()].add(known.name)
     for file in files:

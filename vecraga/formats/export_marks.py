@@ -11,7 +11,10 @@ from typing import NamedTuple, Self
 
 from vecraga.audio.spans import Span
 from vecraga.formats.spreadsheets import tidy_cell
+from vecraga.results import ITEM
 
+GIVEN_CUTS, AUTOMATIC_CUTS = "given", "automatic"
+"""The text of the kind `ITEM`, which an item's row has."""
 _MARK = re.compile(r"exported:([\d.]+)-([\d.]+):((?:[0-9a-f]{4}=[0-9a-f]{8},?)*)")
 _NUMERIC = re.compile(r"[\d\s.,:/+-]*\d[\d\s.,:/-]*")
 
@@ -36,6 +39,15 @@ class ExportMark(NamedTuple):
 
     def __str__(self) -> str:
         return f"exported:{self.span.start_s:.2f}-{self.span.end_s:.2f}:{','.join(sorted(self.checksums))}"
+
+    @property
+    def is_item(self) -> bool:
+        return self.had_any(ITEM)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it is an item that a person cut."""
+        return self.had(ITEM, GIVEN_CUTS)
 
     def had(self, kind: str, text: str) -> bool:
         return _entry(kind, text) in self.checksums

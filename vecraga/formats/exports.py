@@ -16,11 +16,11 @@ import pyarrow as pa
 
 from vecraga.audio.spans import Span
 from vecraga.formats import audacity
-from vecraga.formats.export_marks import ExportMark
+from vecraga.formats.export_marks import AUTOMATIC_CUTS, GIVEN_CUTS, ExportMark
 from vecraga.formats.sheets import EXPORTED_COLUMNS, is_reserved_heading
 from vecraga.formats.spreadsheets import guard_cell
 from vecraga.raga.names import split_singers, unambiguous_name
-from vecraga.results import METADATA, Entry, ListedItem, ShownLabel
+from vecraga.results import ITEM, METADATA, USUAL_FIELDS, Entry, ListedItem, ShownLabel, title_in
 from vecraga.voice.timeline import Segment
 
 _LABEL_COLUMNS = ("path", "start", "end", "raga", "tradition", "singer", "tonic", "content")
@@ -37,48 +37,58 @@ def written_span(start_s: float, end_s: float, duration_s: float) -> tuple[float
 
 
 def sheet_bytes(entries: list[Entry]) -> bytes:
-    """A row for each item, and for each other span that a person has labelled."""
-    headings = {name: None for entry in entries for name in entry.metadata}
-    metadata = {name: f"metadata {name}" if is_reserved_heading(name) else name for name in headings}
-    columns = [*_LABEL_COLUMNS, *EXPORTED_COLUMNS, *metadata.values()]
+    """A row for each item, and for each part of one that a person has labelled by itself."""
+    used = {name: name for entry in entries for name in entry.metadata}
+    # The usual fields are there to be filled in, unless the library has another spelling of one.
+    taken = {name.casefold() for name in used} | ({"title"} if title_in(used) else set())
+    names = sorted(
+        [*used, *(name for name in USUAL_FIELDS if name not in taken)],
+        key=lambda name: [*USUAL_FIELDS, name.casefold()].index(name.casefold()),
+    )
+    fields = {name: f"metadata {name}" if is_reserved_heading(name) else name for name in names}
+    columns = [*_LABEL_COLUMNS, *fields.values(), *EXPORTED_COLUMNS]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(guard_cell, columns))
     for entry in entries:
-        for row in _sheet_rows(entry, metadata):
+        for row in _sheet_rows(entry, fields):
             writer.writerow(_cell(row.get(column)) for column in columns)
     # Excel takes a file without the byte-order mark for the system's old code page.
     return printable(text.getvalue()).encode("utf-8-sig")
 
 
 def _cell(value: Any) -> str | float:
-    return round(value, 3) if isinstance(value, float) else guard_cell(value or "")
+    return round(value, 3) if isinstance(value, float | int) else guard_cell(value or "")
 
 
-def _sheet_rows(entry: Entry, metadata: dict[str, str]) -> Iterator[dict[str, Any]]:
-    rows: dict[tuple[float, float], dict[str, Any]] = defaultdict(dict)
+def _sheet_rows(entry: Entry, fields: dict[str, str]) -> Iterator[dict[str, Any]]:
+    said = [(label, label.kind, label.kind) for label in entry.labels if label.is_truth]
+    said += [(each, METADATA + each.kind, fields[each.kind]) for each in entry.metadata_spans]
+    shared = {"path": entry.path, "recording_id": f"recording:{entry.recording}"}
+    shared |= {f"tag_{name}": text for name, text in entry.tags.items()}
     for item in entry.items:
-        row = rows[written_span(item.start_s, item.end_s, entry.duration_s)]
-        row |= _predicted(item)
+        rows: dict[Span, dict[str, Any]] = defaultdict(dict)
+        texts: dict[Span, dict[str, str]] = defaultdict(dict)
+        rows[item.span] = _predicted(item) | {"item_number": item.number, "matched_by": item.match}
+        texts[item.span] = {ITEM: GIVEN_CUTS if item.cut_by else AUTOMATIC_CUTS}
         for label in (item.raga, item.singer):
             if label and not label.is_truth:
-                row |= {
+                rows[item.span] |= {
                     f"indirect_{label.kind}": importable_text(label),
                     f"{label.kind}_source": label.source,
                 }
-    texts: dict[tuple[float, float], dict[str, str]] = defaultdict(dict)
-    said = [(label, label.kind, label.kind) for label in entry.labels if label.is_truth]
-    for label, kind, column in said + [
-        (each, METADATA + each.kind, metadata[each.kind]) for each in entry.metadata_spans
-    ]:
-        span = written_span(label.start_s, label.end_s, entry.duration_s)
-        rows[span][column] = texts[span][kind] = importable_text(label)
-    shared = {"path": entry.path, "recording_id": f"recording:{entry.recording}"}
-    shared |= {f"tag_{name}": text for name, text in entry.tags.items()}
-    # A later row covers an earlier one, so a span goes after those around it.
-    for start_s, end_s in sorted(rows, key=lambda span: (span[0], -span[1])):
-        mark = ExportMark.of(Span(start_s, end_s), texts[start_s, end_s])
-        yield shared | {"start": start_s, "end": end_s, "exported_as": str(mark)} | rows[start_s, end_s]
+        for label, kind, column in said:
+            if item.has(label):
+                is_exact = kind == "content" and label.span.overlap_s(item.span) < item.span.duration_s - 0.1
+                span = (
+                    item.span if item.is_covered_by(label) and not is_exact else label.span.within(item.span)
+                )
+                rows[span][column] = texts[span][kind] = importable_text(label)
+        # A later row covers an earlier one, so a span goes after those around it.
+        for span in sorted(rows, key=lambda span: (span.start_s, -span.end_s)):
+            start_s, end_s = written_span(*span, entry.duration_s)
+            mark = ExportMark.of(Span(start_s, end_s), texts[span])
+            yield shared | {"start": start_s, "end": end_s, "exported_as": str(mark)} | rows[span]
 
 
 def _predicted(item: ListedItem) -> dict[str, Any]:
@@ -106,7 +116,9 @@ _PARQUET_SCHEMA = pa.schema(
     {
         **dict.fromkeys(["path", "recording"], _TEXT),
         **dict.fromkeys(["start_s", "end_s", "melody_s", "vocal_s"], _NUMBER),
-        **dict.fromkeys(["tradition", "raga", "raga_source", "singer", "singer_source"], _TEXT),
+        **dict.fromkeys(
+            ["tradition", "raga", "raga_source", "singer", "singer_source", "title", "match"], _TEXT
+        ),
         **dict.fromkeys(["predicted_raga", "raga_verdict", "predicted_singer", "singer_verdict"], _TEXT),
         **dict.fromkeys(["raga_probability", "singer_probability"], _NUMBER),
         **dict.fromkeys(["predicted_tonic_hz", "tonic_probability"], _NUMBER),
@@ -181,30 +193,35 @@ def playlist_files(passages: Iterable[tuple[str, Entry, Span]]) -> dict[str, byt
     return {names[name]: "".join(["#EXTM3U\n", *lines]).encode() for name, lines in playlists.items()}
 
 
-def named_passages(entries: dict[str, Entry], kind: str) -> Iterator[tuple[str, Entry, Span]]:
-    """By label, and by a named prediction where there is no label."""
+def named_passages(
+    entries: dict[str, Entry], kind: str, *, guesses: bool
+) -> Iterator[tuple[str, Entry, Span]]:
+    """Each item by its labels; else by a named prediction or, with `guesses`, by the likeliest name."""
     for entry in entries.values():
-        said = [
-            (importable_text(each), each.start_s, each.end_s) for each in entry.labels if each.kind == kind
-        ]
         for item in entry.items:
+            said = [
+                (importable_text(each), each.span.within(item.span))
+                for each in entry.labels
+                if each.kind == kind and item.has(each)
+            ]
             predicted = item.predicted_raga if kind == "raga" else item.predicted_singer
-            if predicted.name and not getattr(item, kind):
-                said.append(
-                    (
-                        unambiguous_name(predicted.key) if predicted.key else predicted.name,
-                        item.start_s,
-                        item.end_s,
-                    )
-                )
-        for text, start_s, end_s in sorted(said, key=lambda each: each[1]):
-            for name in split_singers(text) if kind == "singer" else [text]:
-                yield name, entry, Span(start_s, end_s)
+            guess = predicted.likeliest if guesses and predicted.verdict == "not sure" else None
+            if (name := predicted.name or guess) and not getattr(item, kind):
+                said.append((unambiguous_name(predicted.key) if predicted.key else name, item.span))
+            for text, span in sorted(said, key=lambda each: each[1]):
+                for name in split_singers(text) if kind == "singer" else [text]:
+                    yield name, entry, span
+
+
+def shown_title(entry: Entry, item: ListedItem) -> str:
+    """For a player: the item's title, else its recording's name and, if it is only a part, its number."""
+    name = entry.tags.get("title") or Path(entry.path).stem
+    return item.title or (name if item.span.duration_s > entry.duration_s - 1 else f"{name} {item.number:02}")
 
 
 def _playlist_entry(entry: Entry, span: Span) -> str:
-    title = " ".join(printable(entry.tags.get("title") or Path(entry.path).stem).split())
-    lines = [f"#EXTINF:{round(span.duration_s)},{title}"]
+    item = max(entry.items, key=lambda item: item.span.overlap_s(span))
+    lines = [f"#EXTINF:{round(span.duration_s)},{one_line(shown_title(entry, item))}"]
     if span.duration_s < entry.duration_s - 1:
         lines += [f"#EXTVLCOPT:start-time={span.start_s:.1f}", f"#EXTVLCOPT:stop-time={span.end_s:.1f}"]
     # A line break in a name would start another entry, and VLC reads #, ? and % as parts of a URL.
@@ -230,6 +247,11 @@ def file_names(wanted: Mapping[str, str], suffix: str) -> dict[str, str]:
         taken.add(name.casefold())
         names[key] = name + suffix
     return names
+
+
+def one_line(text: str) -> str:
+    """For a tag, or a format in which a line break would start another command."""
+    return " ".join(printable(text).replace("\0", " ").splitlines())
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from vecraga.formats.export_marks import ExportMark
 from vecraga.formats.spreadsheets import Line, Table, read_tables, tidy_cell
 from vecraga.notation import parse_time_s, parse_tonic_hz
 from vecraga.raga.names import parse_tradition, split_singers
+from vecraga.results import USUAL_FIELDS, title_in
 from vecraga.voice.timeline import CONTENTS
 
 HEADER_WITHIN_ROWS = 50
@@ -43,7 +44,7 @@ EXPORTED_COLUMNS = (
     *("predicted_singer", "singer_probability", "singer_verdict"),
     *("predicted_tonic_hz", "tonic_probability"),
     *("indirect_raga", "raga_source", "indirect_singer", "singer_source"),
-    *("tag_title", "tag_artist", "tag_album", "recording_id", "exported_as"),
+    *("tag_title", "tag_artist", "tag_album", "item_number", "matched_by", "recording_id", "exported_as"),
 )
 """What `export` adds to a sheet. No person said it, so it is never read back, not even as metadata."""
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
@@ -73,6 +74,10 @@ class SheetRow:
     exported: ExportMark | None = None
     file: str | None = None
     """Where the rows are from several."""
+    is_item: bool = False
+    """Its span is one item, exactly, as a cue sheet's track is."""
+    lacks_a_row: bool = False
+    """Another row that seems to be for its file could not be read."""
 
 
 @dataclass(frozen=True)
@@ -82,15 +87,19 @@ class Sheet:
     rows: list[SheetRow]
     problems: list[str]
     is_export: bool = False
+    source: str = "sheet"
+    lists_all_labels: bool = False
+    """Whether a row that names its recording stands for a label that was exported without a mark."""
 
     @property
     def notes(self) -> list[str]:
         """A column that was meant as a label must not pass unnoticed."""
         others = dict.fromkeys(column for row in self.rows for column in row.metadata)
-        if not others or self.is_export:
+        others = {name: None for name in others if name.casefold() not in USUAL_FIELDS}
+        if not others or self.is_export or self.source != "sheet":
             return []
         return [
-            f"Kept as metadata, not as labels: {', '.join(others)}. The label columns are {_LABEL_COLUMNS}."
+            f"Kept as fields, not as labels: {', '.join(others)}. The label columns are {_LABEL_COLUMNS}."
         ]
 
 
@@ -100,25 +109,35 @@ class _Header(NamedTuple):
     columns: dict[str, int]
     time_shapes: frozenset[str] = frozenset()
     """How the starts and ends below it are written, with each number as 0 or 9: "9:9:0"."""
+    audio: str | None = None
+    """The file that a sheet with no path column is about."""
 
     @property
     def is_export(self) -> bool:
         return "recording_id" in self.cells or "predicted_raga" in self.cells
 
 
-def read_sheet(path: str | os.PathLike[str]) -> Sheet:
-    """Read a CSV file or a workbook. Raises `VecragaError` only when no row of it can be read."""
-    headers = [header for table in read_tables(Path(path)) if (header := _find_header(table))]
+def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
+    """Read a CSV file or a workbook. Raises `VecragaError` only when no row of it can be read.
+
+    Given `audio`, it is that file's song list, and has no path column.
+    """
+    headers = [header for table in read_tables(Path(path)) if (header := _find_header(table, audio))]
+    if audio and not headers:
+        raise VecragaError(f"The song list {path} needs a header row with title or raga, above the songs.")
     if not headers:
         raise VecragaError(
             f"The sheet {path} has no 'path' column in its first {HEADER_WITHIN_ROWS} rows. "
-            f"It needs a header row with path and any of {_LABEL_COLUMNS}."
+            f"It needs a header row with path and any of {_LABEL_COLUMNS}. "
+            "For one recording's song list, name the recording: label FILE --from LIST."
         )
     header = max(headers, key=lambda found: (len(found.columns), len(found.cells)))
+    if audio and "path" in header.columns:
+        raise UsageError(f"The sheet {path} names its own files. Use label --from SHEET, with no target.")
     for column in header.columns.values():
         if [_heading(cell) for cell in header.cells].count(_heading(header.cells[column])) > 1:
             raise VecragaError(f"The sheet {path} has two {header.cells[column]!r} columns. Keep one.")
-    rows = []
+    rows, unread = list[SheetRow](), set[str]()
     problems = [
         f"tab {other.table.tab!r}: not read, as only {header.table.tab!r} is. Save it as a file of its own."
         for other in headers
@@ -143,6 +162,8 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
                 rows.append(row)
         except UsageError as error:
             problems.append(f"line {line.number}: {error}")
+            unread.add(_path_in(line, header) or (rows[-1].path if rows else ""))
+    rows = [replace(row, lacks_a_row=True) if row.path in unread else row for row in rows]
     return Sheet(rows, problems, header.is_export)
 
 
@@ -160,7 +181,7 @@ def parse_content(text: str) -> str:
     return content
 
 
-def _find_header(table: Table) -> _Header | None:
+def _find_header(table: Table, audio: str | None) -> _Header | None:
     """Leaves the table's lines at the row after the header."""
     for line in islice(table.lines, HEADER_WITHIN_ROWS):
         cells = _tidy(line.cells or [])
@@ -173,7 +194,15 @@ def _find_header(table: Table) -> _Header | None:
         # A title such as "File: concerts.xlsx" must not pass for the header.
         if "path" in columns and (len(columns) > 1 or "path" in headings):
             return _Header(table, cells, columns)
+        if audio and ("raga" in columns or title_in({cell: cell for cell in cells})):
+            return _Header(table, cells, columns, audio=audio)
     return None
+
+
+def _path_in(line: Line, header: _Header) -> str:
+    if header.audio:
+        return header.audio
+    return "".join(_tidy((line.cells or [])[header.columns["path"] :][:1]))
 
 
 def is_reserved_heading(cell: str) -> bool:
@@ -205,7 +234,7 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
             "Name the column, or put quotes around a cell that holds the separator."
         )
     cells += [""] * (len(header.cells) - len(cells))
-    if not cells[header.columns["path"]]:
+    if not (path := _path_in(line, header)):
         raise UsageError("The path is empty.")
 
     def read(label: str, parse: Callable[[str], _Value]) -> _Value | None:
@@ -221,7 +250,7 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         raise UsageError(f"The end ({end_s:g} s) is not after the start ({start_s or 0:g} s).")
     return SheetRow(
         line=line.number,
-        path=cells[header.columns["path"]],
+        path=path,
         raga=read("raga", str),
         tradition=read("tradition", parse_tradition),
         singers=read("singer", split_singers) or (),

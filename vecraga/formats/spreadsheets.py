@@ -60,6 +60,21 @@ def tidy_cell(text: str) -> str:
 
 def read_tables(path: Path) -> list[Table]:
     """Every table that the file may hold. Their rows are parsed when asked for."""
+    data = _read_bytes(path)
+    if data.startswith(_OLD_EXCEL):
+        raise VecragaError(f"{path} is an old (.xls) or password-protected workbook. {_SAVE_AS}")
+    if data.startswith(_ZIP):
+        return _workbook_tables(path, data)
+    lines = _decoded_lines(path, data)
+    return [Table(None, _text_lines(path, lines, delimiter)) for delimiter in _DELIMITERS]
+
+
+def read_text_lines(path: Path) -> list[str]:
+    """Of a text file in any of the encodings that a sheet may have, and within the same limits."""
+    return _decoded_lines(path, _read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_MB * 2**20 + 1)
@@ -67,16 +82,14 @@ def read_tables(path: Path) -> list[Table]:
         raise VecragaError(f"Cannot read the sheet {path}: {error.strerror}.") from error
     if len(data) > MAX_FILE_MB * 2**20:
         raise _too_large(path, f"{MAX_FILE_MB} MB")
-    if data.startswith(_OLD_EXCEL):
-        raise VecragaError(f"{path} is an old (.xls) or password-protected workbook. {_SAVE_AS}")
-    return _workbook_tables(path, data) if data.startswith(_ZIP) else _text_tables(path, data)
+    return data
 
 
 def _too_large(path: Path, limit: str) -> VecragaError:
     return VecragaError(f"The sheet {path} is over the limit of {limit}. Split it into smaller sheets.")
 
 
-def _text_tables(path: Path, data: bytes) -> list[Table]:
+def _decoded_lines(path: Path, data: bytes) -> list[str]:
     from bs4 import UnicodeDammit
 
     # Excel's plain "CSV" is in the system's code page, which is this one in Western languages and in India.
@@ -84,7 +97,7 @@ def _text_tables(path: Path, data: bytes) -> list[Table]:
     lines = [line[0] for line in islice(_TEXT_LINE.finditer(text), MAX_ROWS + 1)]
     if len(lines) > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
-    return [Table(None, _text_lines(path, lines, delimiter)) for delimiter in _DELIMITERS]
+    return lines
 
 
 def _text_lines(path: Path, lines: list[str], delimiter: str) -> Iterator[Line]:

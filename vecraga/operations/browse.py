@@ -1,18 +1,19 @@
-"""One recording, by its id: its entry in the catalogue, its contour and its sound."""
+"""Pages of the catalogue; and one recording, by its id: its entry, its contour and its sound."""
 
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.errors import NoAudio, UsageError, VecragaError
 from vecraga.raga.contour import HOP_S
-from vecraga.results import Contour, RecordingDetail
-from vecraga.state.entries import entries
+from vecraga.results import Contour, Entry, RecordingDetail
+from vecraga.state.entries import entries, item_entries, matching_entries
 from vecraga.state.library_state import LibraryState, is_unchanged
+from vecraga.state.matching import by_path, matching
 from vecraga.state.records import Recording
 from vecraga.state.targets import recording_with_id
 
@@ -23,10 +24,29 @@ MAX_POINTS = 1_000_000
 """Five and a half hours at full detail."""
 
 
+def recordings_page(
+    state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
+) -> tuple[int, list[Entry]]:
+    if all(value is None for value in filters.values()):  # the items of other pages need not be read
+        ids = by_path(state)
+        return len(ids), entries(state, ids[offset:][:limit])
+    matches = matching(state, **filters)
+    ids = list(dict.fromkeys(match.recording for match in matches))
+    on_page = set(ids[offset:][:limit])
+    return len(ids), matching_entries(state, [match for match in matches if match.recording in on_page])
+
+
+def items_page(
+    state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
+) -> tuple[int, list[Entry]]:
+    matches = matching(state, **filters)
+    return len(matches), item_entries(state, matches[offset:][:limit])
+
+
 def recording_detail(state: LibraryState, id_: str) -> RecordingDetail:
     recording, silent_because = recording_with_id(state, id_), None
     try:
-        _audio_file(state, recording)
+        audio_file(state, recording)
     except NoAudio as error:
         silent_because = str(error)
     return RecordingDetail(entries(state, [id_])[0], silent_because, id_ in state.outdated)
@@ -52,10 +72,10 @@ def open_sound(state: LibraryState, id_: str) -> Playback:
     from vecraga.audio.wav import Playback
 
     recording = recording_with_id(state, id_)
-    return Playback(_audio_file(state, recording), recording.duration_s)
+    return Playback(audio_file(state, recording), recording.duration_s)
 
 
-def _audio_file(state: LibraryState, recording: Recording) -> Path:
+def audio_file(state: LibraryState, recording: Recording) -> Path:
     if not recording.has_audio:
         raise NoAudio("This recording is a pitch track, which has no sound.")
     reason = "Its file is not there. Plug in its drive, or ingest the folder that it has moved to."

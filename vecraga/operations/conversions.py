@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vecraga.learning.classifier import DIRECT
-from vecraga.results import METADATA
+from vecraga.results import ITEM
 from vecraga.state.copies import find_copies, is_deleted, last_label_rows, present_copies
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, where_in
@@ -76,8 +76,11 @@ def describe_stranded(state: LibraryState, ids: Collection[str]) -> list[str]:
     notes, paths = [], state.last_paths(ids)
     for id_, labels in state.labels(ids).items():
         said = [
-            f"{each.kind.removeprefix(METADATA)} {each.text}" for each in labels if not each.is_self_label
+            "cuts" if each.kind == ITEM else f"{each.name} {each.text}"
+            for each in labels
+            if not each.is_self_label
         ]
+        said = list(dict.fromkeys(said))
         if said and id_ in paths:
             more = f" and {len(said) - _LISTED_LABELS} more" if len(said) > _LISTED_LABELS else ""
             notes.append(

@@ -1,8 +1,9 @@
-"""`export`: the catalogue for spreadsheets, scripts, Audacity and players. It changes no label and no audio."""
+"""`export`: the catalogue for spreadsheets, scripts, Audacity and players. It changes no label and no recording."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from itertools import batched
+from itertools import batched, islice
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from vecraga.audio.files import has_media_suffix, is_pitch_track
 from vecraga.errors import AudioError, UsageError, VecragaError
-from vecraga.formats import audacity
+from vecraga.formats import audacity, cues
 from vecraga.formats.exports import (
     audacity_bytes,
     file_names,
@@ -20,32 +21,41 @@ from vecraga.formats.exports import (
     sheet_bytes,
     vectors_table,
 )
-from vecraga.results import Entry, ExportReport
+from vecraga.results import Entry, ExportReport, lies_on
 from vecraga.runtime.files import write_durably
 from vecraga.state.corrections import corrections_lookup, with_content_features
 from vecraga.state.embedding import timeline
-from vecraga.state.entries import entries, matching
+from vecraga.state.entries import entries, matching_entries
 from vecraga.state.groups import last_run
 from vecraga.state.library_state import LibraryState, PathLike, absolute
+from vecraga.state.matching import matching
 from vecraga.state.passages import load_embedded
 from vecraga.state.records import WINDOW_KIND
+from vecraga.state.targets import recording_with_id
 from vecraga.store.tables import parquet_bytes
 
 _TEXT_FORMATS = {"csv": sheet_bytes, "jsonl": json_lines_bytes}
 _FILE_FORMATS = (*_TEXT_FORMATS, "parquet")
-_FORMATS = (*_FILE_FORMATS, "audacity", "m3u")
+_FOLDER_FORMATS = ("tracks", "cue", "audacity", "m3u")
 _PLAYLIST_KINDS = ("raga", "singer", "group")
 _RECORDINGS_AT_ONCE = 2000
 
 
 def export(
-    state: LibraryState, to: PathLike, format: str | None, by: str | None, *, overwrite: bool, **filters: Any
+    state: LibraryState,
+    to: PathLike,
+    format: str | None,
+    by: str | None,
+    *,
+    overwrite: bool,
+    guesses: bool,
+    **filters: Any,
 ) -> ExportReport:
     where, suffix = Path(to).expanduser(), Path(to).suffix.lower().removeprefix(".")
     format = (format or ("m3u" if by else suffix)).lower()
-    if format not in _FORMATS or (suffix == "m3u" == format):
+    if format not in (*_FILE_FORMATS, *_FOLDER_FORMATS) or (suffix == format and format in _FOLDER_FORMATS):
         raise UsageError(
-            "Name a .csv, .jsonl or .parquet file, or a folder with --format audacity or --format m3u."
+            f"Name a .csv, .jsonl or .parquet file, or a folder with --format {', '.join(_FOLDER_FORMATS)}."
         )
     if by and (format != "m3u" or by not in _PLAYLIST_KINDS):
         raise UsageError(
@@ -53,21 +63,92 @@ def export(
         )
     if format not in _FILE_FORMATS and where.exists() and not where.is_dir():
         raise VecragaError(f"{to} is a file, and this export fills a folder.")
-    found = entries(state, matching(state, **filters))
+    # A sheet marks its guesses. A player cannot.
+    found, notes = _chosen(state, filters, guesses=guesses or format not in ("m3u", "tracks"))
+    if format == "tracks":
+        return _export_tracks(state, where, found, notes, overwrite=overwrite)
+    if format in ("cue", "audacity"):
+        found = entries(state, [entry.recording for entry in found])
     files: Mapping[Path, bytes | memoryview]
     if format in _FILE_FORMATS:
         files = {where: _parquet(state, found) if format == "parquet" else _TEXT_FORMATS[format](found)}
+    elif format == "m3u":
+        files = {
+            where / name: text
+            for name, text in _playlists(state, found, by or "raga", guesses=guesses).items()
+        }
     else:
-        named = _playlists(state, found, by or "raga") if format == "m3u" else _audacity_files(state, found)
+        named = _cue_files(found, where) if format == "cue" else _audacity_files(state, found)
         files = {where / name: content for name, content in named.items()}
-    _write_files(state, files, overwrite=overwrite)
-    return ExportReport(format, len(found), [str(absolute(path)) for path in files])
+    _check_paths(state, files, overwrite=overwrite)
+    for path, content in files.items():
+        _write(path, content)
+    return _report(format, found, files, [], notes)
 
 
-def export_bytes(state: LibraryState, format: str, **filters: Any) -> bytes:
+def export_bytes(state: LibraryState, format: str, recording: str | None, **filters: Any) -> bytes:
     if format.lower() not in _TEXT_FORMATS:
         raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
-    return _TEXT_FORMATS[format.lower()](entries(state, matching(state, **filters)))
+    ids = [recording_with_id(state, recording).id] if recording else None
+    return _TEXT_FORMATS[format.lower()](matching_entries(state, matching(state, ids, **filters)))
+
+
+def _chosen(state: LibraryState, filters: dict[str, Any], *, guesses: bool) -> tuple[list[Entry], list[str]]:
+    """The entries to export, and a note on any guesses left out. Raises if there is none."""
+    matches = matching(state, **filters)
+    kept = [match for match in matches if guesses or match.how != "guess"]
+    left = len(matches) - len(kept)
+    notes = [f"{left} item(s) that are only guesses are left out. --guesses takes them too."] if left else []
+    if not kept:
+        asked = " and ".join(f"the {name} {text!r}" for name, text in filters.items() if text is not None)
+        reason = f"No item matches {asked}." if len(state.present) else "The library is empty."
+        raise VecragaError(f"Nothing was written. {notes[0] if notes else reason}")
+    return matching_entries(state, kept), notes
+
+
+def _report(
+    format: str, found: list[Entry], paths: Iterable[Path], problems: list[str], notes: list[str]
+) -> ExportReport:
+    items = sum(len(entry.items) for entry in found)
+    return ExportReport(format, len(found), [str(absolute(path)) for path in paths], items, problems, notes)
+
+
+def _export_tracks(
+    state: LibraryState, folder: Path, found: list[Entry], notes: list[str], *, overwrite: bool
+) -> ExportReport:
+    from vecraga.operations.tracks import Source, is_exported_track, track_names
+
+    sources, problems = [], []
+    for entry in found:
+        try:
+            sources.append(Source.of(state, entry))
+        except (VecragaError, OSError) as error:
+            problems.append(f"{entry.path}: {error}")
+    paths = [folder / name for name in track_names(sources)]
+    _check_paths(state, paths, overwrite=overwrite, is_ours=is_exported_track)
+    done, written, waiting = [], [], iter(paths)
+    for source in sources:
+        own = list(islice(waiting, len(source.entry.items)))
+        try:
+            for path, track in zip(own, source.tracks(), strict=True):
+                with (
+                    track,
+                    mmap(track.fileno(), 0, access=ACCESS_READ) as content,
+                    memoryview(content) as view,
+                ):
+                    _write(path, view)
+                written.append(path)
+            done.append(source.entry)
+        except AudioError as error:
+            problems.append(f"{source.entry.path}: {error}")
+    if not written:
+        raise VecragaError("\n".join(["Nothing was written.", *problems]))
+    return _report("tracks", done, written, problems, notes)
+
+
+def _cue_files(found: list[Entry], folder: Path) -> dict[str, bytes]:
+    names = file_names({entry.recording: Path(entry.path).stem for entry in found}, cues.SUFFIX)
+    return {names[entry.recording]: cues.cue_bytes(entry, absolute(folder)) for entry in found}
 
 
 def _parquet(state: LibraryState, found: list[Entry]) -> memoryview:
@@ -97,7 +178,7 @@ def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]
     return {names[entry.recording]: audacity_bytes(entry, parts.get(entry.recording, [])) for entry in found}
 
 
-def _playlists(state: LibraryState, found: list[Entry], by: str) -> dict[str, bytes]:
+def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: bool) -> dict[str, bytes]:
     recordings = state.recordings()
     playable = {entry.recording: entry for entry in found if recordings[entry.recording].has_audio}
     # A file that was deleted after being converted gives way to its copy.
@@ -108,37 +189,52 @@ def _playlists(state: LibraryState, found: list[Entry], by: str) -> dict[str, by
             else:
                 playable[original] = replace(playable[original], path=state.paths([copy])[copy])
     if by != "group":
-        return playlist_files(named_passages(playable, by))
-    if (run := last_run(state)) is None:
+        passages = list(named_passages(playable, by, guesses=guesses))
+    elif run := last_run(state):
+        passages = [
+            (f"Group {group}", playable[id_], span)
+            for group in run.ids
+            for id_, span in (run.places[row] for row in run.members[group])
+            if id_ in playable and any(lies_on(span, item.span) for item in playable[id_].items)
+        ]
+    else:
         raise VecragaError("There are no groups yet. Run `vecraga discover` first.")
-    return playlist_files(
-        (f"Group {group}", playable[id_], span)
-        for group in run.ids
-        for id_, span in (run.places[row] for row in run.members[group])
-        if id_ in playable
-    )
+    if not playable:
+        raise VecragaError("Nothing was written. These are pitch tracks, which have no sound.")
+    if not passages:
+        hint = "" if guesses or by == "group" else " Label some, or add --guesses."
+        raise VecragaError(f"Nothing was written. None of these items has a {by} that is known.{hint}")
+    return playlist_files(passages)
 
 
-def _write_files(state: LibraryState, files: Mapping[Path, bytes | memoryview], *, overwrite: bool) -> None:
-    """Nothing is written if any of them may not be."""
-    real = {path: absolute(path) for path in files}
+def _check_paths(
+    state: LibraryState,
+    paths: Collection[Path],
+    *,
+    overwrite: bool,
+    is_ours: Callable[[Path], bool] | None = None,
+) -> None:
+    """Raises if any of them may not be written. For audio, `is_ours` tells the files of an earlier export."""
+    real = {path: absolute(path) for path in paths}
     recordings = {path for path, row in state.file_rows(real.values()).items() if row["recording"]}
     for path, where in real.items():
         if where.is_relative_to(state.folder):
             raise VecragaError(f"{path} is inside the library. Export to somewhere else.")
         if where.exists() and not where.is_file():
             raise VecragaError(f"{path} is not a file. Name a file to export to.")
-        if where in recordings or has_media_suffix(where) or is_pitch_track(where):
+        if where in recordings or (has_media_suffix(where) and not is_ours) or is_pitch_track(where):
             raise VecragaError(f"{path} names a recording, which an export never replaces.")
         if where.exists() and not overwrite:
             raise VecragaError(f"{path} exists, and may hold edits. Use another name, or --overwrite.")
-        if where.exists() and _holds_audio(where):
-            raise VecragaError(f"{path} holds audio, which an export never replaces.")
-    for path, content in files.items():
-        try:
-            write_durably(real[path], content)
-        except OSError as error:
-            raise VecragaError(f"Cannot write {path}: {error.strerror or error}.") from error
+        if where.exists() and (not is_ours(where) if is_ours else _holds_audio(where)):
+            raise VecragaError(f"{path} holds audio of your own, which an export never replaces.")
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    try:
+        write_durably(absolute(path), content)
+    except OSError as error:
+        raise VecragaError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def _holds_audio(path: Path) -> bool:

@@ -1,10 +1,10 @@
 """`ingest`: add files and folders, analysing only the audio that is new, and label them."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,19 @@ import pyarrow.compute as pc
 from vecraga.audio.files import FoundFile, scan
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.credits import Credits
+from vecraga.formats.cues import is_cue
 from vecraga.formats.datasets import Piece, choose_files
 from vecraga.formats.patterns import PathPattern
-from vecraga.formats.sheets import is_no_value, read_sheet
+from vecraga.formats.sheets import is_no_value
 from vecraga.operations.conversions import follow_conversions
 from vecraga.operations.intake import IngestOptions, Intake
-from vecraga.operations.label import Mode, give_labels, labels_to_apply
+from vecraga.operations.label import Mode, give_labels, labels_to_apply, read_labels
 from vecraga.operations.label_requests import Request, sheet_requests
+from vecraga.operations.track_lists import track_list_requests
 from vecraga.operations.update import update
-from vecraga.results import FileMessage, IngestProgress, IngestReport, LabelReport
+from vecraga.results import ITEM, SNAP_S, FileMessage, IngestProgress, IngestReport, LabelReport
 from vecraga.runtime.workers import choose_device
+from vecraga.state.cuts import SAME_S, is_same
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState, absolute
 from vecraga.state.transaction import Transaction
@@ -44,9 +47,9 @@ def ingest(
 ) -> IngestReport:
     # Whatever is wrong with the request should show now, and not after hours of analysis.
     pattern = PathPattern(options.pattern) if options.pattern else None
-    sheet = read_sheet(options.labels) if options.labels else None
     state, exists = LibraryState.empty(folder), holds_library(folder)
     state = state.latest() if exists else state
+    sheet = read_labels(state, Path(options.labels)) if options.labels else None
     tradition = state.assumed_tradition(options.tradition) if options.tradition else None
     voice_recipe = _voice_recipe(state, options)
     options = replace(options, device=choose_device(options.device, here=not options.cluster))
@@ -58,6 +61,11 @@ def ingest(
     if not found and not exists and not options.refresh:
         reasons = "; ".join(f"{failure.path}: {failure.message}" for failure in report.failed)
         raise VecragaError(reasons or "There are no files there.")
+    cues, mode, labelled = (
+        [file.seen_as for file in found if is_cue(file.seen_as)],
+        Mode(options.replace),
+        set[str](),
+    )
     known_paths = {file.path for file, _ in _ingested(state, found)}
     found, pieces, report.label_problems, left_out = choose_files(
         found, known_paths, prefer_tracks=options.pitch_tracks
@@ -68,17 +76,30 @@ def ingest(
         )
 
     create_library(folder)
-    transaction = Transaction(folder, "ingest")
+    transaction = Transaction(folder, "ingest", skip_if_empty=True)
     if voice_recipe != state.pipeline.voice_recipe:
         with transaction.commit():
             transaction.save_setting("voice_recipe", voice_recipe)
             transaction.summary = f"chose the {voice_recipe} recipe"
+    earlier = state.file_rows(file.path for file in found)
     Intake(transaction, state.latest(), options, pieces, report).take_in(found, on_progress)
 
     with transaction.commit():
         ingested = _ingested(transaction.before, found)
         ids = {row["recording"] for _, row in ingested}
         report.notes += follow_conversions(transaction, ids, list(map(absolute, paths)))
+    with transaction.commit():
+        opened = [
+            file for file, row in ingested if options.refresh or file.named or row != earlier.get(file.path)
+        ]
+        if requests := track_list_requests(
+            transaction.before, cues, ingested, opened, report, options.replace
+        ):
+            # They were not asked for, so a fault in one is no failure.
+            outcome = LabelReport(0, "", report.notes, report.notes)
+            labelled = _label(
+                transaction, requests, outcome, tradition or transaction.before.assumed_tradition(), mode
+            )
     with transaction.commit():
         requests = _requests(ingested, options, tradition, pieces) + _pattern_requests(
             ingested, pattern, report
@@ -90,11 +111,13 @@ def ingest(
             from_sheet, problems = sheet_requests(
                 transaction.before, sheet, Path(options.labels).resolve().parent
             )
-            requests += from_sheet
+            requests += _without_applied_lists(transaction.before, from_sheet, report, mode)
             report.label_problems += problems
             report.notes += sheet.notes
         if requests:
-            _label(transaction, requests, report, tradition or remembered, Mode(overrides=options.replace))
+            outcome = LabelReport(0, "", report.label_problems, report.notes)
+            labelled |= _label(transaction, requests, outcome, tradition or remembered, mode)
+        report.labelled = len(labelled)
         transaction.summary = report.summary()
 
     if report.removed_before:
@@ -174,24 +197,51 @@ def _pattern_requests(ingested: Ingested, pattern: PathPattern | None, report: I
     return requests
 
 
+def _without_applied_lists(
+    state: LibraryState, requests: list[Request], report: IngestReport, mode: Mode
+) -> list[Request]:
+    """Matching a song list again, to items that a person has corrected since, would undo the corrections."""
+    cuts = state.logged_labels({each.recording for each in requests}, ITEM)
+    applied = set() if mode.overrides else {label.recording for label in cuts if label.source == "sheet"}
+    songs = Counter(each.recording for each in requests if each.recording in applied and not each.is_timed)
+    if lists := {id_ for id_, count in songs.items() if count > 1}:
+        report.notes.append(
+            f"{len(lists)} recording(s) have their songs already. `vecraga label --from` applies a list again."
+        )
+    return [each for each in requests if each.is_timed or each.recording not in lists]
+
+
 def _label(
-    transaction: Transaction, requests: list[Request], report: IngestReport, tradition: str | None, mode: Mode
-) -> None:
-    """Leaves out what a source said last time too, so that running it again does not undo later corrections."""
-    state, outcome = transaction.before, LabelReport(0, "", report.label_problems, report.notes)
+    transaction: Transaction, requests: list[Request], outcome: LabelReport, tradition: str | None, mode: Mode
+) -> set[str]:
+    """Leaves out what a source said last time too, so that running it again does not undo later corrections.
+
+    Returns the recordings that got labels.
+    """
+    state = transaction.before
     labels = labels_to_apply(state, requests, tradition, outcome, mode)
     operations, log = state.snapshot.operations, state.label_log
     renamings = operations["operation"].filter(pc.equal(operations["command"], "rename"))
-    logged = map(Label.from_row, log.filter(pc.invert(pc.is_in(log["operation"], renamings))).to_pylist())
-    place = attrgetter("recording", "kind", "span", "source")
-    last_said = {place(label): label.values for label in logged}
-    new = [label for label in labels if mode.overrides or last_said.get(place(label)) != label.values]
+    said = defaultdict(list)
+    for old in map(Label.from_row, log.filter(pc.invert(pc.is_in(log["operation"], renamings))).to_pylist()):
+        said[old.recording, old.kind, old.source].append(old)
+
+    def is_new(label: Label) -> bool:
+        # A row's times snap to the cuts, which may have moved since.
+        slack_s = 2 * SNAP_S if label.source == "sheet" else SAME_S
+        earlier = reversed(said[label.recording, label.kind, label.source])
+        return (
+            next((old.values for old in earlier if is_same(old.span, label.span, slack_s)), None)
+            != label.values
+        )
+
+    new = [label for label in labels if mode.overrides or is_new(label)]
     give_labels(transaction, new, outcome, mode)
-    report.labelled = outcome.recordings
     if outcome.replaced or outcome.left:
-        report.notes.append(
+        outcome.notes.append(
             f"{outcome.replaced} earlier label(s) were replaced, and {outcome.left} of higher rank were left."
         )
+    return {label.recording for label in new}
 
 
 def _remember_tradition(

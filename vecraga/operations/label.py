@@ -9,9 +9,11 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from vecraga.errors import UsageError, VecragaError
+from vecraga.audio.files import has_media_suffix
+from vecraga.errors import AudioError, UsageError, VecragaError
 from vecraga.formats.audacity import holds_audacity_labels, read_audacity
-from vecraga.formats.sheets import is_no_value, read_sheet
+from vecraga.formats.cues import is_cue, read_chapters, read_cue
+from vecraga.formats.sheets import Sheet, is_no_value, read_sheet
 from vecraga.notation import format_time
 from vecraga.operations.label_requests import (
     Checker,
@@ -19,12 +21,14 @@ from vecraga.operations.label_requests import (
     Speller,
     check_requests,
     sheet_requests,
+    tidy_fields,
     tidy_name,
 )
 from vecraga.operations.sheet_merge import merge_export
 from vecraga.raga.names import OWN_PREFIX, is_name_of, name_key
-from vecraga.results import METADATA, LabelReport
+from vecraga.results import ITEM, METADATA, LabelReport
 from vecraga.state.groups import run_with
+from vecraga.state.items import item_spans
 from vecraga.state.labels import KINDS, Label, apply_label, in_force
 from vecraga.state.library_state import LibraryState, PathLike
 from vecraga.state.targets import Targets, recording_id
@@ -50,20 +54,27 @@ class Mode(NamedTuple):
     dry_run: bool = False
 
     def transaction(self, folder: Path, command: str = "label") -> AbstractContextManager[Transaction]:
-        return Transaction(folder, None if self.dry_run else command).commit()
+        return Transaction(folder, None if self.dry_run else command, skip_if_empty=True).commit()
 
 
-def label(folder: Path, targets: list[Path], asked: Request, mode: Mode) -> LabelReport:
-    if not asked.singers and {asked.raga, asked.tradition, asked.tonic, asked.content} == {None}:
-        raise UsageError("Give a label: a raga, singer, tonic, content or tradition.")
+def label(folder: Path, targets: list[Path], asked: Request, item: int | None, mode: Mode) -> LabelReport:
+    if not (asked.singers or asked.metadata) and {
+        asked.raga,
+        asked.tradition,
+        asked.tonic,
+        asked.content,
+    } == {None}:
+        raise UsageError("Give a label: a raga, singer, tonic, content, tradition or field.")
+    asked = replace(asked, metadata=tidy_fields(asked.metadata))
     if blank := next(filter(is_no_value, [*asked.singers, *([asked.raga] if asked.raga else [])]), None):
         raise UsageError(f"{blank!r} is not a name. Leave the recording unlabelled, or use --clear.")
     with mode.transaction(folder) as transaction:
-        requests, problems = _requests(transaction, targets, asked)
+        requests, problems = _requests(transaction, targets, asked, item)
         checker = Checker(transaction.before, requests, transaction.before.assumed_tradition())
         labels = [label for request in requests for label in checker.labels_of(request)]
-        what = ", ".join(dict.fromkeys(f"{label.kind} {label.text}" for label in labels))
-        start_s, end_s = asked.start_s, asked.end_s
+        said = [label for label in labels if label.kind != ITEM]
+        what = ", ".join(dict.fromkeys(f"{each.name} {each.text or 'cleared'}" for each in said))
+        start_s, end_s = (said[0].start_s, said[0].end_s) if asked.is_timed or item else (None, None)
         if start_s or end_s:
             what += f" from {format_time(start_s or 0)} to {format_time(end_s) if end_s else 'the end'}"
         return _applied(
@@ -76,15 +87,17 @@ def label(folder: Path, targets: list[Path], asked: Request, mode: Mode) -> Labe
 
 
 def clear_labels(
-    folder: Path, targets: list[Path], kinds: Sequence[str], asked: Request, mode: Mode
+    folder: Path, targets: list[Path], kinds: Sequence[str], asked: Request, item: int | None, mode: Mode
 ) -> LabelReport:
-    if unknown := set(kinds) - set(KINDS):
-        raise UsageError(f"{unknown.pop()!r} is not a kind of label. Use {', '.join(KINDS)}.")
     with mode.transaction(folder) as transaction:
-        requests, problems = _requests(transaction, targets, asked)
+        requests, problems = _requests(transaction, targets, asked, item)
         checker = Checker(transaction.before, requests, None)
+        fields = {kind.removeprefix(METADATA).casefold(): kind for kind in checker.speller.fields}
+        stored = fields | {kind: kind for kind in (*KINDS, ITEM)}
+        if unknown := [kind for kind in kinds if kind.casefold() not in stored]:
+            raise UsageError(f"{unknown[0]!r} is not a kind of label, or a field. Use {', '.join(stored)}.")
         labels = [
-            Label(each.recording, kind, (), *checker.checked_span(each), each.source)
+            checker.label(each, stored[kind.casefold()], (), is_of_item=True)
             for each in requests
             for kind in kinds
         ]
@@ -109,7 +122,7 @@ def copy_labels(folder: Path, source: Path, targets: list[Path], mode: Mode) -> 
                 labels.append(replace(each, recording=request.recording, overrides=False))
             else:
                 problems.append(
-                    f"{request.origin}: {each.kind} {each.text} starts past its end, and is not copied."
+                    f"{request.origin}: {each.name} {each.text} starts past its end, and is not copied."
                 )
         notes = (
             []
@@ -121,27 +134,66 @@ def copy_labels(folder: Path, source: Path, targets: list[Path], mode: Mode) -> 
         )
 
 
-def label_from(state: LibraryState, path: PathLike, tradition: str | None, mode: Mode) -> LabelReport:
-    if holds_audacity_labels(Path(path)):
-        known = (each for where in state.locations().values() for each in where.paths)
-        sheet = read_audacity(Path(path), known)
-    else:
-        sheet = read_sheet(path)
+def label_from(
+    state: LibraryState, path: PathLike, target: Path | None, tradition: str | None, mode: Mode
+) -> LabelReport:
+    if target and (Targets(state).is_folder(target) or Path(path).is_dir()):
+        raise UsageError("A song list is one file, for one recording.")
+    audio = Path(*state.paths(Targets(state).find(target)).values()) if target else None
+    sheet = read_labels(state, Path(path), audio)
     with mode.transaction(state.folder) as transaction:
-        requests, problems = sheet_requests(transaction.before, sheet, Path(path).resolve().parent)
+        state = transaction.before
+        requests, problems = sheet_requests(state, sheet, Path(path).resolve().parent)
         report = LabelReport(0, "", problems, sheet.notes)
-        labels = labels_to_apply(
-            transaction.before, requests, transaction.before.assumed_tradition(tradition), report, mode
-        )
+        labels = labels_to_apply(state, requests, state.assumed_tradition(tradition), report, mode)
         report.notes += [_EXPORT_NOTE] if sheet.is_export else []
-        return _applied(transaction, labels, f"labels from {Path(path).name}", report, mode)
+        return _applied(
+            transaction, _effective(state, labels, mode), f"labels from {Path(path).name}", report, mode
+        )
+
+
+def read_labels(state: LibraryState, path: Path, audio: Path | None = None) -> Sheet:
+    """A sheet, a cue sheet, Audacity labels, or a media file's chapters. `audio` is the file that they are for."""
+    if is_cue(path):
+        return read_cue(path, audio)
+    if has_media_suffix(path):
+        try:
+            sheet = read_chapters(path.absolute())
+        except (AudioError, OSError) as error:
+            raise VecragaError(f"Cannot read chapters from {path}: {error}") from error
+        if not sheet.rows:
+            raise VecragaError(f"{path} has no chapters.")
+        sheet = replace(sheet, source="cue")  # asked for by name, so they rank as a person's
+    elif holds_audacity_labels(path):
+        sheet = read_audacity(path, (each for where in state.locations().values() for each in where.paths))
+    else:
+        return read_sheet(path, str(audio) if audio else None)
+    return replace(sheet, rows=[replace(row, path=str(audio)) for row in sheet.rows]) if audio else sheet
+
+
+def _effective(state: LibraryState, labels: list[Label], mode: Mode) -> list[Label]:
+    """Without those of the recordings whose labels would end up as they are."""
+
+    def said(held: list[Label]) -> set[tuple]:
+        return {(each.kind, each.values, each.span, each.rank) for each in held}
+
+    before = state.labels({label.recording for label in labels})
+    given = (replace(label, overrides=label.overrides or mode.overrides) for label in labels)
+    after = in_force([*(label for held in before.values() for label in held), *given])
+    changed = {id_ for id_ in {*before, *after} if said(before.get(id_, [])) != said(after.get(id_, []))}
+    return [label for label in labels if label.recording in changed]
 
 
 def labels_to_apply(
     state: LibraryState, requests: list[Request], tradition: str | None, report: LabelReport, mode: Mode
 ) -> list[Label]:
     """The labels of the sound requests. Of an export's, only those that were edited."""
-    asked = check_requests(state, requests, tradition, report)
+    from vecraga.operations.song_lists import timed_requests  # loads the models, which `label` seldom needs
+
+    checker = Checker(state, requests, tradition)
+    asked = check_requests(
+        timed_requests(state, requests, checker, report, in_order=mode.overrides), checker, report
+    )
     edited, conflicts = merge_export(
         state, [pair for pair in asked if pair[0].is_from_export], overrides=mode.overrides
     )
@@ -179,7 +231,7 @@ def rename(folder: Path, old: str, new: str, tradition: str | None, mode: Mode) 
 
 
 def _requests(
-    transaction: Transaction, targets: list[Path], asked: Request
+    transaction: Transaction, targets: list[Path], asked: Request, item: int | None = None
 ) -> tuple[list[Request], list[str]]:
     finder = Targets(transaction.before)
     # Folders first, so that a file that is named as well counts as named.
@@ -196,7 +248,17 @@ def _requests(
             requests += group_requests(transaction.before, group, asked)
     if not requests:
         raise VecragaError("\n".join(problems)) if problems else UsageError("Name a file, folder or group.")
-    return requests, problems
+    return requests if item is None else [_on_item(transaction.before, requests, item)], problems
+
+
+def _on_item(state: LibraryState, requests: list[Request], number: int) -> Request:
+    request = requests[0]
+    if requests[1:] or request.source != "label" or request.is_timed:
+        raise UsageError("An item's number takes one file, and no start or end.")
+    spans = list(item_spans(state, [request.recording])[request.recording].values())
+    if not 1 <= number <= len(spans):
+        raise UsageError(f"{request.origin} has items 1 to {len(spans)}. `vecraga list` shows their numbers.")
+    return replace(request, **spans[number - 1]._asdict())
 
 
 def _applied(
@@ -215,7 +277,9 @@ def _applied(
 
 def give_labels(transaction: Transaction, labels: list[Label], report: LabelReport, mode: Mode) -> None:
     """Apply the labels, and report each earlier one that they replace or have to leave."""
-    labels, state = [replace(label, overrides=mode.overrides) for label in labels], transaction.before
+    following = {label for label in labels if label.overrides}  # they keep up with a cut that has moved
+    labels = [label if label.overrides else replace(label, overrides=mode.overrides) for label in labels]
+    state = transaction.before
     ids = {label.recording for label in labels}
     held: dict[tuple[str, str], list[Label]] = defaultdict(list)
     for old in (old for own in state.labels(ids).values() for old in own):
@@ -226,7 +290,13 @@ def give_labels(transaction: Transaction, labels: list[Label], report: LabelRepo
     for new in labels:
         after[new.recording, new.kind] = apply_label(after[new.recording, new.kind], new)
         for old in held[new.recording, new.kind]:
-            if old.values != new.values and old.span.overlap_s(new.span):
+            is_trimmed = new in following and old.without(new.span)
+            if (
+                old.values != new.values
+                and old.span.overlap_s(new.span)
+                and old.kind != ITEM
+                and not is_trimmed
+            ):
                 (replaced if new.replaces(old) else left)[old] = new
     # A later row may have put back what an earlier one covered.
     replaced = {old: new for old, new in replaced.items() if old not in after[old.recording, old.kind]}
@@ -239,9 +309,7 @@ def give_labels(transaction: Transaction, labels: list[Label], report: LabelRepo
         paths = state.last_paths({old.recording for old, _ in listed[:_LISTED_CHANGES]})
         for old, new in listed[:_LISTED_CHANGES]:
             fate = wording.format(new.text if new.values else "nothing")
-            report.notes.append(
-                f"{paths[old.recording]}: {old.kind.removeprefix(METADATA)} {old.text} {fate}."
-            )
+            report.notes.append(f"{paths[old.recording]}: {old.name} {old.text} {fate}.")
         if len(listed) > _LISTED_CHANGES:
             report.notes.append(f"And {len(listed) - _LISTED_CHANGES} more like these.")
     if not mode.dry_run:

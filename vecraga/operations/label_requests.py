@@ -1,17 +1,20 @@
 """Checking the labels that people ask for, and giving each name its stored spelling."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import pyarrow.compute as pc
 
+from vecraga.audio.spans import Span
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
-from vecraga.formats.sheets import Sheet, parse_content
+from vecraga.formats.sheets import Sheet, SheetRow, is_reserved_heading, parse_content
+from vecraga.formats.spreadsheets import tidy_cell
 from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.raga.names import (
     OWN_PREFIX,
@@ -22,8 +25,10 @@ from vecraga.raga.names import (
     split_singers,
     typo_hint,
 )
-from vecraga.results import METADATA, LabelReport
+from vecraga.results import ITEM, METADATA, USUAL_FIELDS, LabelReport, title_in
 from vecraga.state.copies import present_copies
+from vecraga.state.cuts import LEAST_ITEM_S, SAME_S, edges_of, snapped
+from vecraga.state.items import item_spans
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import PathMatcher, path_matcher
@@ -49,16 +54,54 @@ class Request:
     start_s: float | None = None
     end_s: float | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    """Fields. An empty one is cleared."""
     is_from_export: bool = False
     exported: ExportMark | None = None
+    lists_all_labels: bool = False
+    path: str = ""
+    """As its row has it. `is_item` and `lacks_a_row` are the row's too."""
+    is_item: bool = False
+    lacks_a_row: bool = False
+
+    @classmethod
+    def of(cls, row: SheetRow, sheet: Sheet, recording: str) -> Request:
+        named = (row.raga, row.tradition, row.singers, row.tonic_hz, row.content)
+        exported = (sheet.is_export, row.exported, sheet.lists_all_labels and bool(row.recording))
+        placed = (row.start_s, row.end_s, row.metadata)
+        return cls(
+            recording,
+            sheet.source,
+            _origin(row),
+            *named,
+            *placed,
+            *exported,
+            row.path,
+            row.is_item,
+            row.lacks_a_row,
+        )
+
+    @property
+    def is_timed(self) -> bool:
+        return (self.start_s, self.end_s) != (None, None)
+
+    @property
+    def makes_item(self) -> bool:
+        """Whether it names a piece, so that a span of it is one item."""
+        return self.raga is not None or title_in(self.metadata) is not None
+
+
+def _origin(row: SheetRow) -> str:
+    return f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
 
 
 def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[list[Request], list[str]]:
     """The rows that match one recording, and a message for every other row."""
     matcher, requests, problems = path_matcher(state), [], list(sheet.problems)
-    copies = present_copies(state)
+    copies, recording_meant = (
+        present_copies(state),
+        cache(partial(_recording_meant, matcher=matcher, folder=folder)),
+    )
     for row in sheet.rows:
-        origin = f"{row.file}, line {row.line}" if row.file else f"line {row.line}"
         id_ = row.recording
         if id_ and id_ not in state.present_ids and copies.get(id_):  # it has been converted since the export
             id_ = copies[id_][-1]
@@ -68,13 +111,9 @@ def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[lis
                     f"The library no longer has the audio with the id {id_}. "
                     "To label what is at that path now, empty the id."
                 )
-            recording = _recording_meant(row.path, id_, matcher, folder)
+            requests.append(Request.of(row, sheet, recording_meant(row.path, id_)))
         except VecragaError as error:
-            problems.append(f"{origin}: {error}")
-            continue
-        named = (row.raga, row.tradition, row.singers, row.tonic_hz, row.content)
-        request = Request(recording, "sheet", origin, *named, row.start_s, row.end_s, row.metadata)
-        requests.append(replace(request, is_from_export=sheet.is_export, exported=row.exported))
+            problems.append(f"{_origin(row)}: {error}")
     return requests, problems
 
 
@@ -92,72 +131,126 @@ def _recording_meant(path: str, id_: str | None, matcher: PathMatcher, folder: P
 
 
 def check_requests(
-    state: LibraryState, requests: list[Request], tradition: str | None, report: LabelReport
+    requests: list[Request], checker: Checker, report: LabelReport
 ) -> list[tuple[Request, Label]]:
-    """The labels of every sound request, whole recordings before spans. `tradition` settles shared names."""
-    checker = Checker(state, requests, tradition)
+    """The labels of every sound request, whole recordings before spans."""
     first_given: dict[tuple, tuple[Request, Label]] = {}
+    refused = _misread_cues(requests, checker, report)
     for request in requests:
         try:
             labels = checker.labels_of(request)
         except UsageError as error:
-            report.problems.append(f"{request.origin}: {error}")
+            # A track list with one track missing would be wrong for its neighbours too.
+            refused |= {(request.recording, request.source)} if request.is_item else set()
+            rest = " None of this file's tracks is applied." if request.is_item else ""
+            report.problems.append(f"{request.origin}: {error}{rest}")
             continue
         for label in labels:
-            place = (label.recording, label.kind, label.span, label.source)
+            # Each row of an export repeats the recording's tradition, and any one may have been edited.
+            is_repeated = request.is_from_export and label.kind == "tradition"
+            place = (label.recording, label.kind, label.span, label.source, is_repeated and label.values)
             earlier, kept = first_given.setdefault(place, (request, label))
             if kept != label and not label.is_metadata and label.source != "tag":
                 report.problems.append(
                     f"{request.origin}: the same audio has another {label.kind} from {earlier.origin}, which is kept."
                 )
     report.notes += checker.speller.notes
+    sound = [pair for pair in first_given.values() if (pair[1].recording, pair[1].source) not in refused]
     # A tag is the least trusted of an ingest's sources, so the others replace it.
-    return sorted(first_given.values(), key=lambda pair: (pair[1].source != "tag", not pair[1].is_whole))
+    return sorted(sound, key=lambda pair: (pair[1].source != "tag", not pair[1].is_whole))
+
+
+def _misread_cues(requests: list[Request], checker: Checker, report: LabelReport) -> set[tuple[str, str]]:
+    """A cue sheet typed in hours, minutes and seconds puts every track in the first sixtieth of its recording."""
+    last = {each.recording: each for each in requests if each.source == "cue" and each.start_s}
+    misread = [
+        each for id_, each in last.items() if (each.start_s or 0) < checker.recordings[id_].duration_s / 60
+    ]
+    report.problems += [
+        f"{each.origin}: the last track starts at {format_time(each.start_s or 0)}, so none is applied. A cue "
+        "sheet's times are minutes, seconds and frames: write 1:02:03 as 62:03:00."
+        for each in misread
+    ]
+    return {(each.recording, each.source) for each in misread}
 
 
 class Checker:
     def __init__(self, state: LibraryState, requests: list[Request], tradition: str | None) -> None:
+        """`tradition` settles names that both have."""
         ids = {request.recording for request in requests}
         self.speller = Speller(state)
-        self._recordings = state.recordings(ids)
+        self.recordings = state.recordings(ids)
         self._traditions = state.traditions(ids)
         self._tradition = tradition
         self._of_the_others = _shared_tradition(request.raga for request in requests if request.raga)
+        timed = {each.recording for each in requests if each.is_timed and not each.is_from_export}
+        self._edges_s = {
+            id_: edges_of(own.values()) for id_, own in item_spans(state, timed, with_gaps=True).items()
+        }
 
     def labels_of(self, request: Request) -> list[Label]:
         """Raises `UsageError` if any part of the request is wrong."""
-        start_s, end_s = self.checked_span(request)
         tradition = parse_tradition(request.tradition) if request.tradition is not None else None
         timed: dict[str, tuple[str, ...]] = {}
-        if request.raga is not None:
-            timed["raga"] = (self._raga(request.raga, tradition or self._traditions.get(request.recording)),)
+        if raga := self.raga_of(request):
+            timed["raga"] = (raga,)
         if request.singers:
             timed["singer"] = self.speller.singers(request.singers)
         if request.tonic is not None:
             timed["tonic"] = (f"{parse_tonic_hz(str(request.tonic)):g}",)
         if request.content is not None:
             timed["content"] = (parse_content(request.content),)
-        timed |= {METADATA + column: (text,) for column, text in request.metadata.items()}
-        labels = [Label(request.recording, *entry, start_s, end_s, request.source) for entry in timed.items()]
+        timed |= {
+            self.speller.field(name): (text,) if text else () for name, text in request.metadata.items()
+        }
+        if self._is_item(request):
+            timed[ITEM] = (ITEM,)
+        self._checked_span(request)
+        labels = [
+            self.label(request, kind, values, is_of_item=ITEM in timed) for kind, values in timed.items()
+        ]
         # With a span, the tradition only says which raga is meant.
-        if tradition and (not labels or labels[0].is_whole):
+        if tradition and (not labels or labels[0].is_whole or request.is_from_export):
             labels.append(Label(request.recording, "tradition", (tradition,), source=request.source))
         return labels
 
-    def checked_span(self, request: Request) -> tuple[float | None, float | None]:
-        """An end that reaches the recording's own is left open."""
+    def raga_of(self, request: Request) -> str | None:
+        """Its key."""
+        if request.raga is None:
+            return None
+        stated = None if request.tradition is None else parse_tradition(request.tradition)
+        return self._raga(request.raga, stated or self._traditions.get(request.recording))
+
+    def label(self, request: Request, kind: str, values: tuple[str, ...], *, is_of_item: bool) -> Label:
+        """On the request's span, whose ends snap to cuts nearby; those of an item also to the recording's."""
+        span, edges_s = self._checked_span(request), self._edges_s.get(request.recording, [])
+        if request.is_item or request.is_from_export or kind == "content":
+            span = snapped(span, edges_s, SAME_S)
+        else:
+            span = snapped(span, edges_s if is_of_item else edges_s[1:-1])
+        end_s = self.recordings[request.recording].duration_s - SAME_S
+        return Label(request.recording, kind, values, source=request.source).on(span, end_s)
+
+    def _is_item(self, request: Request) -> bool:
+        if request.is_from_export:
+            return bool(request.exported and request.exported.is_item)
+        is_direct = request.source in ("label", "sheet") and request.is_timed and request.makes_item
+        return request.is_item or (is_direct and self._checked_span(request).duration_s >= LEAST_ITEM_S)
+
+    def _checked_span(self, request: Request) -> Span:
         start_s, end_s = request.start_s or 0.0, request.end_s
-        duration_s = self._recordings[request.recording].duration_s
+        duration_s = self.recordings[request.recording].duration_s
         if not (start_s >= 0 and (end_s is None or end_s > start_s)):
             raise UsageError("The start must be 0 or more, and the end after it.")
         if start_s >= duration_s:
             raise UsageError(f"The start is past the end of the recording, at {format_time(duration_s)}.")
         if end_s is not None and end_s > duration_s + max(_END_SLACK_S, _END_SLACK_SHARE * duration_s):
+            hint = " A spreadsheet turns 25:30 into 25:30:00, which is 25 hours: write 0:25:30 there."
             raise UsageError(
-                f"The end, {format_time(end_s)}, is past the end of the recording, at {format_time(duration_s)}. "
-                "A spreadsheet turns 25:30 into 25:30:00, which is 25 hours: write 0:25:30 there."
+                f"The end, {format_time(end_s)}, is past the end of the recording, at {format_time(duration_s)}."
+                + ("" if request.is_item else hint)
             )
-        return start_s or None, None if end_s is None or end_s >= duration_s else end_s
+        return Span(start_s, min(math.inf if end_s is None else end_s, duration_s))
 
     def _raga(self, text: str, tradition: str | None) -> str:
         try:
@@ -173,7 +266,7 @@ class Checker:
 
 
 class Speller:
-    """Gives each singer, and each raga of the user's own, one spelling: the one that the library has."""
+    """Gives each singer, field and raga of the user's own one spelling: the one that the library has."""
 
     def __init__(self, state: LibraryState) -> None:
         self._state = state
@@ -189,6 +282,20 @@ class Speller:
         return {
             name_key(display_name(key)): key for key in self._logged("raga") if key.startswith(OWN_PREFIX)
         }
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The kinds of label that are fields."""
+        return [
+            kind for kind in self._state.label_log["kind"].unique().to_pylist() if kind.startswith(METADATA)
+        ]
+
+    def field(self, name: str) -> str:
+        """The kind of label for a field, whose name is the same in any letter case."""
+        kind = METADATA + (name.casefold() if name.casefold() in USUAL_FIELDS else name)
+        if not (known := [each for each in self.fields if each.casefold() == kind.casefold()]):
+            self.fields.append(kind)
+        return METADATA + name if METADATA + name in known else next(iter(known), kind)
 
     def _logged(self, kind: str) -> list[str]:
         log = self._state.label_log
@@ -231,6 +338,17 @@ def tidy_name(text: str) -> str:
             f"A name may have at most {MAX_NAME_LENGTH} characters; {name[:30]!r}... has {len(name)}."
         )
     return name
+
+
+def tidy_fields(fields: Mapping[str, str]) -> dict[str, str]:
+    """Fields as they were typed in a command or a call."""
+    if taken := next(filter(is_reserved_heading, fields), None):
+        raise UsageError(
+            f"{taken!r} is not a field. A raga, singer, tonic, content or time has its own option."
+        )
+    return {
+        tidy_name(name): tidy_cell(text.encode(errors="replace").decode()) for name, text in fields.items()
+    }
 
 
 def _shared_tradition(names: Iterable[str]) -> str | None:

@@ -1,6 +1,6 @@
 """From a recording's features and corrections to its timeline, items and vectors. This needs no audio."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Self
@@ -11,9 +11,20 @@ from vecraga.audio.spans import BLOCK_S, Span
 from vecraga.learning.content import ContentAdapter
 from vecraga.raga import contour
 from vecraga.raga.drone import DRONE_BINS
-from vecraga.raga.embedding import OwnModel, pool
-from vecraga.raga.items import ItemSummary, WindowedItem, find_items, with_evidence
+from vecraga.raga.embedding import OwnModel, pool, shipped_embedder
+from vecraga.raga.items import (
+    LEAST_ITEM_MELODY_S,
+    ItemSummary,
+    WindowedItem,
+    _item,
+    choose_tonic,
+    find_items,
+    with_evidence,
+)
 from vecraga.raga.phrases import phrase_windows
+from vecraga.raga.tonic import TonicCandidate
+from vecraga.results import ITEM, lies_on
+from vecraga.state.cuts import SAME_S, outside, with_given
 from vecraga.state.labels import Label
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.records import NO_WINDOWS, Embeddings, Features, Item, Windows
@@ -30,12 +41,15 @@ class Corrections:
     tonics: tuple[tuple[Span, float], ...] = ()
     content_labels: tuple[Label, ...] = ()
     adapter: ContentAdapter | None = field(default=None, compare=False)
+    items: tuple[Span, ...] = ()
+    """The spans that a person has made items."""
 
     @classmethod
     def from_labels(cls, labels: Iterable[Label], adapter: ContentAdapter | None = None) -> Self:
         labels = [label for label in labels if not label.is_self_label]
         tonics = tuple((label.span, float(label.values[0])) for label in labels if label.kind == "tonic")
-        return cls(tonics, tuple(label for label in labels if label.kind == "content"), adapter)
+        items = tuple(label.span for label in labels if label.kind == ITEM)
+        return cls(tonics, tuple(label for label in labels if label.kind == "content"), adapter, items)
 
     @property
     def adapter_version(self) -> str:
@@ -48,6 +62,17 @@ class Corrections:
         """For embedding a short span: the items around it know the tonic better than the span alone does."""
         known = tuple((item.span, item.tonic_hz) for item in items if item.tonic_hz)
         return replace(self, tonics=known + self.tonics)
+
+    def keeps(self, item: Item, before: Corrections) -> bool:
+        """Whether an item that was found under `before` need not be found again. It may still be cut."""
+        given_up = (part for span in before.items for part in outside(span, self.items))
+        return self._on(item.span) == before._on(item.span) and not any(
+            part.overlap_s(item.span) > SAME_S for part in given_up
+        )
+
+    def _on(self, span: Span) -> list[tuple[Span, object]]:
+        said = [*self.tonics, *((label.span, label.values) for label in self.content_labels)]
+        return [(each.within(span), value) for each, value in said if each.overlap_s(span) > SAME_S]
 
 
 def analyse_and_embed(
@@ -71,12 +96,58 @@ def analyse_and_embed(
 
 
 def embed(
-    features: Features, pipeline: Pipeline, corrections: Corrections, span: Span | None = None
+    features: Features,
+    pipeline: Pipeline,
+    corrections: Corrections,
+    span: Span | None = None,
+    *,
+    kept: Mapping[Item, Windows] | None = None,
 ) -> Embeddings:
-    """The items and windows of the recording, or of `span` of it."""
-    span = span or Span(0.0, features.duration_s)
+    """The items and windows of the recording, or of `span` of it.
+
+    `kept` are stored items with their raga windows. They stay as they are, unless a person's cuts change them.
+    """
+    span, kept = span or Span(0.0, features.duration_s), kept or {}
     parts = timeline(features, corrections, span)
-    cents = melody(features, parts)
+    cents, sung = melody(features, parts), [part.span for part in parts if part.content == "vocal"]
+    ready = {item.span: (item, windows) for item, windows in kept.items()}
+    found = {
+        item.span: item
+        for stretch in (outside(span, ready) if ready else [span])
+        for item in _automatic_items(features, cents, corrections, stretch)
+    }
+    around = sorted([*kept, *found.values()], key=lambda item: item.span)
+
+    def finished(item: WindowedItem) -> tuple[Item, Windows]:
+        item = with_evidence(item, cents)
+        summary = {each.name: getattr(item, each.name) for each in fields(ItemSummary)}
+        stored = Item(**summary, vocal_s=sum(map(item.span.overlap_s, sung)))
+        if model := pipeline.raga_model:
+            item = _embedded_by(model, features.arrays | {"cents": cents}, item)
+            stored = _with_own_vectors(stored, item)
+        return stored, Windows.of(item.windows, item.window_vectors)
+
+    embedded = [
+        ready.get(each)
+        or finished(found.get(each) or _given_item(features, cents, corrections, each, around))
+        for each in with_given([item.span for item in around], corrections.items)
+    ]
+    raga = [own for _, own in embedded if len(own.spans)] or [embedded[0][1]]
+    voice = (
+        Windows.of(*voice_windows(features.arrays["statistics"], parts)) if features.has_audio else NO_WINDOWS
+    )
+    phrase_spans, phrase_vectors = phrase_windows(contour.cut(features.arrays["cents"], span))
+    windows = {
+        "raga": Windows(*map(np.vstack, zip(*raga, strict=True))),
+        "voice": voice,
+        "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
+    }
+    return Embeddings([item for item, _ in embedded], windows)
+
+
+def _automatic_items(
+    features: Features, cents: np.ndarray, corrections: Corrections, span: Span
+) -> list[WindowedItem]:
     tonics = [
         (each.within(span).shifted(-span.start_s), hz)
         for each, hz in corrections.tonics
@@ -87,30 +158,24 @@ def embed(
     def placed(within_span: Span) -> Span:
         return within_span.shifted(span.start_s).within(span)
 
-    found = [replace(item, span=placed(item.span), windows=list(map(placed, item.windows))) for item in found]
-    found = [with_evidence(item, cents) for item in found]
-    sung = [part.span for part in parts if part.content == "vocal"]
-    items = [
-        Item(
-            **{each.name: getattr(item, each.name) for each in fields(ItemSummary)},
-            vocal_s=sum(map(item.span.overlap_s, sung)),
-        )
-        for item in found
-    ]
-    if model := pipeline.raga_model:
-        found = [_embedded_by(model, features.arrays | {"cents": cents}, item) for item in found]
-        items = list(map(_with_own_vectors, items, found, strict=True))
-    raga_spans = [window for item in found for window in item.windows]
-    voice = (
-        Windows.of(*voice_windows(features.arrays["statistics"], parts)) if features.has_audio else NO_WINDOWS
-    )
-    phrase_spans, phrase_vectors = phrase_windows(contour.cut(features.arrays["cents"], span))
-    windows = {
-        "raga": Windows.of(raga_spans, np.vstack([item.window_vectors for item in found])),
-        "voice": voice,
-        "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
-    }
-    return Embeddings(items, windows)
+    return [replace(item, span=placed(item.span), windows=list(map(placed, item.windows))) for item in found]
+
+
+def _given_item(
+    features: Features, cents: np.ndarray, corrections: Corrections, span: Span, around: Sequence[ItemSummary]
+) -> WindowedItem:
+    """`span` as one item. If it is short, the item that it was cut from knows the tonic better."""
+    embedder, source = shipped_embedder(), max(around, key=lambda item: item.span.overlap_s(span))
+    given = [(each.overlap_s(span), hz) for each, hz in reversed(corrections.tonics) if lies_on(each, span)]
+    if not contour.melodic_stretches(cents, span):
+        choices = []
+    elif given:
+        choices = [TonicCandidate(max(given, key=lambda each: each[0])[1], 1.0)]
+    elif source.tonic_hz and contour.melody_s(cents, span) < LEAST_ITEM_MELODY_S:
+        choices = [TonicCandidate(source.tonic_hz, source.tonic_probability)]
+    else:
+        choices = choose_tonic(cents, _drone(features), span, embedder)
+    return _item(cents, span, choices, embedder)
 
 
 def content_truth(features: Features, labels: Iterable[Label]) -> np.ndarray:

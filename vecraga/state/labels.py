@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import SELF_LABEL, Given
 from vecraga.raga.names import display_name, unambiguous_name
-from vecraga.results import METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, ShownLabel
+from vecraga.results import ITEM, METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, ShownLabel
 from vecraga.state.records import Recording
 
 KINDS = ("raga", "singer", "tonic", "content", "tradition")
@@ -18,7 +18,7 @@ KINDS = ("raga", "singer", "tonic", "content", "tradition")
 class Label:
     recording: str
     kind: str
-    """raga, singer, tonic, content, tradition, or metadata."""
+    """raga, singer, tonic, content, tradition, `ITEM`, or a field."""
     values: tuple[str, ...]
     """One value, or several singers. None at all clears what was there."""
     start_s: float | None = None
@@ -47,15 +47,13 @@ class Label:
         if not self.span.overlap_s(span):
             return [self]
         was_whole = self.is_whole or self.cut_from_whole
-        return [
-            replace(
-                self,
-                start_s=start_s or None,
-                end_s=None if math.isinf(end_s) else end_s,
-                cut_from_whole=was_whole,
-            )
-            for start_s, end_s in self.span.without(span)
-        ]
+        return [replace(self.on(part), cut_from_whole=was_whole) for part in self.span.without(span)]
+
+    def on(self, span: Span, duration_s: float = math.inf) -> Label:
+        """On another span. An end that reaches `duration_s` is left open."""
+        return replace(
+            self, start_s=span.start_s or None, end_s=None if span.end_s >= duration_s else span.end_s
+        )
 
     @property
     def span(self) -> Span:
@@ -83,8 +81,13 @@ class Label:
         return self.kind.startswith(METADATA)
 
     @property
+    def name(self) -> str:
+        """Its kind, as people call it."""
+        return self.kind.removeprefix(METADATA)
+
+    @property
     def text(self) -> str:
-        return display_name(self.values[0]) if self.kind == "raga" else "; ".join(self.values)
+        return display_name(self.values[0]) if self.kind == "raga" and self.values else "; ".join(self.values)
 
     @property
     def importable_text(self) -> str:
@@ -97,7 +100,7 @@ class Label:
     def shown(self, recording: Recording) -> ShownLabel:
         key = self.values[0] if self.kind == "raga" else None
         return ShownLabel(
-            self.kind.removeprefix(METADATA),
+            self.name,
             self.text,
             *self.span.within(recording.span),
             self.source,
@@ -107,7 +110,7 @@ class Label:
 
 
 def shown_labels(labels: Iterable[Label], recording: Recording) -> list[ShownLabel]:
-    return [label.shown(recording) for label in labels if not label.is_metadata]
+    return [label.shown(recording) for label in labels if not label.is_metadata and label.kind != ITEM]
 
 
 def in_force(log: Iterable[Label]) -> dict[str, list[Label]]:

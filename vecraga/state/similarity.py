@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vecraga.audio.spans import Span
 from vecraga.results import SimilarPassage
+from vecraga.state.entries import entries
 from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Windows
 
@@ -96,17 +98,15 @@ def similar_passages(
                 best.append((row, int(query), cosine))
                 archive.leave_out_recording_of(row)
     ids = [archive.recording_of(row) for row, _, _ in best]
-    paths, spans = state.paths(ids), archive.spans([row for row, _, _ in best])
-    return [
-        SimilarPassage(
-            kind,
-            paths[id_],
-            span["start_s"],
-            span["end_s"],
-            min(cosine, 1.0),
-            float(queries.spans[query, 0]),
-            float(queries.spans[query, 1]),
-            id_,
+    listed = {entry.recording: entry for entry in entries(state, ids)} if ids else {}
+    found = []
+    for (_, query, cosine), id_, place in zip(
+        best, ids, archive.spans([row for row, _, _ in best]), strict=True
+    ):
+        span, asked = Span(**place), queries.spans[query].tolist()
+        item = max(listed[id_].items, key=lambda item: item.span.overlap_s(span))
+        names = item.name_of("raga"), item.name_of("singer"), item.title
+        found.append(
+            SimilarPassage(kind, listed[id_].path, *span, min(cosine, 1.0), *Span(*asked), id_, *names)
         )
-        for (_, query, cosine), id_, span in zip(best, ids, spans, strict=True)
-    ]
+    return found

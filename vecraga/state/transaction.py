@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from vecraga.audio.files import FoundFile
 from vecraga.errors import VecragaError
+from vecraga.results import ITEM
+from vecraga.state.cuts import with_given
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, recordings_in
 from vecraga.state.records import Embeddings, Features, Item, Placement, Recording, Windows
@@ -21,23 +23,24 @@ from vecraga.store.tables import array_rows, vector_column
 if TYPE_CHECKING:
     from vecraga.state.embedding import Corrections
 
-_CORRECTING_KINDS = ("tonic", "content")
+_CORRECTING_KINDS = ("tonic", "content", ITEM)
 
 
 class Transaction:
     """One operation of the history, written in one commit or in several.
 
     With no `command` it only recomputes what is derived. Its rows then belong to the operations that they
-    replace, and the history does not show it.
+    replace, and the history does not show it. With `skip_if_empty`, neither does it show one that saves nothing.
     """
 
     before: LibraryState
     """Inside `commit`: what the library holds. It is locked, so nobody else can change that."""
 
-    def __init__(self, folder: Path, command: str | None) -> None:
+    def __init__(self, folder: Path, command: str | None, *, skip_if_empty: bool = False) -> None:
         self.summary = ""
         self.undoes: int | None = None
         self._folder, self._command, self._number = folder, command, 0
+        self._skip_if_empty = skip_if_empty
         self._time = datetime.now().astimezone().isoformat(timespec="seconds")
 
     @contextmanager
@@ -52,7 +55,10 @@ class Transaction:
                 self._number or int(snapshot.operations["operation"].to_numpy().max(initial=0)) + 1
             )
             yield self
-            if self._command:
+            is_logged = bool(self._command) and not (
+                self._skip_if_empty and not self._number and self._commit.is_empty
+            )
+            if is_logged:
                 summary = self.summary.encode(errors="replace").decode()  # a file's name may not be UTF-8
                 entry = {
                     "time": self._time,
@@ -61,7 +67,7 @@ class Transaction:
                     "undoes": self.undoes,
                 }
                 self.log("operations", [entry])
-        self._number = self._operation if self._command else 0
+        self._number = self._operation if is_logged else 0
         merge_small_parts(self._folder)
 
     def log(self, table: str, rows: Iterable[Mapping]) -> None:
@@ -103,7 +109,7 @@ class Transaction:
         self.log("labels", map(vars, labels))
 
     def apply_labels(self, labels: Sequence[Label]) -> None:
-        """Log the labels. A corrected tonic or content updates its recording's vectors in the same commit."""
+        """Log the labels. A cut, tonic or content updates its recording's vectors in the same commit."""
         self.save_labels(labels)
         if not (ids := {label.recording for label in labels if label.kind in _CORRECTING_KINDS}):
             return
@@ -113,10 +119,26 @@ class Transaction:
             corrections_lookup(self.before, ids),
             in_force([*self.before.logged_labels(ids), *labels]),
         )
-        for id_, recording in recordings_in(self.before.analysed, ids).items():
+        recordings = recordings_in(self.before.analysed, ids)
+        items = self.before.items(recordings.values())
+        for id_, recording in recordings.items():
             new = old(id_).with_labels(after.get(id_, []))
             if new != old(id_) and self.before.pipeline.has_features(recording):
-                self.embed_again(recording, new)
+                self._correct(recording, items[id_], old(id_), new)
+
+    def _correct(self, recording: Recording, items: list[Item], old: Corrections, new: Corrections) -> None:
+        """Embed again only the items that a correction touches, so that it never moves another cut."""
+        from vecraga.state.embedding import embed
+
+        state, spans = self.before, [item.span for item in items]
+        kept = [item for item in items if state.pipeline.is_current(recording) and new.keeps(item, old)]
+        if not kept:
+            self.embed_again(recording, new)
+        elif kept != items or with_given(spans, new.items) != spans:
+            stored = state.windows([recording], "raga")[recording.id]
+            windows = {item: stored.select(stored.share_in(item.span) > 0.5) for item in kept}
+            embeddings = embed(state.features(recording), state.pipeline, new, kept=windows)
+            self.save_embeddings(recording, embeddings, new, adapter=recording.adapter)
 
     def save_features(self, id_: str, features: Features) -> Recording:
         """Follow with `save_embeddings`, which puts the recording in the log."""
@@ -131,8 +153,15 @@ class Transaction:
             recording, embed(self.before.features(recording), self.before.pipeline, corrections), corrections
         )
 
-    def save_embeddings(self, recording: Recording, embeddings: Embeddings, corrections: Corrections) -> None:
-        """They replace any earlier ones, until this operation is undone."""
+    def save_embeddings(
+        self,
+        recording: Recording,
+        embeddings: Embeddings,
+        corrections: Corrections,
+        *,
+        adapter: str | None = None,
+    ) -> None:
+        """They replace any earlier ones, until this operation is undone. `adapter` is that of items kept."""
         pipeline = self.before.pipeline
         item_rows = self._commit.append("items", list(map(_item_row, embeddings.items)))
         placements = {"heard": recording.placements["heard"], "items": Placement("items", item_rows)}
@@ -149,7 +178,7 @@ class Transaction:
             "damage": recording.damage,
             "heard_by": recording.analysed_by,
             "embedded_by": pipeline.embedded_by,
-            "adapter": corrections.adapter_version,
+            "adapter": corrections.adapter_version if adapter is None else adapter,
         }
         for name, (table, rows) in placements.items():
             row |= {f"{name}_table": table, f"{name}_start": rows.start, f"{name}_stop": rows.stop}

@@ -48,6 +48,10 @@ class Commit:
         self._next_rows: dict[str, int] = {}
         self._changes: dict[str, Mapping[int, Mapping | None]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting
+
     def append(self, table: str, rows: pa.Table | Sequence[Mapping]) -> range:
         """Queue rows for `table`, and return the row numbers that they will have."""
         start = self._next_rows.get(table, self.before.manifest.row_count(table))
@@ -63,7 +67,7 @@ class Commit:
         self._changes[table] = changes
 
     def _write(self) -> None:
-        if not self._waiting:
+        if self.is_empty:
             return
         folder, before = self.before.folder, self.before.manifest
         marker, parts = marker_path(folder, before), dict(before.parts)

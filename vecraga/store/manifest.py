@@ -12,7 +12,7 @@ from vecraga.errors import DamagedLibrary, VecragaError
 from vecraga.runtime.files import retry_while_in_use, sync_folder, write_durably
 from vecraga.store.tables import IRREPLACEABLE
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST_NAME = "manifest.json"
 PARTS_FOLDER = "parts"
 PART_NAME = re.compile(

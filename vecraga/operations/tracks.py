@@ -1,0 +1,105 @@
+"""Items as tagged audio files of their own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from vecraga.audio.decode import open_audio
+from vecraga.audio.tracks import TrackFormat, cut_tracks, track_format
+from vecraga.errors import AudioError, UsageError
+from vecraga.formats.exports import file_names, one_line, shown_title
+from vecraga.notation import format_time
+from vecraga.operations.browse import audio_file
+from vecraga.results import Entry, ListedItem, Track
+from vecraga.state.entries import entries
+from vecraga.state.library_state import LibraryState
+from vecraga.state.targets import recording_with_id
+
+_SIGNATURE = re.compile(r"cut by vecraga from recording:\w+")
+_FIELD_TAGS = ("album", "composer", "date", "genre", "tala")
+_INHERITED_TAGS = ("album", "album_artist", "date", "genre")
+
+
+class Source(NamedTuple):
+    """A recording's file, and the items to be cut from it."""
+
+    entry: Entry
+    path: Path
+    format: TrackFormat
+
+    @classmethod
+    def of(cls, state: LibraryState, entry: Entry) -> Source:
+        """Raises `VecragaError` or `OSError` if its audio is not at hand."""
+        path = audio_file(state, recording_with_id(state, entry.recording))
+        return cls(entry, path, track_format(path, is_damaged=entry.damage is not None))
+
+    def tracks(self) -> Iterator[BinaryIO]:
+        return cut_tracks(
+            self.path, self.format, [(item.span, _tags(self.entry, item)) for item in self.entry.items]
+        )
+
+
+def track_names(sources: Sequence[Source]) -> list[str]:
+    """For each item of each, in order. They sort by recording and number."""
+    items = [(source, item) for source in sources for item in source.entry.items]
+    stems = {
+        str(
+            position
+        ): f"{Path(source.entry.path).stem[:60]} {item.number:02} {item.title or item.name_of('raga') or ''}"
+        for position, (source, item) in enumerate(items)
+    }
+    return [
+        name + source.format.suffix
+        for name, (source, _) in zip(file_names(stems, "").values(), items, strict=True)
+    ]
+
+
+def open_track(state: LibraryState, id_: str, number: int) -> Track:
+    (entry,) = entries(state, [recording_with_id(state, id_).id])
+    if not 1 <= number <= len(entry.items):
+        raise UsageError(f"The recording has items 1 to {len(entry.items)}.")
+    source = Source.of(state, replace(entry, items=[entry.items[number - 1]]))
+    (file,) = source.tracks()
+    return Track(track_names([source])[0], file)
+
+
+def is_exported_track(path: Path) -> bool:
+    """Only such a file may be replaced. Any other audio is the user's own."""
+    try:
+        with open_audio(path) as (container, stream):
+            return any(map(_SIGNATURE.search, (stream.metadata | container.metadata).values()))
+    except AudioError:
+        return False
+
+
+def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
+    """By FFmpeg's names. MP4 has no tag for a raga, so that is also the grouping, which players show."""
+    fields, raga = {name.casefold(): text for name, text in item.fields.items()}, item.name_of("raga")
+    artist = item.singer.value if item.singer else entry.tags.get("artist") or item.predicted_singer.name
+    comment = [
+        raga and f"Raga {raga}{'' if item.raga else ' (predicted)'}",
+        fields.get("tala") and f"tala {fields['tala']}",
+        artist and not item.singer and "artist" not in entry.tags and "artist predicted",
+        f"{format_time(item.start_s)}-{format_time(item.end_s)}, cut by vecraga from recording:{entry.recording}",
+    ]
+    # A tape's composer tag cannot be that of each of its pieces.
+    is_all = item.span.duration_s > entry.duration_s / 2 and item.number == 1
+    inherited = (*_INHERITED_TAGS, "composer") if is_all else _INHERITED_TAGS
+    tags = {
+        "album": Path(entry.path).stem,
+        **{name: entry.tags[name] for name in inherited if name in entry.tags},
+        **{name: fields[name] for name in _FIELD_TAGS if name in fields},
+        "title": shown_title(entry, item),
+        "artist": artist,
+        "track": str(item.number),
+        "raga": raga,
+        "grouping": raga,
+        "comment": "; ".join(part for part in comment if part),
+    }
+    return {
+        name.upper() if name in ("raga", "tala") else name: one_line(text)
+        for name, text in tags.items()
+        if text
+    }
