@@ -54,6 +54,51 @@ def library(ingested, tmp_path):
     return Library(shutil.copytree(ingested, tmp_path / "indexes"))
 
 
+@pytest.fixture(scope="session")
+def tape(music):
+    """Low voice in Kalyani, Mayamalavagaula and Mohanam, with 4 s of silence around 0:34 and 1:10. Read only."""
+    import numpy as np
+
+    from vecraga import Library
+    from vecraga.audio.decode import decode
+    from vecraga.audio.wav import write_wav
+
+    songs = [np.pad(decode(path), (0, 4 * 16000)) for path in sorted((music / "Low voice").iterdir())]
+    write_wav(path := music.parent / "tapes/tape.wav", np.concatenate(songs)[: -4 * 16000])
+    Library(music.parent / "tape-library").ingest(path, tradition="carnatic")
+    return path
+
+
+@pytest.fixture
+def concert(tape, tmp_path):
+    """A library of `tape` with its automatic cuts. It is the default library of the `vecraga` fixture."""
+    from vecraga import Library
+
+    return Library(shutil.copytree(tape.parent.parent / "tape-library", tmp_path / "indexes"))
+
+
+@pytest.fixture(scope="session")
+def catalogued_folder(tape):
+    from vecraga import Library
+
+    library = Library(shutil.copytree(tape.parent.parent / "tape-library", tape.parent.parent / "catalogued"))
+    library.cut(tape, at_s=[34, 70], join_s=[item.start_s for item in library.list()[0].items[1:]])
+    library.label(tape, singer="M. S. Subbulakshmi")
+    for number, (title, raga) in enumerate(
+        {"One": "Kalyani", "Two": "Mayamalavagaula", "Three": "Mohanam"}.items(), 1
+    ):
+        library.label(tape, raga=raga, fields={"title": title}, item=number)
+    return library.folder
+
+
+@pytest.fixture
+def catalogued(catalogued_folder, tmp_path):
+    """The same, with a singer, and the items One, Two and Three with their ragas."""
+    from vecraga import Library
+
+    return Library(shutil.copytree(catalogued_folder, tmp_path / "indexes"))
+
+
 @dataclass
 class Run:
     code: int

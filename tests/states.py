@@ -25,6 +25,18 @@ def state_of(folder):
     return held, sorted(state.settings)
 
 
+def songs(library):
+    """Each item's start, end, title and raga label."""
+    return [
+        (round(item.start_s, 1), round(item.end_s, 1), item.title, item.raga and item.raga.value)
+        for entry in library.list()
+        for item in entry.items
+    ]
+
+
+CATALOGUED = [(0, 34, "One", "Kalyani"), (34, 70, "Two", "Mayamalavagaula"), (70, 104, "Three", "Mohanam")]
+
+
 class InlinePool:
     """Runs each job at once, in this process."""
 

@@ -147,10 +147,9 @@ def test_a_typo_gets_a_hint(library, path):
     assert "Did you mean Shankarabharanam?" in library.label(path, raga="Shankarabaranm").notes[0]
 
 
-def test_rows_that_disagree_are_reported(library, tmp_path):
-    (sheet := tmp_path / "s.csv").write_text(
-        "path,raga\nLow voice/Kalyani.wav,Kalyani\nLow voice/Kalyani.wav,Hindolam\n"
-    )
+def test_rows_that_disagree_are_reported(library, music, tmp_path):
+    library.ingest(shutil.copy(music / "Low voice/Kalyani.wav", tmp_path / "copy.wav"))
+    (sheet := tmp_path / "s.csv").write_text("path,raga\nLow voice/Kalyani.wav,Kalyani\ncopy.wav,Hindolam\n")
     assert "line 3: the same audio has another raga from line 2" in library.label_from(sheet).problems[0]
 
 
@@ -210,9 +209,9 @@ def test_unknown_is_nobodys_name(library, music, vecraga, tmp_path):
 
 
 def test_a_label_on_part_of_an_item_is_shown_with_its_span(library, music, vecraga):
-    run = vecraga("label", music / "Low voice/Kalyani.wav", "--raga", "Saveri", "--start", "2", "--end", "9")
+    run = vecraga("label", music / "Low voice/Kalyani.wav", "--singer", "Asha", "--start", "2", "--end", "9")
     assert "from 0:02 to 0:09" in run.out
-    assert "Saveri [0:02-0:09]" in vecraga("list").out
+    assert "Asha [0:02-0:09]" in vecraga("list").out
 
 
 def test_removing_a_copy_leaves_the_original(library, music, tmp_path):

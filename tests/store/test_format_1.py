@@ -11,6 +11,7 @@ import pytest
 
 from vecraga import Library
 from vecraga.raga.catalogue import ragas
+from vecraga.store.manifest import FORMAT
 
 ARCHIVE = Path(__file__).parents[1] / "format-1.zip"
 
@@ -77,12 +78,12 @@ def test_it_can_be_refreshed_and_then_answers(old, music, song):
     assert {passage.by for passage in old.query(song).similar} == {"raga", "voice"}
 
 
-def test_a_commit_makes_it_format_2_and_changes_nothing_else(old):
+def test_a_commit_makes_it_the_current_format_and_changes_nothing_else(old):
     assert old.info().format == 1
     for _ in range(10):  # enough to merge old parts with new ones
         old.label(old.list()[0].path, tonic="D3")
         old.undo()
-    assert (old.info().format, labels_of(old), old.check().ok) == (2, LABELS, True)
+    assert (old.info().format, labels_of(old), old.check().ok) == (FORMAT, LABELS, True)
 
 
 def test_every_raga_key_that_a_label_may_hold_is_still_in_the_catalogue():

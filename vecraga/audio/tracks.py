@@ -64,6 +64,8 @@ def cut_tracks(
                     output.metadata.update(tags)
                     write = _encode if format.encoder else _copy
                     rest = write(output, stream, format, chain(rest, source), span)
+                if not file.seek(0, io.SEEK_END):
+                    raise ValueError("a track would be empty")
                 if format.container == "wav":
                     _add_id3_chunk(file, tags)
             except (av.FFmpegError, ValueError) as error:
@@ -81,8 +83,9 @@ def _packets(container: InputContainer, stream: AudioStream) -> Iterator[tuple[f
             if packet.pts is not None and container.format.name not in _JOINABLE_FORMATS:
                 first = max(packet.pts, 0) if first is None else first
                 passed = packet.pts - first
-            yield (passed + (packet.duration or 0) / 2) * tick_s, packet
-            passed += packet.duration or 0
+            ticks = packet.duration or 0  # writing the packet changes its unit
+            yield (passed + ticks / 2) * tick_s, packet
+            passed += ticks
 
 
 def _copy(
@@ -113,11 +116,12 @@ def _encode(
     output: OutputContainer, stream: AudioStream, format: TrackFormat, source: Iterator, span: Span
 ) -> list[tuple[float, _Piece]]:
     """Returns the frame that holds the span's end."""
-    layout = av.AudioLayout(f"{stream.channels}c") if "channels" in stream.layout.name else stream.layout
-    encoder = output.add_stream(str(format.encoder), stream.rate, layout=layout)
+    codec = stream.codec_context
+    layout = av.AudioLayout(f"{codec.channels}c") if "channels" in codec.layout.name else codec.layout
+    encoder = output.add_stream(str(format.encoder), codec.sample_rate, layout=layout)
     assert isinstance(encoder, AudioStream)
     if format == _FLAC:
-        encoder.format = av.AudioFormat("s16" if stream.format.bits <= 16 else "s32")
+        encoder.codec_context.format = av.AudioFormat("s16" if codec.format.bits <= 16 else "s32")
     output.start_encoding()
     rest = []
     for start_s, frame in source:

@@ -136,7 +136,8 @@ def _rows(name: str, audio: str, disc: dict[str, str], tracks: list[_Track]) -> 
     for track, end_s in zip(tracks, [*(each.start_s for each in tracks[1:]), None], strict=True):
         if end_s is not None and end_s <= (track.start_s or 0):
             raise VecragaError(f"{name}, line {track.line}: the next TRACK does not start after this one.")
-        said = track.said if tracks[1:] else disc | track.said
+        own = {key: text for key, text in track.said.items() if text != disc.get(key)}
+        said = own if tracks[1:] else disc | own
         rows.append(replace(row(track.line, said), start_s=track.start_s, end_s=end_s, is_item=True))
     return rows
 

@@ -1,16 +1,17 @@
 """Placing the songs of a list, in order, on a recording's pieces of about ten seconds."""
 
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
 
-_RAGA_WEIGHT_PER_S = 0.04
+_RAGA_WEIGHT_PER_S = 0.08
 """Neighbouring pieces make the same mistakes, so each counts for less than its probability says."""
 _LEAST_SONG_MELODY_S = 15
 _LISTED_SHARE_FLOOR = 0.15
 """However wrong a raga seems in one piece, the model may have misheard it."""
-_HEARD_RANK, _CLEARLY_HEARD_RANK = 25, 8
+_HEARD_RANK, _CLEARLY_HEARD_RANK, _SURELY_HEARD_RANK = 25, 8, 2
+_OTHER_SONG_MELODY_S, _OTHER_RAGA_NATS = 40, 3.5
 _SWAP_NATS = 3.0
 _PAUSE_LEAD_NATS = 1.5
 PAUSE_NATS = 2.0
@@ -54,7 +55,21 @@ def place_songs(pieces: Pieces, ragas: list[int | None]) -> list[int] | Doubt:
     starts, items = _best_starts(pieces, ragas), np.flatnonzero(pieces.starts_item).tolist()
     if (doubt := _doubt(pieces, ragas, starts)) is None:
         return starts
-    return (_doubt(pieces, ragas, items) or items) if len(items) == len(ragas) else doubt
+    # The items may be right where a raga is misheard, but not if that puts another song out of place.
+    if len(items) != len(ragas) or _heard_songs(pieces, ragas, starts) - _heard_songs(pieces, ragas, items):
+        return doubt
+    return _doubt(pieces, ragas, items) or items
+
+
+def _heard_songs(
+    pieces: Pieces, ragas: list[int | None], starts: list[int], rank: int = _SURELY_HEARD_RANK
+) -> set[int]:
+    parts = zip(ragas, pairwise([*starts, len(pieces.melody_s)]), strict=True)
+    return {
+        song
+        for song, (raga, part) in enumerate(parts)
+        if raga is not None and pieces.rank(*part, raga) <= rank
+    }
 
 
 def _best_starts(pieces: Pieces, ragas: list[int | None]) -> list[int]:
@@ -81,7 +96,7 @@ def _best_starts(pieces: Pieces, ragas: list[int | None]) -> list[int]:
 
 
 def _doubt(pieces: Pieces, ragas: list[int | None], starts: list[int]) -> Doubt | None:
-    parts = list(zip(starts, [*starts[1:], len(pieces.melody_s)], strict=True))
+    parts = list(pairwise([*starts, len(pieces.melody_s)]))
     heard = [pieces.heard(*part) for part in parts]
     given = {song: raga for song, raga in enumerate(ragas) if raga is not None}
 
@@ -89,21 +104,21 @@ def _doubt(pieces: Pieces, ragas: list[int | None], starts: list[int]) -> Doubt 
         """How much better a song's pieces fit its own raga than another song's."""
         return heard[song][given[song]] - heard[song][given[other]] if {song, other} <= given.keys() else 0.0
 
-    for song in given:
-        for other in given:
-            if (
-                max(lead(song, other), lead(other, song)) < 0
-                and -lead(song, other) - lead(other, song) > _SWAP_NATS
-            ):
-                return Doubt("order", song, other)
-    is_heard = {song: pieces.rank(*parts[song], raga) <= _HEARD_RANK for song, raga in given.items()}
-    if len(given) > 1 and sum(is_heard.values()) < len(given) / 3:
+    for song, other in permutations(given, 2):
+        is_swapped = (
+            max(lead(song, other), lead(other, song)) < 0
+            and lead(song, other) + lead(other, song) < -_SWAP_NATS
+        )
+        if is_swapped and pieces.rank(*parts[song], given[other]) <= _SURELY_HEARD_RANK:
+            return Doubt("order", *sorted((song, other)))
+    heard_songs = _heard_songs(pieces, ragas, starts, _HEARD_RANK)
+    if len(given) > 1 and len(heard_songs) < len(given) / 3:
         return Doubt("ragas")
     unused_nats = np.delete(pieces.cut_nats, starts).max(initial=-np.inf)
     for song, start in enumerate(starts):
         is_pause = pieces.cut_nats[start] >= max(PAUSE_NATS, unused_nats + _PAUSE_LEAD_NATS)
         is_change = song > 0 and all(
-            lead(one, other) > 0 and is_heard[one] for one, other in ((song, song - 1), (song - 1, song))
+            lead(one, other) > 0 and one in heard_songs for one, other in ((song, song - 1), (song - 1, song))
         )
         if not (pieces.starts_item[start] or is_pause or is_change):
             return Doubt("cut", song)
@@ -113,7 +128,7 @@ def _doubt(pieces: Pieces, ragas: list[int | None], starts: list[int]) -> Doubt 
 
 
 def _extra_item(pieces: Pieces, song: int, placed: tuple[int | None, tuple[int, int]]) -> Doubt | None:
-    """A song may take in several items only if its raga is heard in each."""
+    """A song may take in several items only if its raga is heard in each, and must not start or end in another."""
     raga, (first, stop) = placed
     items = np.flatnonzero(np.append(pieces.starts_item, True)).tolist()
     taken = [
@@ -121,12 +136,21 @@ def _extra_item(pieces: Pieces, song: int, placed: tuple[int | None, tuple[int, 
         for start, end in pairwise(items)
         if pieces.melody_s[max(start, first) : min(end, stop)].sum() > pieces.melody_s[start:end].sum() / 2
     ]
+    if raga is None:
+        return Doubt("extra", song, piece=taken[1][0]) if taken[1:] else None
     for start, end in taken if taken[1:] else []:
-        if raga is None:
-            return Doubt("extra", song, piece=taken[1][0])
-        if (
-            pieces.melody_s[start:end].sum() >= _LEAST_SONG_MELODY_S
-            and pieces.rank(start, end, raga) > _CLEARLY_HEARD_RANK
-        ):
+        is_long = pieces.melody_s[start:end].sum() >= _LEAST_SONG_MELODY_S
+        if is_long and pieces.rank(start, end, raga) > _CLEARLY_HEARD_RANK:
             return Doubt("extra", song, piece=start)
+    for edge in range(first + 1, stop):
+        is_pause = pieces.cut_nats[edge] >= PAUSE_NATS
+        for part, rest in permutations([(first, edge), (edge, stop)]):
+            heard = pieces.heard(*part)
+            if (
+                pieces.melody_s[slice(*part)].sum()
+                >= (_LEAST_SONG_MELODY_S if is_pause else _OTHER_SONG_MELODY_S)
+                and heard.max() - heard[raga] > (_OTHER_RAGA_NATS / 2 if is_pause else _OTHER_RAGA_NATS)
+                and pieces.rank(*rest, raga) <= _SURELY_HEARD_RANK
+            ):
+                return Doubt("extra", song, piece=part[0])
     return None

@@ -77,11 +77,10 @@ def is_exported_track(path: Path) -> bool:
 def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
     """By FFmpeg's names. MP4 has no tag for a raga, so that is also the grouping, which players show."""
     fields, raga = {name.casefold(): text for name, text in item.fields.items()}, item.name_of("raga")
-    artist = item.singer.value if item.singer else entry.tags.get("artist") or item.predicted_singer.name
+    artist = item.singer.value if item.singer else entry.tags.get("artist")
     comment = [
         raga and f"Raga {raga}{'' if item.raga else ' (predicted)'}",
         fields.get("tala") and f"tala {fields['tala']}",
-        artist and not item.singer and "artist" not in entry.tags and "artist predicted",
         f"{format_time(item.start_s)}-{format_time(item.end_s)}, cut by vecraga from recording:{entry.recording}",
     ]
     # A tape's composer tag cannot be that of each of its pieces.

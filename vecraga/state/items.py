@@ -1,11 +1,13 @@
 """Where the stored items of recordings lie."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from vecraga.audio.spans import Span
 from vecraga.numerics import expand_ranges
 from vecraga.results import ITEM
-from vecraga.state.cuts import GAP_S
+from vecraga.state.cuts import GAP_S, is_same
+from vecraga.state.labels import in_force
 from vecraga.state.library_state import LibraryState, where_in
 
 _MOST_MELODY_IN_GAP_S = 2
@@ -30,10 +32,15 @@ def item_spans(
         found.setdefault(id_, {})[row] = Span(start_s, end_s)
         if not with_gaps and end_s - start_s < GAP_S and melody_s < _MOST_MELODY_IN_GAP_S:
             gaps.append((id_, row))
-    labels = state.labels({id_ for id_, _ in gaps}) if gaps else {}
+    logged = state.logged_labels({id_ for id_, _ in gaps}) if gaps else []
+    labels, marked = in_force(logged), defaultdict(list)
+    for label in logged:
+        marked[label.recording] += [label.span] if label.kind == ITEM and label.values else []
     for id_, row in gaps:
-        own = [each for each in labels.get(id_, []) if not each.cut_from_whole]
-        is_labelled = any(each.span.overlap_s(found[id_][row]) > each.span.duration_s / 2 for each in own)
-        if any(each.kind == ITEM for each in own) and found[id_].keys() - {row} and not is_labelled:
+        gap, whole = found[id_][row], Span(0, max(span.end_s for span in found[id_].values()))
+        own = [each.span for each in labels.get(id_, []) if not each.cut_from_whole and each.kind != ITEM]
+        is_labelled = any(span.overlap_s(gap) > span.duration_s / 2 for span in own)
+        is_marked = any(is_same(gap, span.within(whole)) for span in marked[id_])
+        if marked[id_] and len(found[id_]) > 1 and not (is_labelled or is_marked):
             del found[id_][row]
     return found

@@ -1,0 +1,175 @@
+"""Exports and searches by item, and merging an edited sheet of items."""
+
+import csv
+import shutil
+
+import mutagen
+import pytest
+from states import CATALOGUED, songs
+
+from vecraga import Library, VecragaError
+from vecraga.learning.classifier import RagaAnswer, RagaCandidate
+
+
+def edited(library, sheet, edit, **filters):
+    library.export(sheet, **filters)
+    rows = list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(edit(*rows))
+    return sheet
+
+
+def test_a_sheet_has_one_row_for_each_item(catalogued):
+    rows = list(csv.DictReader(catalogued.export_bytes().decode("utf-8-sig").splitlines()))
+    assert [(row["title"], row["raga"]) for row in rows] == [song[2:] for song in CATALOGUED]
+    assert all(row["singer"] and row["predicted_raga"] and row["composer"] == "" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (
+            lambda a, b, c: [a, b | {"start": 20}, c],
+            [(0, 20, "One", "Kalyani"), (20, 70, "Two", "Mayamalavagaula")],
+        ),
+        (
+            lambda a, b, c: [a | {"end": 50, "title": "Uno"}, b | {"start": 50}, c],
+            [(0, 50, "Uno", "Kalyani"), (50, 70, "Two", "Mayamalavagaula")],
+        ),
+        (lambda a, b, c: [a | {"end": 70}, c], [(0, 70, "One", "Kalyani")]),
+        (
+            lambda a, b, c: [a | {"end": 15}, a | {"start": 15, "title": "Half"}, b, c],
+            [(0, 15, "One", "Kalyani"), (15, 34, "Half", "Kalyani"), CATALOGUED[1]],
+        ),
+    ],
+    ids=["one end", "both ends", "join", "split"],
+)
+def test_edited_times_move_the_cuts(catalogued, tmp_path, vecraga, edit, expected):
+    sheet = edited(catalogued, tmp_path / "s.csv", edit)
+    assert catalogued.label_from(sheet).problems == []
+    assert songs(catalogued) == [*expected, CATALOGUED[2]]
+    assert [label.span for label in catalogued.list()[0].labels if label.kind == "singer"] == [(0, 104)]
+    assert "[" not in vecraga("list").out
+    before = catalogued.history()
+    assert (catalogued.label_from(sheet).problems, catalogued.history()) == ([], before)
+
+
+def test_a_colleagues_edits_follow_a_cut_that_has_moved(catalogued, tape, tmp_path):
+    sheet = edited(
+        catalogued,
+        tmp_path / "s.csv",
+        lambda a, b, c: [a | {"title": "Uno"}, b | {"end": 80}, c | {"start": 80}],
+    )
+    rival = edited(catalogued, tmp_path / "r.csv", lambda a, b, c: [a | {"end": 40}])
+    catalogued.cut(tape, at_s=[25], join_s=[34])
+    assert catalogued.label_from(sheet).problems == []
+    assert [song[:3] for song in songs(catalogued)] == [(0, 25, "Uno"), (25, 80, "Two"), (80, 104, "Three")]
+    assert "now has 0:00-0:25" in catalogued.label_from(rival).problems[0]
+
+
+def test_a_filtered_sheet_edits_only_its_items(catalogued, tmp_path):
+    sheet = edited(catalogued, tmp_path / "s.csv", lambda row: [row | {"singer": "Bala"}], search="two")
+    assert catalogued.label_from(sheet).problems == []
+    assert [item.singer.value[0] for item in catalogued.list()[0].items] == ["M", "B", "M"]
+
+
+@pytest.mark.parametrize("name", ["all.csv", "cues/tape.cue"])
+def test_another_library_takes_the_cuts_and_labels(catalogued, tape, tmp_path, name):
+    catalogued.export(tmp_path / "all.csv")
+    catalogued.export(tmp_path / "cues", format="cue")
+    other = Library(shutil.copytree(tape.parent.parent / "tape-library", tmp_path / "other"))
+    assert other.label_from(tmp_path / name).problems == []
+    assert (songs(other), other.list()[0].singer) == (CATALOGUED, "M. S. Subbulakshmi")
+
+
+def test_shortening_an_audacity_label_shortens_it(catalogued, tape, tmp_path):
+    catalogued.label(tape, singer="Asha", start_s=5, end_s=20)
+    (path,) = catalogued.export(tmp_path / "out", format="audacity").files
+    text = (file := tmp_path / path).read_text("utf-8")
+    assert catalogued.label_from(file).recordings == 0
+    file.write_text(text.replace("20.000000\tsinger: Asha", "12.000000\tsinger: Asha"), "utf-8")
+    assert catalogued.label_from(file).problems == []
+    assert [label.span for label in catalogued.list()[0].labels if label.value == "Asha"] == [(5, 12)]
+
+
+def test_tracks_are_tagged_and_replace_only_earlier_tracks(catalogued, tape, tmp_path):
+    catalogued.label(tape, fields={"title": "../த்வ: 2", "composer": "Tyāgarāja"}, item=2)
+    files = catalogued.export(tmp_path / "out", format="tracks").files
+    assert [(tmp_path / path).parent.name for path in files] == ["out"] * 3
+    track = mutagen.File(files[1])
+    assert [str(track[tag]) for tag in ("TIT2", "TCOM", "TXXX:RAGA", "TPE1", "TRCK")] == [
+        *("../த்வ: 2", "Tyāgarāja", "Mayamalavagaula", "M. S. Subbulakshmi", "2")
+    ]
+    assert track.info.length == 36
+    name, file = catalogued.open_track(catalogued.list()[0].recording, 2)
+    with file:
+        assert file.read() == (tmp_path / "out" / name).read_bytes()
+    catalogued.export(tmp_path / "out", format="tracks", overwrite=True)
+    own = tmp_path / shutil.copy(tape, files[0])
+    with pytest.raises(VecragaError, match="audio of your own"):
+        catalogued.export(tmp_path / "out", format="tracks", overwrite=True)
+    assert own.read_bytes() == tape.read_bytes()
+
+
+def test_an_export_that_writes_nothing_says_why(concert, tmp_path, vecraga):
+    for options, reason in [
+        (["--raga", "Xyz", "--format", "csv"], "'Xyz'"),
+        (["--by", "singer"], "has a singer"),
+    ]:
+        run = vecraga("export", tmp_path / "out", *options)
+        assert (run.code, reason in run.err, (tmp_path / "out").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("filters", "titles"),
+    [
+        ({"raga": "Kalyani"}, ["One"]),
+        ({"raga": "malava"}, ["Two"]),
+        ({"singer": "subbulakshmi", "raga": "Mohana"}, ["Three"]),
+        ({"search": "TAPE.wav  subbu mōhanam three"}, ["Three"]),
+        ({"search": "one two"}, []),
+        ({"labelled": False}, []),
+    ],
+)
+def test_a_search_gives_items(catalogued, filters, titles):
+    assert [item.title for entry in catalogued.list(**filters) for item in entry.items] == titles
+
+
+def test_labels_come_before_names_and_guesses(library, music, tmp_path, monkeypatch, vecraga):
+    ids = sorted(library.state().present_ids)
+
+    def predict(state, kind, passages, top):
+        def answer(name, probability):
+            best = RagaCandidate("carnatic/behag", "Behag", "carnatic", probability, "scale", ())
+            return RagaAnswer(name, name and best.key, "named" if name else "not sure", [best])
+
+        answers = [
+            answer(None, 0.2),
+            answer(None, 0.4),
+            answer("Behag / Bihag", 0.5),
+            *[answer("Behag", 0.9)] * 3,
+        ]
+        return [answers[ids.index(passage.recording)] for passage in passages]
+
+    monkeypatch.setenv("VECRAGA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("vecraga.state.predictions.predict", predict)
+    named = [entry.path for entry in library.list() if entry.items[0].predicted_raga.name == "Behag"]
+    library.label(named[0], raga="Behag")
+    library.label(named[1:], raga="Kalyani")
+    total, found = library.list_items(raga="Behag")
+    assert [(each.items[0].match, each.items[0].predicted_raga.probability) for each in found] == [
+        *(("label", 0.9), ("named", 0.5), ("guess", 0.4), ("guess", 0.2))
+    ]
+    assert library.list_items(raga="Behag", offset=1, limit=2) == (total, found[1:3])
+    assert found[1].path in [entry.path for entry in library.list(raga="Hindustani Bihag")]
+    assert "2 only guessed" in vecraga("list", "--raga", "Behag").err
+    for guesses, count in [(False, 2), (True, 4)]:
+        (path,) = library.export(tmp_path / str(count), format="m3u", raga="Behag", guesses=guesses).files
+        assert (tmp_path / path).read_text("utf-8").count("#EXTINF") == count
+
+
+def test_similar_passages_show_their_items(catalogued, song):
+    passage = catalogued.query(song).similar[0]
+    assert (passage.title, passage.raga, passage.singer) == ("Three", "Mohanam", "M. S. Subbulakshmi")
