@@ -25,11 +25,14 @@ def commands(page):
 
 
 @pytest.fixture
-def reader(library, music, song, tmp_path, monkeypatch):
-    """A folder with `music`, `song.wav`, `labels.csv` and a library of the music, with no labels yet."""
+def reader(library, music, song, tape, tmp_path, monkeypatch):
+    """A folder with `music`, `song.wav`, `tapes`, two sheets and a library of the music, with no labels yet."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "music").symlink_to(music, target_is_directory=True)
     shutil.copy(song, "song.wav")
+    Path("tapes").mkdir()
+    shutil.copy(tape, "tapes/concert.wav")
+    Path("songs.csv").write_text(blocks(ROOT / "docs/cataloguing.md", "csv")[0])
     shutil.copytree(library.folder, "my-library")
     rows = [
         f"{path.relative_to(music)},{path.stem},{path.parent.name}\n" for path in sorted(music.glob("*/*"))

@@ -70,7 +70,12 @@ def test_a_colleagues_edits_follow_a_cut_that_has_moved(catalogued, tape, tmp_pa
 
 
 def test_a_filtered_sheet_edits_only_its_items(catalogued, tmp_path):
-    sheet = edited(catalogued, tmp_path / "s.csv", lambda row: [row | {"singer": "Bala"}], search="two")
+    sheet = edited(
+        catalogued,
+        tmp_path / "s.csv",
+        lambda row: [row | {"singer": "Bala", "start": "", "end": ""}],
+        search="two",
+    )
     assert catalogued.label_from(sheet).problems == []
     assert [item.singer.value[0] for item in catalogued.list()[0].items] == ["M", "B", "M"]
 

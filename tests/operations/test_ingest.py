@@ -34,7 +34,7 @@ def test_a_second_run_opens_no_file(library, music, monkeypatch):
     monkeypatch.setattr(intake, "LocalPool", None)
     report = library.ingest(music)
     assert (report.added, report.unchanged) == (0, 6)
-    assert library.history()[-1].summary == "0 added, 6 already there"
+    assert len(library.history()) == 1
 
 
 def test_bad_files_are_named_and_remembered_and_the_rest_goes_on(tmp_path, clip, vecraga):

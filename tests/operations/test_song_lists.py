@@ -1,5 +1,6 @@
 """Song lists, cue sheets and chapters."""
 
+import re
 import shutil
 from fractions import Fraction
 
@@ -120,11 +121,11 @@ def test_a_cue_sheet_beside_the_audio_is_read_and_does_not_undo_corrections(
         ("01:10:00", "1.10", "minutes, seconds and frames"),
         ("    INDEX 01 00:34:00\n", "", "no INDEX 01"),
         ("01:10:00", "09:10:00", "past the end"),
-        ("01 0", "01 00:0", "minutes, seconds and frames"),
+        (r"01 (..:..):00", r"01 00:\1", "write 1:02:03 as 62:03:00"),
     ],
 )
 def test_a_faulty_cue_sheet_changes_nothing(concert, tape, tmp_path, vecraga, old, new, reason):
-    (cue := tmp_path / "a.cue").write_text(CUE.replace(old, new), "utf-8")
+    (cue := tmp_path / "a.cue").write_text(re.sub(old, new, CUE), "utf-8")
     run = vecraga("label", tape, "--from", cue)
     assert (run.code, reason in run.err, len(concert.history())) == (1, True, 1)
 

@@ -36,6 +36,7 @@ _COPIED = {
 _PCM = {"wav": ".wav", "aiff": ".aiff"}
 _JOINABLE_FORMATS = ("mp3", "ogg", "aac")
 """Their packets' times start again where two files were put end to end, or are only estimates."""
+_MOST_DELAY_S = 0.1
 _OPTIONS = {"aiff": {"write_id3v2": "1"}, "wav": {"rf64": "auto"}}
 
 type _Piece = av.Packet | av.AudioFrame
@@ -45,9 +46,11 @@ def track_format(path: Path, *, is_damaged: bool) -> TrackFormat:
     """The source's own where possible. Times leave out damaged frames, which only decoding finds."""
     with open_audio(path) as (container, stream):
         codec, name = stream.codec_context.codec.canonical_name, container.format.name
+        # Each copy would drop the codec's delay from its start.
+        is_delayed = stream.codec_context.delay > _MOST_DELAY_S * stream.codec_context.sample_rate
     if codec.startswith("pcm_") and name in _PCM:
         return TrackFormat(_PCM[name], name, codec)
-    return _FLAC if is_damaged else _COPIED.get(codec, _FLAC)
+    return _FLAC if is_damaged or is_delayed else _COPIED.get(codec, _FLAC)
 
 
 def cut_tracks(
@@ -125,8 +128,10 @@ def _encode(
     output.start_encoding()
     rest = []
     for start_s, frame in source:
-        first, stop = (max(round((edge_s - start_s) * frame.sample_rate), 0) for edge_s in span)
-        if first < min(stop, frame.samples):
+        first, stop = (
+            round(np.clip((edge_s - start_s) * frame.sample_rate, 0, frame.samples)) for edge_s in span
+        )
+        if first < stop:
             output.mux(encoder.encode(_trimmed(frame, first, stop)))
         if stop < frame.samples:
             rest = [(start_s, frame)]

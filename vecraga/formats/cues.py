@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
 
@@ -147,12 +149,21 @@ def _audio_named(cue: Path, name: str, *, is_only: bool) -> Path | str:
     folder, named = cue.absolute().parent, PureWindowsPath(name)
     if name and (path := folder / name.replace("\\", "/")).is_file():
         return path
-    beside = [path for path in sorted(folder.iterdir()) if has_media_suffix(path)]
+    beside = _media_by_name(folder, folder.stat().st_mtime_ns)
     for stem in (named.name, named.stem, cue.stem) if is_only else (named.name, named.stem):
-        found = [path for path in beside if stem.casefold() in (path.stem.casefold(), path.name.casefold())]
-        if len(found) == 1:
+        if len(found := beside.get(stem.casefold(), [])) == 1:
             return found[0]
     return name or cue.stem
+
+
+@lru_cache(maxsize=1)
+def _media_by_name(folder: Path, modified_ns: int) -> dict[str, list[Path]]:
+    """With and without its suffix. A folder may hold thousands of cue sheets, which should not each list it."""
+    found = defaultdict(list)
+    for path in filter(has_media_suffix, folder.iterdir()):
+        for name in (path.name, path.stem):
+            found[name.casefold()].append(path)
+    return found
 
 
 def cue_bytes(entry: Entry, folder: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -67,7 +68,9 @@ class Request:
     def of(cls, row: SheetRow, sheet: Sheet, recording: str) -> Request:
         named = (row.raga, row.tradition, row.singers, row.tonic_hz, row.content)
         exported = (sheet.is_export, row.exported, sheet.lists_all_labels and bool(row.recording))
-        placed = (row.start_s, row.end_s, row.metadata)
+        # An item's row with an emptied time keeps that end, as an empty cell clears nothing.
+        was = row.exported.span if row.exported and row.exported.is_item else (None, None)
+        placed = (was[0] if row.start_s is None else row.start_s, row.end_s or was[1], row.metadata)
         return cls(
             recording,
             sheet.source,
@@ -162,9 +165,13 @@ def check_requests(
 
 def _misread_cues(requests: list[Request], checker: Checker, report: LabelReport) -> set[tuple[str, str]]:
     """A cue sheet typed in hours, minutes and seconds puts every track in the first sixtieth of its recording."""
-    last = {each.recording: each for each in requests if each.source == "cue" and each.start_s}
+    later: dict[str, list[Request]] = defaultdict(list)
+    for request in requests:
+        later[request.recording] += [request] if request.source == "cue" and request.start_s else []
     misread = [
-        each for id_, each in last.items() if (each.start_s or 0) < checker.recordings[id_].duration_s / 60
+        own[-1]
+        for id_, own in later.items()
+        if own[1:] and (own[-1].start_s or 0) < checker.recordings[id_].duration_s / 60
     ]
     report.problems += [
         f"{each.origin}: the last track starts at {format_time(each.start_s or 0)}, so none is applied. A cue "

@@ -9,7 +9,7 @@ from vecraga.formats.export_marks import ExportMark
 from vecraga.notation import format_time
 from vecraga.operations.label_requests import Request
 from vecraga.results import ITEM, lies_on, title_in
-from vecraga.state.cuts import SAME_S, is_same, item_label, moved_labels, outside
+from vecraga.state.cuts import SAME_S, edges_of, is_same, item_label, moved_labels, outside
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState
@@ -155,10 +155,9 @@ class _Merge:
         span = label.span.within(self._whole)
         around = [old.span.within(self._whole) for old in self._held if old.values == label.values]
         around = [each for each in around if not outside(span, [each])]
-        is_earlier = any(
-            old.values == label.values and is_same(old.span.within(self._whole), span)
-            for old in self._history
-        )
+        # Where both ends are old ones, the label has more likely grown here since the export.
+        edges_s = edges_of([self._whole, *(old.span for old in self._history)])
+        is_earlier = all(any(abs(end_s - edge_s) <= SAME_S for edge_s in edges_s) for end_s in span)
         if not request.lists_all_labels or not around or (is_earlier and not is_same(around[0], span)):
             return request
         return replace(request, exported=ExportMark.of(around[0], {label.kind: label.importable_text}))

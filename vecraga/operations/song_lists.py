@@ -72,12 +72,10 @@ def _is_song_list(rows: list[Request], untimed: list[Request], items: int) -> bo
         return True
     if len({each.path.casefold() for each in untimed}) == len(untimed):
         return False
-    said = [{"raga": each.raga, "singer": tuple(each.singers), **each.metadata}.items() for each in untimed]
-    filled = [{pair for pair in pairs if pair[1]} for pairs in said]
-    pairs = set().union(*filled)
-    return len(pairs) > len({name for name, _ in pairs}) or (
-        items > 1 and any(each != pairs for each in filled)
-    )
+    names = [(each.raga, tuple(each.singers), title_in(each.metadata)) for each in untimed]
+    if items > 1:
+        return len({(*own, *each.metadata.items()) for own, each in zip(names, untimed, strict=True)}) > 1
+    return any(len(set(filter(None, column))) > 1 for column in zip(*names, strict=True))
 
 
 def _until_the_next(rows: list[Request]) -> list[Request]:

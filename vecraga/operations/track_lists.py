@@ -37,7 +37,7 @@ def track_list_requests(
                 continue
             found: dict[str, list[Request]] = {}
             for row in sheet.rows:
-                if id_ := ids.get(absolute(row.path)):
+                if id_ := ids.get(absolute(path.parent / row.path)):
                     found.setdefault(id_, []).append(Request.of(row, sheet, id_))
             if sheet.rows and not found:
                 report.notes.append(

@@ -1,5 +1,6 @@
 """Items as tagged audio files of their own."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +8,14 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vecraga.audio.decode import open_audio
+from vecraga.audio.spans import Span
 from vecraga.audio.tracks import TrackFormat, cut_tracks, track_format
 from vecraga.errors import AudioError, UsageError
 from vecraga.formats.exports import file_names, one_line, shown_title
 from vecraga.notation import format_time
 from vecraga.operations.browse import audio_file
 from vecraga.results import Entry, ListedItem, Track
+from vecraga.state.cuts import SAME_S
 from vecraga.state.entries import entries
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import recording_with_id
@@ -36,8 +39,12 @@ class Source(NamedTuple):
         return cls(entry, path, track_format(path, is_damaged=entry.damage is not None))
 
     def tracks(self) -> Iterator[BinaryIO]:
+        def span_of(item: ListedItem) -> Span:
+            """The last takes whatever is left, since packets may add up to a little more than their sound."""
+            return Span(item.start_s, math.inf) if item.end_s > self.entry.duration_s - SAME_S else item.span
+
         return cut_tracks(
-            self.path, self.format, [(item.span, _tags(self.entry, item)) for item in self.entry.items]
+            self.path, self.format, [(span_of(item), _tags(self.entry, item)) for item in self.entry.items]
         )
 
 
