@@ -124,7 +124,9 @@ def _encode(
     encoder = output.add_stream(str(format.encoder), codec.sample_rate, layout=layout)
     assert isinstance(encoder, AudioStream)
     if format == _FLAC:
-        encoder.codec_context.format = av.AudioFormat("s16" if codec.format.bits <= 16 else "s32")
+        encoder.codec_context.format = av.AudioFormat(
+            "s16" if codec.format and codec.format.bits <= 16 else "s32"
+        )
     output.start_encoding()
     rest = []
     for start_s, frame in source:
@@ -143,7 +145,7 @@ def _encode(
 def _trimmed(frame: av.AudioFrame, first: int, stop: int) -> av.AudioFrame:
     if first or stop < frame.samples:
         step = 1 if frame.format.is_planar else frame.layout.nb_channels
-        samples = np.ascontiguousarray(frame.to_ndarray()[:, first * step : stop * step])
+        samples: np.ndarray = np.ascontiguousarray(frame.to_ndarray()[:, first * step : stop * step])
         frame, rate = av.AudioFrame.from_ndarray(samples, frame.format.name, frame.layout), frame.sample_rate
         frame.sample_rate = rate
     frame.pts = None

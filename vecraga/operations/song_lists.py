@@ -40,7 +40,7 @@ def timed_requests(
 
     With `in_order`, a list of as many songs as items is taken whatever is heard.
     """
-    rows, others = defaultdict(list), []
+    rows, others = defaultdict[str, list[Request]](list), list[Request]()
     for request in requests:
         (
             rows[request.recording] if request.source == "sheet" and not request.is_from_export else others

@@ -33,7 +33,7 @@ def item_spans(
         if not with_gaps and end_s - start_s < GAP_S and melody_s < _MOST_MELODY_IN_GAP_S:
             gaps.append((id_, row))
     logged = state.logged_labels({id_ for id_, _ in gaps}) if gaps else []
-    labels, marked = in_force(logged), defaultdict(list)
+    labels, marked = in_force(logged), defaultdict[str, list[Span]](list)
     for label in logged:
         marked[label.recording] += [label.span] if label.kind == ITEM and label.values else []
     for id_, row in gaps:

@@ -4,7 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -110,12 +110,8 @@ class _Search:
 
     def word(self, word: str) -> Callable[[_Place], bool]:
         """In a path, a tag, a label or a field."""
-        files = self._state.files_of().select(["recording", "path", "tags"]).to_pydict().values()
-        ids = {
-            id_
-            for id_, path, tags in zip(*files, strict=True)
-            if _is_part(word, "\0".join([os.fsdecode(path), *json.loads(tags).values()]))
-        }
+        folded = name_key(word)
+        ids = {id_ for id_, text in self._file_texts if folded in text}
         kinds = set(self._state.label_log["kind"].unique().to_pylist()) - {"raga", "tonic", ITEM}
         hits = [
             *self.labels(kinds, lambda value: _is_part(word, value)),
@@ -123,6 +119,14 @@ class _Search:
         ]
         places = {place for place, _ in hits}
         return lambda place: place[0] in ids or place in places
+
+    @cached_property
+    def _file_texts(self) -> list[tuple[str, str]]:
+        files = self._state.files_of().select(["recording", "path", "tags"]).to_pydict().values()
+        return [
+            (id_, name_key("\0".join([os.fsdecode(path), *json.loads(tags).values()])))
+            for id_, path, tags in zip(*files, strict=True)
+        ]
 
     def labels(
         self, kinds: Collection[str], is_wanted: Callable[[str], bool]
