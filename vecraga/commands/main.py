@@ -31,6 +31,7 @@ VERBS: dict[str, Callable[..., None]] = {
     "transcribe": svaras.transcribe,
     "discover": discover.discover,
     "label": labels.label,
+    "cut": labels.cut,
     "learn": labels.learn,
     "review": labels.review,
     "list": catalogue.list_items,
