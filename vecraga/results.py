@@ -11,6 +11,7 @@ from vecraga.learning.classifier import (
     BULK,
     DIRECT,
     SELF_LABEL,
+    DoubtfulName,
     RagaAnswer,
     RagaCandidate,
     SingerAnswer,
@@ -39,6 +40,7 @@ __all__ = [
     "ClusterScores",
     "Contour",
     "Discovery",
+    "DoubtfulName",
     "Entry",
     "Evaluation",
     "ExportReport",
@@ -290,6 +292,7 @@ class ItemAnswer:
     singer: SingerAnswer
     svaras: dict[str, float]
     """Each svara's share of the melody."""
+    fields: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -300,6 +303,8 @@ class TimelineSegment:
     singer: str | None
     raga: str | None
     tonic_hz: float | None
+    voice: str | None = None
+    """"voice 1", "voice 2" and so on, in the order in which they enter, whether or not they have a `singer`."""
 
 
 @dataclass(frozen=True)
@@ -664,6 +669,7 @@ class ReviewEntry:
 class Review:
     to_label: list[ReviewEntry]
     doubtful: list[ReviewEntry]
+    doubtful_names: list[DoubtfulName] = field(default_factory=list)
 
 
 # evaluate and train

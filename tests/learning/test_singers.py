@@ -6,7 +6,7 @@ import pytest
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import NO_LABELS, Given, PassageBatch, TrainingSet
+from vecraga.learning.classifier import NO_LABELS, DoubtfulName, Given, PassageBatch, TrainingSet
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.diarisation import find_turns
 from vecraga.learning.review import doubtful_singers, held_out_answers
@@ -179,6 +179,6 @@ def test_review_finds_one_voice_under_three_names_and_one_name_on_several_voices
     given = {row: Given((name,)) for row, (name, _) in enumerate(songs)}
     trainer = partial(SingerClassifier.fit, cohort=Cohort.of(passages))
     assert doubtful_singers(trainer, passages, given, held_out_answers(trainer, passages, given)) == [
-        ("one voice", ["Lata", "Latha", "L. M."]),
-        ("several voices", ["Composer"]),
+        DoubtfulName("one voice", ["Lata", "Latha", "L. M."]),
+        DoubtfulName("several voices", ["Composer"]),
     ]

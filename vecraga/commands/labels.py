@@ -1,5 +1,6 @@
 """`label`, `cut`, `learn` and `review`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -213,7 +214,16 @@ def review(
     for entry in found.to_label:
         _show_entry(entry)
     show()
-    show("Labels that look wrong" if found.doubtful else "No label looks wrong.", bold=True)
+    is_doubt = found.doubtful or found.doubtful_names
+    show("Labels that look wrong" if is_doubt else "No label looks wrong.", bold=True)
+    for doubt in found.doubtful_names:
+        kept, *others = doubt.names
+        if others:
+            show(f"  {'; '.join(doubt.names)}: these sound like one singer. If they are:")
+            for other in others:
+                show(f"    {shlex.join(['vecraga', 'label', '--rename', other, kept])}")
+        else:
+            show(f"  {kept}: these recordings sound like several singers. Is it a composer's name?")
     for entry in found.doubtful:
         _show_entry(entry)
 

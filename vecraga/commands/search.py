@@ -276,9 +276,11 @@ def _seconds_by_content(segments: list[TimelineSegment], start_s: float, end_s: 
 def _turns(segments: list[TimelineSegment]) -> list[tuple[float, float, str]]:
     """Who sings or speaks when, across short pauses."""
     turns: list[tuple[float, float, str]] = []
+    has_several = len({segment.voice for segment in segments} - {None}) > 1
     for segment in segments:
         if segment.content in ("vocal", "speech"):
-            what = segment.content + (f": {segment.singer}" if segment.singer else "")
+            who = segment.singer or (has_several and segment.voice)
+            what = segment.content + (f": {who}" if who else "")
             goes_on = turns and turns[-1][2] == what and segment.start_s - turns[-1][1] < _TURN_PAUSE_S
             turns.append((turns.pop()[0] if goes_on else segment.start_s, segment.end_s, what))
     return turns

@@ -66,6 +66,14 @@ class SingerAnswer:
     unknown_probability: float = 0.0
 
 
+@dataclass(frozen=True)
+class DoubtfulName:
+    """Singers' names that seem to be "one voice", the most used first; or one that seems "several voices"."""
+
+    seems: Literal["one voice", "several voices"]
+    names: list[str]
+
+
 type Answer = RagaAnswer | SingerAnswer
 
 

@@ -2,11 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.learning.classifier import Answer, Given, PassageBatch, Ranking, Trainer, training_set
+from vecraga.learning.classifier import (
+    Answer,
+    DoubtfulName,
+    Given,
+    PassageBatch,
+    Ranking,
+    Trainer,
+    training_set,
+)
 from vecraga.learning.neighbours import nearest, neighbourhoods
 from vecraga.learning.scores import group_folds, joined_groups
 from vecraga.learning.singers import SHORTLIST, SingerClassifier
@@ -35,12 +43,6 @@ class Doubt(NamedTuple):
     row: int
     answer: Answer
     """The prediction of a classifier fitted without its label."""
-
-
-class DoubtfulName(NamedTuple):
-    seems: Literal["one voice", "several voices"]
-    names: list[str]
-    """The most used first."""
 
 
 def next_to_label(

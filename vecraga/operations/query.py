@@ -14,7 +14,7 @@ from vecraga.audio.in_memory import Audio, as_file, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import AudioError, UsageError, VecragaError
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
-from vecraga.learning.singers import singer_segments
+from vecraga.learning.diarisation import Turn, find_turns
 from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.operations.browse import thinned
 from vecraga.raga import contour
@@ -27,16 +27,15 @@ from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
 from vecraga.runtime.workers import choose_device, core_count, run_in_worker
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import MUSIC, Corrections, embed, melody, timeline
-from vecraga.state.labels import shown_labels
+from vecraga.state.labels import Label, fields_on, shown_labels
 from vecraga.state.library_state import LibraryState, absolute
-from vecraga.state.passages import Passage, RecordingVectors, tradition_lookup
+from vecraga.state.passages import Passage, RecordingVectors, performance_number, tradition_lookup
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.predictions import NO_MELODY, classifier, predict
 from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Embeddings, Features, Item, Recording
 from vecraga.state.similarity import similar_passages
 from vecraga.state.targets import Targets, recording_id, recording_in_file, recording_with_id
 from vecraga.store.manifest import holds_library
-from vecraga.voice.timeline import Segment
 
 MAX_TOP = 1000
 MAIN_RAGA_SHARE = 0.6
@@ -74,7 +73,7 @@ def query(
     id_, own = (recording.id, [recording.id]) if recording else (None, [])
     tradition = tradition_lookup(state, own, tradition)(id_)
 
-    corrections = corrections_of(state, id_)
+    corrections, labels = corrections_of(state, id_), state.labels(own).get(id_ or "", [])
     embeddings = embeddings_of(state, audio, corrections, tonic_hz)
     items, segments = embeddings.items, timeline(features, corrections, span)
     cents = melody(features, segments)
@@ -91,11 +90,21 @@ def query(
     singer, *singers = predict(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
     )
-    answers = list(map(partial(_item_answer, cents), items, ragas, otherwise, singers, strict=True))
+    answers = list(map(partial(_item_answer, cents, labels), items, ragas, otherwise, singers, strict=True))
 
-    turns: list[tuple[Segment, str | None]] = [(segment, None) for segment in segments]
+    turns = list(map(Turn, segments))
     if features.has_audio:
-        turns = singer_segments(features.arrays["statistics"], segments, classifier(state, "singer"))
+        credits = [
+            (each.span, each.values) for each in labels if each.kind == "singer" and not each.is_self_label
+        ]
+        others = classifier(state, "singer", without=id_ if credits else None)
+        turns = find_turns(
+            features.arrays["statistics"],
+            segments,
+            others,
+            credits=credits,
+            performance=performance_number(id_),
+        )
     similar = [
         passage
         for kind in WINDOW_KIND.values()
@@ -112,7 +121,7 @@ def query(
         items=answers,
         tradition=tradition,
         recording=id_,
-        labels=shown_labels(state.labels(own).get(recording.id, []), recording) if recording else [],
+        labels=shown_labels(labels, recording) if recording else [],
         damage=features.damage,
         library=str(state.folder) if holds_library(state.folder) else None,
         contour=thinned(cents, span) if with_contour else None,
@@ -225,7 +234,12 @@ def spelling(answer: RagaAnswer, tradition: str | None = None) -> tuple[str, ...
 
 
 def _item_answer(
-    cents: np.ndarray, item: Item, raga: RagaAnswer, otherwise: RagaAnswer, singer: SingerAnswer
+    cents: np.ndarray,
+    labels: list[Label],
+    item: Item,
+    raga: RagaAnswer,
+    otherwise: RagaAnswer,
+    singer: SingerAnswer,
 ) -> ItemAnswer:
     svaras = {}
     if item.tonic_hz:
@@ -233,7 +247,15 @@ def _item_answer(
         svaras = dict(zip(spelling(raga), shares.tolist(), strict=True))
     runner_up = RunnerUp(item.runner_up_hz, otherwise) if item.runner_up_hz else None
     return ItemAnswer(
-        *item.span, item.melody_s, item.tonic_hz, item.tonic_probability, runner_up, raga, singer, svaras
+        *item.span,
+        item.melody_s,
+        item.tonic_hz,
+        item.tonic_probability,
+        runner_up,
+        raga,
+        singer,
+        svaras,
+        fields_on(labels, item.span),
     )
 
 
@@ -263,13 +285,16 @@ def recording_raga(items: Sequence[Item], answers: Sequence[RagaAnswer], top: in
     return RagaAnswer(name, key, verdict, ranked, between=between)
 
 
-def _timeline(turns: list[tuple[Segment, str | None]], items: list[ItemAnswer]) -> list[TimelineSegment]:
+def _timeline(turns: list[Turn], items: list[ItemAnswer]) -> list[TimelineSegment]:
     found = []
-    for segment, singer in turns:
+    for segment, number, singer in turns:
         if segment.content not in MUSIC:
             found.append(TimelineSegment(*segment.span, segment.content, None, None, None))
             continue
         for item in items:
             if (span := segment.span.within(Span(item.start_s, item.end_s))).duration_s > 0:
-                found.append(TimelineSegment(*span, segment.content, singer, item.raga.name, item.tonic_hz))
+                voice = f"voice {number}" if number else None
+                found.append(
+                    TimelineSegment(*span, segment.content, singer, item.raga.name, item.tonic_hz, voice)
+                )
     return found

@@ -2,7 +2,7 @@
 
 from vecraga.errors import UsageError
 from vecraga.learning.classifier import Answer, Ranking, training_set
-from vecraga.learning.review import doubtful_labels, next_to_label
+from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 from vecraga.results import Review, ReviewEntry, Suggestion
 from vecraga.state.labels import label_over
 from vecraga.state.library_state import LibraryState
@@ -31,7 +31,10 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
         for row, alike in next_to_label(arrays, given, Ranking.of(answers).probabilities[:, 0], top=top):
             reason = _why_label(kind, alike, answers[row])
             found.to_label.append(_entry(state, kind, passages[row], reason, answers[row]))
-        for row, answer in doubtful_labels(fit, arrays, given)[:top]:
+        held_out = held_out_answers(fit, arrays, given)
+        if kind == "singer":
+            found.doubtful_names.extend(doubtful_singers(fit, arrays, given, held_out)[:top])
+        for row, answer in doubtful_labels(held_out, arrays, given)[:top]:
             reason = f"Without this label, it is taken for {answer.candidates[0].name}."
             found.doubtful.append(_entry(state, kind, passages[row], reason, answer))
     return found

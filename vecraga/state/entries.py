@@ -7,7 +7,7 @@ from dataclasses import replace
 from vecraga.audio.spans import Span
 from vecraga.results import ITEM, Entry, ListedItem, title_in
 from vecraga.state.items import item_spans
-from vecraga.state.labels import Label, human_label_over, label_over, shown_labels
+from vecraga.state.labels import Label, fields_on, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState
 from vecraga.state.matching import Match
 from vecraga.state.predictions import OUTDATED, item_predictions
@@ -52,9 +52,7 @@ def _entries(
 
     def listed(recording: Recording, own: list[Label], number: int, row: int, span: Span) -> ListedItem:
         raga, singer, cut = (label_over(own, kind, span) for kind in ("raga", "singer", ITEM))
-        fields = {
-            each.name: each.text for each in own if each.is_metadata and label_over([each], each.kind, span)
-        }
+        fields = fields_on(own, span)
         tagged = locations[recording.id].tags.get("title") if len(spans[recording.id]) == 1 else None
         return ListedItem(
             *span,

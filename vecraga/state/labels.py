@@ -109,6 +109,12 @@ class Label:
         )
 
 
+def fields_on(labels: Iterable[Label], item: Span) -> dict[str, str]:
+    return {
+        each.name: each.text for each in labels if each.is_metadata and label_over([each], each.kind, item)
+    }
+
+
 def shown_labels(labels: Iterable[Label], recording: Recording) -> list[ShownLabel]:
     return [label.shown(recording) for label in labels if not label.is_metadata and label.kind != ITEM]
 
