@@ -79,7 +79,7 @@ EXPECTED = {f"{singer}{number}": singer for singer in SINGERS[:3] for number in 
 def test_learn_labels_marks_teaches_and_is_undone_exactly(planted, vecraga):
     teach(planted)
     before, operations = vecraga("list", "--json").out, len(planted.history())
-    references = classifier(planted.state(), "singer").space.references
+    references = classifier(planted.state(), "singer").singers.means
     run = vecraga("learn", "--rounds", 2)
     assert run.code == 0 and "6 held-out recordings" in run.out and "Asha 3" in run.out
     assert self_labels(planted) == EXPECTED
@@ -87,7 +87,7 @@ def test_learn_labels_marks_teaches_and_is_undone_exactly(planted, vecraga):
     assert len(planted.history()) == operations + 1
     assert vecraga("list").out.count("(self-label, round 1)") == 2 * len(EXPECTED)
     assert planted.info().singers == dict.fromkeys(SINGERS[:3], 2)
-    assert not np.allclose(classifier(planted.state(), "singer").space.references, references)
+    assert not np.allclose(classifier(planted.state(), "singer").singers.means, references)
     planted.undo()
     assert vecraga("list", "--json").out == before
 
@@ -183,7 +183,7 @@ def test_an_emptied_library_has_nothing_to_learn_or_review(library, music, vecra
     library.label(music, singer="Asha")
     library.remove(music)
     assert library.learn().self_labels == 0
-    assert vecraga("review", "--json").json == [{"to_label": [], "doubtful": []}]
+    assert vecraga("review", "--json").json == [{"to_label": [], "doubtful": [], "doubtful_names": []}]
 
 
 @pytest.mark.parametrize(

@@ -60,3 +60,18 @@ def test_evaluate_predicts_a_held_out_recording_as_query_does(labelled, music, m
     }
     for truth, answer in trials[0].recordings[:3]:
         assert answer.candidates[0].probability == expected[truth][1]
+
+
+def test_a_recording_does_not_vote_for_its_own_label(library, music):
+    mohanam = music / "Low voice/Mohanam.wav"
+    library.label(music / "High voice", singer="Hema")
+    before = library.query(mohanam)
+    library.label(mohanam, raga="A raga of my own", singer="A composer")
+    (item,) = library.list(singer="A composer")[0].items
+    assert (
+        item.predicted_raga.likeliest
+        == library.query(mohanam).raga.candidates[0].name
+        == before.raga.candidates[0].name
+    )
+    assert item.predicted_singer.likeliest == "Hema"
+    assert library.query(music / "Low voice/Kalyani.wav").singer.candidates[0].name == "A composer"

@@ -108,7 +108,9 @@ def find_turns(
     if not len(numbers := np.flatnonzero(seconds > 0)):
         return [Turn(segment) for segment in segments]
     raw = statistics[numbers].astype(np.float32)
-    rows = _Rows(numbers, seconds[numbers], raw, classifier.space.project(unit(raw)))
+    rows = _Rows(
+        numbers, seconds[numbers], raw, classifier.space.project(unit(raw)) if classifier.space else unit(raw)
+    )
 
     def answers(voices: Sequence[np.ndarray]) -> list[SingerAnswer]:
         return classifier.predict(rows.passages(voices, performance), top=SHORTLIST)

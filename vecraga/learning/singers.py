@@ -79,7 +79,8 @@ class Singers:
 @dataclass(frozen=True, eq=False)
 class SingerClassifier:
     names: list[str]
-    space: VoiceSpace
+    space: VoiceSpace | None
+    """None for a library without singing."""
     singers: Singers | None
     """None while no singer is labelled."""
     calibration: np.ndarray
@@ -90,6 +91,8 @@ class SingerClassifier:
     ) -> Self:
         """Without a `cohort`, the labelled songs are one. `calibration` replaces the shipped one."""
         calibration = load_weights("singer-calibration")["terms"] if calibration is None else calibration
+        if cohort is None and not training.recordings:
+            return cls([], None, None, calibration)
         vectors = np.asarray(training.vectors, np.float32)
         cohort = cohort or _cohort_of(vectors, training.recordings)
         chosen = choose_references(vectors, training.names, training.recordings, cohort)
@@ -109,7 +112,7 @@ class SingerClassifier:
         weaker in a library of few voices, which shows little of what voices have in common.
         """
         known, space = self.singers, self.space
-        assert known is not None
+        assert known and space
         pooled = unit(sum_by(space.project(passages.windows), passages.owners, len(passages)))
         placed = space.place(pooled, passages.performances)
         cosines, singers = nearest(pooled, known.means, min(most, len(self.names)))
@@ -164,23 +167,21 @@ class SingerClassifier:
         return SingerAnswer(None, "unknown" if unknown > _SURELY_UNKNOWN else "not sure", candidates, unknown)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        singers = {} if self.singers is None else vars(self.singers)
-        return (
-            {"names": np.array(self.names, str), "calibration": self.calibration} | vars(self.space) | singers
-        )
+        arrays = {"names": np.array(self.names, str), "calibration": self.calibration}
+        return arrays | {
+            name: array for part in (self.space, self.singers) if part for name, array in vars(part).items()
+        }
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        def part[Part: (VoiceSpace, Singers)](kind: type[Part]) -> Part:
-            return kind(*(arrays[field.name] for field in fields(kind)))
+        def part[Part: (VoiceSpace, Singers)](kind: type[Part]) -> Part | None:
+            names = [field.name for field in fields(kind)]
+            return kind(*map(arrays.__getitem__, names)) if names[0] in arrays else None
 
-        names = arrays["names"].tolist()
-        return cls(names, part(VoiceSpace), part(Singers) if names else None, arrays["calibration"])
+        return cls(arrays["names"].tolist(), part(VoiceSpace), part(Singers), arrays["calibration"])
 
 
 def _cohort_of(vectors: np.ndarray, recordings: Sequence[int]) -> Cohort:
-    if not len(recordings):
-        return Cohort.of(PassageBatch.of([unit(np.ones((1, vectors.shape[1])))]))
     numbers = np.unique(recordings)
     songs = PassageBatch.of([vectors[np.equal(recordings, number)] for number in numbers])
     return Cohort.of(replace(songs, performances=numbers))

@@ -28,7 +28,7 @@ from vecraga.learning.scores import (
     cluster_scores,
     window_folds,
 )
-from vecraga.learning.singers import SCORES, classify_by_cosine
+from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine
 from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
 from vecraga.numerics import sum_by, unit, whitened_projection
 from vecraga.operations.discover import group_items
@@ -281,7 +281,8 @@ def _evaluate_singers(
     classifiers: bool,
 ) -> Scores:
     split, fit = Split(state, "singer", splitting), trainer(state, "singer")
-    if own:
+    if own:  # both are tested without the unlabelled recordings, which the table need not cover
+        fit = SingerClassifier.fit
         split.keep_only(own.covers, NO_OWN_VECTOR)
     is_duet = np.array([len(label.values) > 1 for label in split.labels])
     split.leave_out(is_duet, "it names several singers")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -287,7 +288,7 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
 
 def performance_number(recording: str | None) -> int:
     """A recording's id, as `PassageBatch.performances` holds it."""
-    return int(recording[:15], 16) if recording else -1
+    return int.from_bytes(blake2b(recording.encode(), digest_size=7).digest()) if recording else -1
 
 
 def _pooled(windows: Windows) -> np.ndarray | None:
