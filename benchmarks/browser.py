@@ -1,5 +1,6 @@
-"""A running `vecraga serve`, and Chromium to look at it."""
+"""A running `vecraga serve`, and a browser to look at it: Chromium, or Firefox with VECRAGA_BROWSER=firefox."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,14 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+IS_FIREFOX = os.environ.get("VECRAGA_BROWSER") == "firefox"
+_PROGRAMS = ["firefox-esr", "firefox"] if IS_FIREFOX else ["chromium", "chromium-browser", "google-chrome"]
+PROGRAM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+_FIREFOX_SETTINGS: dict[str, str | float | bool] = {
+    "media.autoplay.default": 0,
+    "media.navigator.streams.fake": True,
+    "media.navigator.permission.disabled": True,
+}
 
 
 @contextmanager
@@ -25,6 +33,14 @@ def serving(library: Path) -> Iterator[str]:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def launched(microphone: Path | None = None) -> Iterator[Browser]:
+    """Chromium's microphone plays this WAV file. Firefox's gives a tone."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        if IS_FIREFOX:  # this channel drives an unpatched Firefox
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=PROGRAM, firefox_user_prefs=_FIREFOX_SETTINGS
+            )
+        else:
+            flags = ["--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+            flags += [f"--use-file-for-fake-audio-capture={microphone}"] if microphone else []
+            yield playwright.chromium.launch(executable_path=PROGRAM, args=flags)

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, serving
+from benchmarks.browser import launched, serving
 from benchmarks.ingest_audio import mp3_files
 from benchmarks.large_library import large_library
 from benchmarks.report import print_table
@@ -105,7 +105,7 @@ def measure(folder: Path) -> dict[str, str]:
     clocks: list[Callable[[], float]] = [time.perf_counter, cpu_s]
     figures = {}
     try:
-        with serving(folder) as url, chromium() as browser:
+        with serving(folder) as url, launched() as browser:
             page = browser.new_page(viewport={"width": 1360, "height": 900})
             page.set_default_timeout(_PATIENCE_MS)
             starts_s = [clock() for clock in clocks]

@@ -1,103 +1,16 @@
-"""The page in real Chromium, against a real `vecraga serve`."""
+"""The page in a real browser, against a real `vecraga serve`."""
 
 import http.client
 import re
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from media import encode
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, chromium, serving
-from vecraga import Library
-from vecraga.audio.decode import decode
 from vecraga.state.labels import Label
 from vecraga.state.transaction import Transaction
 from vecraga.web.server import MAX_UPLOAD_BYTES
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=20_000)
-MARKUP = "<img src=x> & <b>सा"
-STAGE_MARGINS = (50, 64)
-
-
-@pytest.fixture(scope="module")
-def shelf(ingested, song, tmp_path_factory):
-    """The music, one recording in a format that no browser plays, and one whose file is gone."""
-    folder = tmp_path_factory.mktemp("page").resolve()
-    library, samples = Library(shutil.copytree(ingested, folder / "library")), decode(song)
-    odd = encode(folder / "odd.ac3", samples[: 16000 * 12], codec="ac3")
-    gone = encode(folder / "gone.flac", samples[-16000 * 6 :], codec="flac", tags={"title": MARKUP})
-    library.ingest([odd, gone], workers=1)
-    gone.unlink()
-    return library
-
-
-@pytest.fixture(scope="module")
-def url(shelf):
-    with serving(shelf.folder) as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser, url, shelf):
-    opened, faults, requested = browser.new_page(viewport={"width": 1200, "height": 900}), [], []
-    opened.set_default_timeout(60_000)
-    opened.on("pageerror", lambda error: faults.append(error))
-    opened.on("console", lambda message: "status of 4" in message.text or faults.append(message.text))
-    opened.on("request", lambda request: requested.append(request.url))
-    yield opened
-    opened.close()
-    while shelf.undoable().command != "ingest":
-        shelf.undo()
-    assert not faults
-    assert all(each.startswith((url, "blob:", "data:")) for each in requested)
-
-
-def entry(shelf, text):
-    return shelf.list(search=text)[0]
-
-
-def open_recording(page, url, shelf, text):
-    page.goto(f"{url}#/recording/{entry(shelf, text).recording}")
-    page.click("button:text-is('All')")
-    page.wait_for_selector(".item")
-
-
-def point_at(page, share):
-    box, (left, right) = page.locator(".score").bounding_box(), STAGE_MARGINS
-    page.mouse.move(box["x"] + left + share * (box["width"] - left - right), box["y"] + 200)
-
-
-def drag(page, from_share, to_share):
-    point_at(page, from_share)
-    page.mouse.down()
-    point_at(page, to_share)
-    page.mouse.up()
-
-
-def click_and_hear_from_s(page, share):
-    """Where the sound starts, once it has played on from there."""
-    audio = page.locator("audio")
-    audio.evaluate(
-        """audio => { audio.heard = new Promise(done => audio.onseeking = () => {
-            const start_s = audio.currentTime;
-            audio.ontimeupdate = () => audio.currentTime > start_s + 0.2 && done(start_s);
-        }) }"""
-    )
-    drag(page, share, share)
-    return audio.evaluate("audio => audio.heard")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
+from web.driving import MARKUP, click_and_hear_from_s, drag, entry, open_recording, press, settle
 
 
 def test_the_catalogue_filters_and_marks_who_says_what(page, url, shelf):
@@ -110,6 +23,8 @@ def test_the_catalogue_filters_and_marks_who_says_what(page, url, shelf):
     expect(page.locator("tbody .mark.person")).to_have_text([MARKUP])
     expect(page.locator("tbody .mark.round")).to_have_text(["Guessedself-label"])
     expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
+    expect(page.locator("tr:has(.missing) .name")).to_have_text([MARKUP])
+    expect(page.locator("tr:has(.missing) .play")).to_be_disabled()
     assert page.locator("main :is(img, b)").count() == 0
     page.get_by_label("Search").fill("high voice")
     expect(page.locator("h1")).to_have_text("3 recordings")
@@ -135,6 +50,7 @@ def test_a_selection_plays_to_its_end_and_is_labelled_searched_and_undone(page, 
     expect(page.locator(".labels .mark.person")).to_have_text("Todi")
     (label,) = entry(shelf, "Low voice/Kalyani").labels
     assert (label.key, round(label.start_s), round(label.end_s)) == ("hindustani/todi", 8, 16)
+    page.wait_for_selector("body:not(.busy)")
     page.locator("#notice").get_by_text("Undo").click()
     expect(page.locator(".labels li")).to_have_count(0)
     assert not shelf.list(labelled=True)
@@ -156,13 +72,14 @@ def test_the_tonic_is_corrected_against_a_drone(page, url, shelf):
     )
     open_recording(page, url, shelf, "Low voice/Kalyani")
     press(page, "Correct the tonic…")
-    page.locator(".tonic-editor select").first.select_option(label="A3")
+    page.locator(".tuner select").first.select_option(label="A3")
     page.get_by_label("Fine tuning").fill("0")
     assert page.evaluate("strings.map(each => Math.round(each.frequency.value))") == [165, 220, 220, 110]
     press(page, "Save tonic")
     expect(page.locator(".item .mark.person")).to_have_text("Sa A3 · 220.0 Hz")
     assert page.evaluate("strings[0].context.state") == "closed"
     assert entry(shelf, "Low voice/Kalyani").items[0].tonic_hz == 220
+    settle(page)
     press(page, "Remove")
     expect(page.locator(".item .mark.person")).to_have_count(0)
 
@@ -211,6 +128,7 @@ def test_a_group_is_heard_trimmed_and_named(page, url, shelf):
     page.goto(f"{url}#/groups")
     page.get_by_label("How many").fill("2")
     press(page, "Find groups")
+    expect(page.locator("#notice")).to_contain_text("2 groups by raga")
     box = page.locator(".map canvas").bounding_box()
     group = shelf.groups().clusters[0]
     point = next(each for each in shelf.group_map() if each.group == group.id and each.path.endswith(".wav"))
@@ -220,6 +138,7 @@ def test_a_group_is_heard_trimmed_and_named(page, url, shelf):
     page.click(".picked >> text=Take out")
     expect(page.locator(".members li")).to_have_count(group.size - 1)
     page.get_by_label("This raga is").fill("My raga")
+    settle(page)
     press(page, "Name the group")
     expect(page.locator(".group h2 .mark.person")).to_have_text("My raga")
     members = {member.recording for member in shelf.groups().clusters[0].recordings}
@@ -234,11 +153,13 @@ def test_the_review_queue_is_worked_from_the_keyboard(page, url, shelf):
     page.wait_for_selector(".excerpt")
     page.keyboard.press("1")
     expect(page.locator(".queue .mark")).to_have_count(1)
+    settle(page)
     page.keyboard.press("t")
     page.keyboard.type("Tune 1u\n")
     expect(page.locator(".queue .mark")).to_have_count(2)
     labelled = {each.recording: each.raga for each in shelf.list(labelled=True)}
     assert labelled == {first.recording: first.suggestions[0].name, second.recording: "Tune 1u"}
+    page.wait_for_selector("body:not(.busy)")
     page.keyboard.press("u")
     expect(page.locator(".queue li:nth-child(2) button")).to_have_attribute("aria-pressed", "true")
     assert [each.recording for each in shelf.list(labelled=True)] == [first.recording]

@@ -92,4 +92,14 @@ def leave_group(folder: Path, group: int, recording: str, start_s: float) -> Non
         if not rows:
             raise VecragaError(f"group:{group} has no such member.")
         transaction.save_setting(SETTING, run.setting | {"taken_out": run.setting["taken_out"] + rows})
+        # Naming the group may have labelled it already.
+        span, kind = run.places[rows[0]][1], run.setting["of"]
+        named = transaction.before.labels([recording], kind).get(recording, [])
+        transaction.apply_labels(
+            [
+                replace(each, values=())
+                for each in named
+                if each.source == "group" and each.span.overlap_s(span)
+            ]
+        )
         transaction.summary = f"took {transaction.before.paths([recording])[recording]} out of group:{group}"

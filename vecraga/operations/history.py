@@ -1,11 +1,13 @@
 """`history`, `undo` and `redo`. Each of the last two appends an operation that names the one it reverts."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from vecraga.errors import NeedsConfirmation, VecragaError
-from vecraga.results import HistoryEntry
+from vecraga.results import HistoryEntry, ShownLabel
+from vecraga.state.labels import shown_labels
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.transaction import Transaction
 from vecraga.store.tables import latest_per
@@ -18,6 +20,12 @@ def history(state: LibraryState) -> list[HistoryEntry]:
     return [HistoryEntry(**row, undone=row["operation"] in state.snapshot.undone) for row in rows]
 
 
+def labels_in_force(state: LibraryState, ids: Collection[str]) -> dict[str, list[ShownLabel]]:
+    """What the history has left on each of these recordings."""
+    labels = state.labels(ids)
+    return {id_: shown_labels(labels.get(id_, []), each) for id_, each in state.recordings(ids).items()}
+
+
 def undoable(state: LibraryState) -> HistoryEntry | None:
     standing = (
         entry for entry in reversed(history(state)) if not entry.undone and entry.command not in _REVERTING
@@ -27,6 +35,8 @@ def undoable(state: LibraryState) -> HistoryEntry | None:
 
 def undo(folder: Path, *, yes: bool, operation: int | None) -> HistoryEntry:
     with Transaction(folder, "undo").commit() as transaction:
+        if operation in transaction.before.snapshot.undone:
+            raise VecragaError("That change has been undone already.")
         if (last := undoable(transaction.before)) is None:
             raise VecragaError("There is nothing to undo.")
         if operation not in (None, last.operation):

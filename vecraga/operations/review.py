@@ -1,5 +1,7 @@
 """`review`: what to label next, and the labels that look wrong."""
 
+from itertools import islice
+
 from vecraga.errors import UsageError
 from vecraga.learning.classifier import Answer, Ranking, training_set
 from vecraga.learning.review import doubtful_labels, next_to_label
@@ -31,7 +33,10 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
         for row, alike in next_to_label(arrays, given, Ranking.of(answers).probabilities[:, 0], top=top):
             reason = _why_label(kind, alike, answers[row])
             found.to_label.append(_entry(state, kind, passages[row], reason, answers[row]))
-        for row, answer in doubtful_labels(fit, arrays, given)[:top]:
+        doubts = doubtful_labels(fit, arrays, given)
+        for row, answer in islice(
+            (each for each in doubts if not _is_confirmed(state, passages[each.row])), top
+        ):
             reason = f"Without this label, it is taken for {answer.candidates[0].name}."
             found.doubtful.append(_entry(state, kind, passages[row], reason, answer))
     return found
@@ -51,9 +56,21 @@ def _sample(state: LibraryState, kind: str) -> list[str]:
     return ids
 
 
+def _is_confirmed(state: LibraryState, passage: Passage) -> bool:
+    """Whether a person has given its label once more, to this recording alone."""
+    label = passage.label
+    assert label is not None
+    same = [
+        each
+        for each in state.logged_labels([label.recording], label.kind)
+        if each.values == label.values and not each.is_self_label and not label.span.without(each.span)
+    ]
+    return any(each.source == "label" for each in same[1:])
+
+
 def _why_label(kind: str, alike: int, answer: Answer) -> str:
-    company = (
-        f"{alike} other unlabelled item(s) sound like it" if alike else "Nothing else sounds much like it"
+    company = {0: "Nothing else sounds much like it", 1: "1 other unlabelled item sounds like it"}.get(
+        alike, f"{alike} other unlabelled items sound like it"
     )
     if answer.candidates and answer.candidates[0].probability > 0.5:
         return f"{company}; a label would settle whether it is {answer.candidates[0].name}."

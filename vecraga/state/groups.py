@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
@@ -61,16 +62,12 @@ def item_state(item: Item, kind: str) -> tuple[float, float, float]:
 
 
 def save_run(transaction: Transaction, run: Run, vectors: np.ndarray) -> Run:
-    """Returns the run with its ids. Groups that an earlier run found too keep the ids that they had."""
+    """Returns the run with its ids. Groups that an earlier run found too keep their ids, and their members."""
     arrays = {name: getattr(run, name) for name in ("recordings", "states", "groups", "similarities")}
     rows = np.lexsort((run.states[:, 0], run.recordings))
     members = b"".join(arrays[name][rows].tobytes() for name in ("recordings", "states", "groups"))
     digest = hashlib.sha256(run.setting["of"].encode() + members).hexdigest()[:24]
-    earlier = [
-        json.loads(row["value"])
-        for row in transaction.before.snapshot.read("settings").to_pylist()
-        if row["name"] == SETTING
-    ]
+    earlier = _settings_in(transaction.before.snapshot.read("settings"))
     unused_id = max((each["first_id"] + each["groups"] for each in earlier), default=1)
     arrays["descriptions"] = np.frombuffer(json.dumps(run.descriptions).encode(), np.uint8)
     stored = transaction.save_model_arrays(SETTING, arrays)
@@ -81,14 +78,31 @@ def save_run(transaction: Transaction, run: Run, vectors: np.ndarray) -> Run:
         "groups": len(run.descriptions),
         "rows": stored,
         "vector_rows": [indexed.start, indexed.stop],
-        "taken_out": [],
+        "taken_out": _taken_out_before(transaction.before, run, digest),
     }
     transaction.save_setting(SETTING, setting)
     return replace(run, setting=setting)
 
 
+def _settings_in(log: pa.Table) -> list[dict[str, Any]]:
+    return [json.loads(value) for value in where_in(log, "name", [SETTING])["value"].to_pylist()]
+
+
+def _taken_out_before(state: LibraryState, run: Run, digest: str) -> list[int]:
+    """The rows of `run` that were taken out when the same groups were last found."""
+    same = [each for each in _settings_in(state.snapshot.log("settings")) if each["digest"] == digest]
+    if not same or (earlier := _stored_run(state, same[-1])) is None:
+        return []
+    places = {earlier.places[row] for row in earlier.setting["taken_out"]}
+    return [row for row, place in enumerate(run.places) if place in places]
+
+
 def last_run(state: LibraryState) -> Run | None:
-    if "rows" not in (setting := state.settings.get(SETTING, {})):  # a purge leaves only the ids used
+    return _stored_run(state, state.settings.get(SETTING, {}))
+
+
+def _stored_run(state: LibraryState, setting: dict[str, Any]) -> Run | None:
+    if "rows" not in setting:  # a purge leaves only the ids used
         return None
     arrays = state.model_arrays(setting["rows"])
     return Run(setting, descriptions=json.loads(arrays.pop("descriptions").tobytes()), **arrays)

@@ -14,6 +14,7 @@ from werkzeug.exceptions import HTTPException
 
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.library import Library
+from vecraga.web.changes import changes
 from vecraga.web.guard import Guard
 from vecraga.web.routes import routes
 
@@ -37,7 +38,8 @@ def create_app(library: Library, token: str) -> Flask:
     app.config.update(LIBRARY=library, MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES)
     app.json = _Json(app)
     app.wsgi_app = Guard(app.wsgi_app, token)  # type: ignore[method-assign]
-    app.register_blueprint(routes, url_prefix="/api")
+    for blueprint in (routes, changes):
+        app.register_blueprint(blueprint, url_prefix="/api")
 
     @app.get("/")
     def page() -> Response:

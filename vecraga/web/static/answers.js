@@ -1,12 +1,13 @@
 // What the model makes of an item: its tonic, and its likeliest ragas and singers with the evidence.
 
 import { button, el } from "./dom.js";
+import { evidence } from "./evidence.js";
 import { labelled, mark, predicted } from "./marks.js";
 import { labelValue, traditionOf } from "./names.js";
 import { labelOver } from "./timeline.js";
 import { percent, spanText, tonicText } from "./words.js";
 
-/** `actions` has `visit(item)`, and for a recording in the library `label(values, span)` and `tune(item)`. */
+/** `actions` has `visit(item)` and `hear(span)`, and in the library `label(values, span)` and `tune(item)`. */
 export function itemCard(item, labels, actions, { isOpen }) {
   const [raga, singer, tonic] = ["raga", "singer", "tonic"].map((kind) => labelOver(labels, kind, item));
   const sa = item.tonic_hz && `Sa ${tonicText(item.tonic_hz)}`;
@@ -37,6 +38,7 @@ export function itemCard(item, labels, actions, { isOpen }) {
         actions.tune && button("Correct the tonic…", () => actions.tune(item)),
       ),
     ),
+    evidence(item.raga, item, actions.hear),
   );
   return el("details.item", { open: isOpen }, summary, body);
 }

@@ -1,76 +1,88 @@
-// Changing the library, and taking a change back. Views listen for "changed" to show the new state.
+// Changing the library, and taking back what this tab has changed.
 
-import { get, post } from "./api.js";
+import { post } from "./api.js";
 import { button } from "./dom.js";
+import { currentView } from "./links.js";
+import { announce, inTurn, look, onChange, standing } from "./live.js";
 import { fullName } from "./names.js";
 import { complain, notify } from "./notice.js";
+import { prompt } from "./prompt.js";
+import { plain } from "./words.js";
 
+const DOUBLE_PRESS_MS = 500;
+// These notes list replaced labels by path. A notice says the same more briefly.
+const LISTING = /^(\/|\w:\\|\\\\|And \d+ more)/;
 const undoButton = document.getElementById("undo");
-let standing;
-let undoable = null;
+/** This tab's changes as `{ operation, text, view }`, oldest first. The address's path holds the token. */
+let mine = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [];
 let isBusy = false;
+const heldUntil = { change: 0, undo: 0 };
 
-/** `listener` is given the operation that was made or undone, and the last that is now `standing`. */
-export const onChange = (listener, signal) =>
-  document.addEventListener("changed", (event) => listener(event.detail), { signal });
+/** What is under the pointer or the fingers has just been replaced, so the next press was meant for the old. */
+export const hold = (verb = "change") => (heldUntil[verb] = performance.now() + DOUBLE_PRESS_MS);
+export const isHeld = (verb = "change") => isBusy || performance.now() < heldUntil[verb];
 
-export async function refreshUndo() {
-  const last = await get("undo");
-  standing = last?.operation;
-  undoable = last && !["ingest", "purge"].includes(last.command) ? last : null;
-  undoButton.disabled = !undoable;
-  undoButton.title = undoable ? `Take back: ${undoable.summary} (U)` : "Nothing to take back";
+export function showUndo() {
+  mine = mine.filter(({ operation }) => operation <= standing?.operation);
+  sessionStorage.setItem(location.pathname, JSON.stringify(mine));
+  undoButton.disabled = !mine.length;
+  undoButton.title = mine.length ? `Take back: ${mine.at(-1).text}` : "This tab has changed nothing";
 }
 
-/** One at a time, so that a key pressed twice does not label twice. Resolves to whether it was done. */
-async function write(action, onError = complain) {
-  if (isBusy) return false;
-  isBusy = true;
-  document.body.classList.add("busy");
-  try {
-    document.dispatchEvent(new CustomEvent("changed", { detail: { ...(await action()), standing } }));
-    return true;
-  } catch (error) {
-    onError(error);
-    await refreshUndo().catch(complain);
-    return false;
-  } finally {
-    isBusy = false;
-    document.body.classList.remove("busy");
-  }
+/** Offers to undo an operation of this tab's. */
+export function report(operation, text, notes = []) {
+  const own = { operation, text, view: currentView() };
+  mine.push(own);
+  notify(`Saved: ${text}`, { notes, action: button("Undo", () => undo(own)) });
 }
 
-/** `about` comes back with the change's event. A name that two ragas share is asked about. */
-export function change(route, body, about) {
+/** `action` resolves to what was made. Resolves once the views show it, or show why it was refused. */
+async function write(verb, action) {
+  document.body.classList.toggle("busy", (isBusy = true));
+  const made = inTurn(action);
+  const change = await inTurn(async () => look(await made.catch(() => {})));
+  if (change) await announce(change);
+  document.body.classList.toggle("busy", (isBusy = false));
+  hold(verb);
+  return made;
+}
+
+/**
+ * Resolves to whether it was saved. `body.seen` says what the person saw. `describe` turns the server's answer
+ * into a notice's text and notes, and `about` comes back to the views with the change.
+ */
+export async function change(route, body, { describe, about }) {
   async function save() {
-    const { notes = [], problems = [] } = await post(route, body);
-    await refreshUndo();
-    const { operation, summary } = undoable;
-    // A note may end in a command for the terminal; here Undo serves.
-    const shown = [...problems, ...notes].map((note) => note.replace(/ Then: .*/, ""));
-    notify(`Saved: ${plain(summary)}`, { notes: shown, action: button("Undo", undo) });
-    return { operation, about };
+    const made = await post(route, body);
+    const { problems = [], notes = [] } = made;
+    const [text, ...details] = describe(made);
+    const told = [...problems, ...notes.filter((note) => !LISTING.test(note))].map(plain);
+    report(made.operation, text, [...details, ...told].filter(Boolean));
+    return { ...made, about };
   }
-  function refused(error) {
-    if (!error.ragas) return complain(error);
-    const buttons = error.ragas.map((raga) =>
-      button(fullName(raga), () => change(route, { ...body, raga }, about)),
+  async function refused(error) {
+    if (!error.ragas) return void complain(error);
+    const raga = await prompt(
+      "Which raga do you mean?",
+      new Map(error.ragas.map((key) => [key, fullName(key)])),
     );
-    notify("Which raga do you mean?", { action: buttons });
-    buttons[0].focus({ preventScroll: true });
+    body = { ...body, raga };
+    return raga && write("change", save).catch(complain);
   }
-  return write(save, refused);
+  return !isHeld() && Boolean(await write("change", save).catch(refused));
 }
 
-export const undo = () =>
-  undoable &&
-  write(async () => {
-    const { operation, summary } = await post("undo", { operation: undoable.operation });
-    await refreshUndo();
-    notify(`Undone: ${plain(summary)}`);
+function undo({ operation, text }) {
+  async function revert() {
+    await post("undo", { operation });
+    notify(`Undone: ${text}`);
     return { operation, isUndone: true };
-  });
+  }
+  if (!isHeld("undo")) write("undo", revert).catch(complain);
+}
 
-const plain = (summary) => summary.replace(/ on 1 recording\(s\)$/, "").replace(/\(s\)$/, "s");
+/** A key is easily hit by mistake, so it reaches only what was changed in this view. */
+export const undoHere = () => mine.at(-1)?.view === currentView() && undo(mine.at(-1));
 
-undoButton.onclick = undo;
+undoButton.onclick = () => undo(mine.at(-1));
+onChange(showUndo);

@@ -19,6 +19,21 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, for a newer version of the same content: the focus stays at its place. */
+export function refill(element, ...children) {
+  const [focused, path] = [document.activeElement, []];
+  const wasClicked = focused.classList.contains("clicked");
+  for (let each = focused; each !== element && element.contains(each); each = each.parentNode)
+    path.unshift([...each.parentNode.children].indexOf(each));
+  fill(element, ...children);
+  const heir = focused.isConnected ? focused : path.reduce((parent, at) => parent?.children[at], element);
+  if (path.length && heir?.tagName === focused.tagName) {
+    heir.focus({ preventScroll: true });
+    heir.classList.toggle("clicked", wasClicked);
+  }
+  return element;
+}
+
 export const button = (text, onclick, properties = {}) =>
   el("button", { type: "button", onclick, ...properties }, text);
 
@@ -40,13 +55,17 @@ export function form(selector, onSubmit, ...children) {
 
 export const empty = (...content) => el("p.empty", content);
 export const waiting = (text) => el("p.empty.waiting", text);
+export const problem = ({ message }) => el("p.empty.problem", { role: "alert" }, message);
 
-/** Shows `text` in `place` until `promise` gives its content. A later call for the same place wins. */
+const awaited = new WeakMap();
+
+/** Shows `text` in `place` until `promise` gives its content; without one, the old content stays. The last call wins. */
 export async function fillWhenReady(place, text, promise) {
-  const marker = waiting(text);
-  fill(place, marker);
-  const content = await promise.catch((error) => el("p.empty.problem", { role: "alert" }, error.message));
-  if (marker.parentNode === place) fill(place, content);
+  if (text) fill(place, waiting(text));
+  const shown = place.firstChild;
+  awaited.set(place, promise);
+  const content = await promise.catch(problem);
+  if (awaited.get(place) === promise && place.firstChild === shown) refill(place, content);
 }
 
 /** A canvas's context, cleared and scaled so that one unit is one CSS pixel. */

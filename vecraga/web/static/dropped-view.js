@@ -1,27 +1,29 @@
-// A file dropped on the page is queried. It is not added to the library.
+// Files dropped on the page are queried. They are not added to the library.
 
-import { upload } from "./api.js";
-import { Desk } from "./desk.js";
-import { el, empty, fillWhenReady } from "./dom.js";
-import { link, passageLink } from "./links.js";
-import { timeText } from "./words.js";
+import { el, empty } from "./dom.js";
+import { link } from "./links.js";
+import { notify } from "./notice.js";
+import { Upload, uploadDesk } from "./uploads.js";
 
-let dropped = null;
+const FOLDER = "is a folder. Drop the recordings in it, or add it to the library with vecraga ingest.";
+/** Each is analysed when it is first opened. */
+const dropped = [];
 
-/** `open` opens the view that the address names. */
-export function acceptFiles(open) {
+function accept(files) {
+  const first = dropped.length;
+  for (const file of files) dropped.push(new Upload(file, { href: link(`dropped/${dropped.length + 1}`) }));
+  if (dropped[first]?.source.href === location.hash) dispatchEvent(new Event("hashchange"));
+  else if (files.length) location.hash = dropped[first].source.href;
+}
+
+export function acceptFiles() {
   const [picker, hint] = ["file", "drop-hint"].map((id) => document.getElementById(id));
-  function accept(file) {
-    if (!file) return;
-    if (dropped) URL.revokeObjectURL(dropped.url);
-    dropped = { file, url: URL.createObjectURL(file), answer: upload("query", file) };
-    history.pushState(null, "", link("dropped"));
-    open();
-    picker.value = "";
-  }
   document.getElementById("ask").onclick = () => picker.click();
-  picker.onchange = () => accept(picker.files[0]);
-  document.ondragover = (event) => {
+  picker.onchange = () => {
+    accept([...picker.files]);
+    picker.value = "";
+  };
+  document.ondragenter = document.ondragover = (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     hint.hidden = false;
@@ -29,28 +31,26 @@ export function acceptFiles(open) {
   hint.ondragleave = () => (hint.hidden = true);
   document.ondrop = (event) => {
     hint.hidden = true;
-    if (event.dataTransfer.files.length) event.preventDefault();
-    accept(event.dataTransfer.files[0]);
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    if (items.length) event.preventDefault();
+    const { files = [], folders = [] } = Object.groupBy(items, (item) =>
+      item.webkitGetAsEntry()?.isDirectory ? "folders" : "files",
+    );
+    accept(files.map((item) => item.getAsFile()));
+    // Not as a problem, which the step to the files' view would hide.
+    if (folders.length) notify(`${folders[0].webkitGetAsEntry().name} ${FOLDER}`);
   };
 }
 
-export function droppedView({ signal }) {
-  if (!dropped) return empty("Drop a recording anywhere on this page.");
-  const [{ file, url, answer }, place] = [dropped, el("")];
-  function content(result) {
-    const { contour, duration_s, recording, labels, damage } = result;
-    const ask = (verb, span) => upload(verb, file, span);
-    const desk = new Desk({ contour, duration_s, source: { url, path: file.name }, signal, ask });
-    desk.show({ result, labels });
-    const standing = recording
-      ? el("a", { href: passageLink({ recording }) }, "already in the library")
-      : "not in the library";
-    return [
-      el(".heading", el("small", `${timeText(duration_s)} · `, standing), damage && el("p.caution", damage)),
-      el("section.card", desk.toolbar, desk.stage.element),
-      el(".columns", desk.answers, desk.results),
-    ];
-  }
-  fillWhenReady(place, "Listening…", answer.then(content));
-  return [el("h1", file.name), place];
+export function droppedView({ id, kept, signal }) {
+  const shown = dropped[id - 1];
+  if (!shown) return empty("Drop recordings anywhere on this page.");
+  const tabs = dropped.map((each) =>
+    el("a", { href: each.source.href, ariaCurrent: each === shown ? "page" : null }, each.file.name),
+  );
+  return [
+    tabs.length > 1 && el(".row.tabs", tabs),
+    el("h1", shown.file.name),
+    uploadDesk(shown, { kept, signal }),
+  ];
 }

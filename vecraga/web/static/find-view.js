@@ -3,7 +3,8 @@
 import { get } from "./api.js";
 import { el, fillWhenReady, form } from "./dom.js";
 import { onKeys } from "./keys.js";
-import { remember } from "./links.js";
+import { link, remember } from "./links.js";
+import { onChange, oneAtATime } from "./live.js";
 import { matchList } from "./passages.js";
 import { toggle } from "./player.js";
 
@@ -19,16 +20,21 @@ export function findView({ options, signal }) {
     autocapitalize: "off",
   });
   const results = el("section.card.results");
-  function search() {
-    remember("find", { svaras: svaras.value });
-    const found = get("find", { svaras: svaras.value, top: MATCHES });
-    fillWhenReady(
-      results,
-      "Searching…",
-      found.then((matches) => matchList(matches, signal)),
-    );
+  let asked = svaras.value;
+  function show(text) {
+    const found = get("find", { svaras: asked, top: MATCHES }).then((matches) => matchList(matches, signal));
+    return fillWhenReady(results, text, found);
   }
-  if (svaras.value) search();
+  function search() {
+    asked = svaras.value;
+    remember("find", { svaras: asked });
+    show("Searching…");
+  }
+  if (asked) search();
+  onChange(
+    oneAtATime(async () => asked && show()),
+    signal,
+  );
   onKeys({ " ": toggle }, signal);
   return [
     el("h1", "Where is this phrase sung?"),
@@ -50,7 +56,7 @@ export function findView({ options, signal }) {
           el("code", "."),
           " after one of the lower. ",
         ],
-        "Or select a phrase in any recording, or drop in a clip of yourself singing it.",
+        ["Or select a phrase in any recording, or ", el("a", { href: link("sing") }, "sing it"), "."],
       ),
     ),
     results,

@@ -10,7 +10,8 @@ export function onKeys(actions, signal) {
     const isControls = [" ", "Enter"].includes(key)
       ? target.matches(":is(button, a, [type=checkbox]):not(.clicked)")
       : key.startsWith("Arrow") && target.matches("[type=range]");
-    if (!action || isTyping || isControls || event.ctrlKey || event.metaKey || event.altKey) return;
+    const isModified = event.ctrlKey || event.metaKey || event.altKey;
+    if (!action || isTyping || isControls || isModified || document.querySelector("dialog")) return;
     event.preventDefault();
     if (!event.repeat || key.startsWith("Arrow")) action(event);
   };
@@ -22,4 +23,12 @@ document.addEventListener("pointerdown", ({ target }) =>
   target.closest("button, a, input")?.classList.add("clicked"),
 );
 document.addEventListener("focusout", ({ target }) => target.classList.remove("clicked"));
-document.addEventListener("keydown", ({ key, target }) => key === "Escape" && target.blur());
+// On the window, so that the views' keys have seen that the user was typing.
+addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape") return;
+  if (target.type === "search" && target.value) {
+    target.value = "";
+    target.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  target.blur();
+});

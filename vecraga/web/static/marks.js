@@ -14,15 +14,24 @@ export const labelled = ({ value, source }) => ({
 });
 
 /** From a listed prediction, or from an answer with candidates. */
-export function predicted({ name, verdict, candidates, ...listed }) {
+export function predicted({ name, verdict, candidates, between, ...listed }) {
   const likeliest = candidates?.[0]?.name ?? listed.likeliest;
   const probability = candidates?.[0]?.probability ?? listed.probability;
   if (name) return { text: name, note: percent(probability), by: "model" };
-  if (verdict === "not sure" && likeliest) return { text: `${likeliest}?`, note: "not sure", by: "nobody" };
+  if (between?.length) return { text: between.join(" or "), by: "model" };
+  if (verdict === "not sure" && likeliest)
+    return { text: `${likeliest}?`, note: `not sure, ${percent(probability)}`, by: "nobody" };
   return { text: VERDICTS[verdict] ?? verdict, by: "nobody" };
 }
 
 export const mark = ({ text, note, by }) => el(`span.mark.${by}`, el("bdi", text), note && el("small", note));
+
+export const missingMark = () =>
+  el(
+    "span.missing",
+    { title: "Plug in its drive, or ingest the folder that it has moved to" },
+    "File not found",
+  );
 
 export const legend = () =>
   el(

@@ -6,7 +6,8 @@ const SHOWN_MS = 12000;
 const place = document.getElementById("notice");
 let timer;
 
-export const hideNotice = () => fill(place);
+const hideNotice = () => fill(place);
+export const hideProblem = () => place.querySelector(".problem")?.remove();
 
 export function notify(text, { isProblem = false, notes = [], action } = {}) {
   const close = button("×", hideNotice, { ariaLabel: "Dismiss", className: "quiet" });
@@ -18,6 +19,7 @@ export function notify(text, { isProblem = false, notes = [], action } = {}) {
   fill(place, el(isProblem ? ".problem" : "", lines, action, close));
   clearTimeout(timer);
   if (!isProblem && !notes.length) timer = setTimeout(hideNotice, SHOWN_MS);
+  return place.firstChild;
 }
 
 export const complain = (error) => notify(error.message, { isProblem: true });

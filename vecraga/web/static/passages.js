@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { el, empty, freshContext, keepPainted } from "./dom.js";
 import { passageLink } from "./links.js";
+import { missingMark } from "./marks.js";
 import { drawContour, frameOf, pitchRange } from "./pitch-drawing.js";
 import { playButton } from "./player.js";
 import { count, fileName, folderName, spanText } from "./words.js";
@@ -15,6 +16,7 @@ export const passageRow = (passage, { note, extra } = {}) =>
       ".grow",
       el("a.name", { href: passageLink(passage), title: passage.path }, fileName(passage.path)),
       el("small", [spanText(passage), note, folderName(passage.path)].filter(Boolean).join(" · ")),
+      passage.missing && missingMark(),
     ),
     extra,
   );

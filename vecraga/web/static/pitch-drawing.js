@@ -1,7 +1,7 @@
 // A pitch contour on svara lines. A frame maps seconds and cents to a rectangle of a canvas.
 
 import { colour } from "./dom.js";
-import { USUAL_TONIC_HZ, hzToCents } from "./words.js";
+import { USUAL_TONIC_HZ, hzToCents, svaraName } from "./words.js";
 
 const LEAP_CENTS = 450; // from one point to the next, this is no glide
 const MOST_LINE_POINTS_PER_PIXEL = 6;
@@ -84,10 +84,45 @@ export function drawSvaraNames(context, frame, item) {
     context.font = `${svara ? 500 : 700} 12px system-ui, sans-serif`;
     context.fillStyle = colour(svara ? "soft" : "accent");
     context.fillText(name, x, y + 0.5);
-    const letterX = x + (context.measureText(name[0]).width - context.measureText(name).width) / 2;
-    for (let dot = 0; dot < Math.abs(octave); dot++) {
-      context.fillRect(letterX - 1 + 4 * dot - 2 * (Math.abs(octave) - 1), y + (octave > 0 ? -9 : 6), 2, 2);
-    }
+    drawOctaveDots(context, name, octave, x, y);
+  }
+}
+
+/** For a name that is centred on `x` and `y`. */
+function drawOctaveDots(context, name, octave, x, y) {
+  const letterX = x + (context.measureText(name[0]).width - context.measureText(name).width) / 2;
+  for (let dot = 0; dot < Math.abs(octave); dot++) {
+    context.fillRect(letterX - 1 + 4 * dot - 2 * (Math.abs(octave) - 1), y + (octave > 0 ? -9 : 6), 2, 2);
+  }
+}
+
+/** Each note of an item as a band on its svara's line, and its name where there is room. */
+export function drawNotes(context, frame, notes, { tonic_hz, names }) {
+  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
+  Object.assign(context, { font: "600 12px system-ui, sans-serif", strokeStyle: colour("card") });
+  const [band, ink, written] = [colour("note"), colour("ink"), []];
+  // The longest notes have the first claim to room.
+  for (const { start_s, end_s, semitone } of notes.toSorted(
+    (a, b) => b.end_s - b.start_s - (a.end_s - a.start_s),
+  )) {
+    const [left, right] = [Math.max(start_s, frame.start_s), Math.min(end_s, frame.end_s)].map(frame.x);
+    const lineY = frame.y(hzToCents(tonic_hz) + 100 * semitone);
+    if (lineY < frame.top || lineY > frame.top + frame.height) continue;
+    context.fillStyle = band;
+    context.fillRect(left, lineY - 3, Math.max(1, right - left - 1), 6);
+    const name = svaraName(names, semitone);
+    const [x, y, half] = [
+      (left + right) / 2,
+      Math.max(lineY - 15, frame.top + 6),
+      context.measureText(name).width / 2,
+    ];
+    if (written.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 12))
+      continue;
+    written.push({ x, y, half });
+    context.fillStyle = ink;
+    context.strokeText(name, x, y);
+    context.fillText(name, x, y);
+    drawOctaveDots(context, name, Math.floor(semitone / 12), x, y);
   }
 }
 

@@ -1,16 +1,18 @@
 // A recording's page: listen, look, label and search.
 
 import { get } from "./api.js";
-import { change, onChange } from "./changes.js";
 import { Desk } from "./desk.js";
-import { button, choice, el, field, fill, form, waiting } from "./dom.js";
+import { button, choice, el, field, fill, form, refill, waiting } from "./dom.js";
 import { onKeys } from "./keys.js";
+import { giveLabels, labelText, removeLabel } from "./labelling.js";
+import { onChange, oneAtATime } from "./live.js";
 import { labelled, mark } from "./marks.js";
 import { nameInput } from "./names.js";
-import { spanOf } from "./timeline.js";
+import { itemAt } from "./timeline.js";
 import { TonicEditor } from "./tonic-editor.js";
-import { capitalised, fileName, folderName, spanText, timeText, tonicText } from "./words.js";
+import { capitalised, fileName, folderName, plain, spanText, timeText } from "./words.js";
 
+const NOTES_STRETCH_S = 60;
 const CONTENTS = {
   "": "",
   vocal: "Vocal",
@@ -20,27 +22,21 @@ const CONTENTS = {
 };
 const OUTDATED = "This recording was analysed with other models. Run vecraga ingest --refresh on its folder.";
 
-export async function recordingView({ id, options, signal }) {
+export async function recordingView({ id, options, kept, signal, reopen }) {
   const route = `recordings/${id}`;
-  const [detail, contour] = await Promise.all([get(route), get(`${route}/contour`)]);
-  const { path, duration_s } = detail.entry;
-  const source = detail.silent_because ? null : { recording: id, path };
-  const desk = new Desk({
-    contour,
-    duration_s,
-    source,
-    signal,
-    ask: (verb, span) => get(`${route}/${verb}`, span),
-  });
-  const label = (values, span, about) =>
-    change(`${route}/label`, { ...values, ...(span && spanOf(span)) }, about);
+  const [first, contour] = await Promise.all([get(route), get(`${route}/contour`)]);
+  const { path, duration_s } = first.entry;
+  const source = first.silent_because ? null : { recording: id, path };
+  const ask = (verb, span) => get(`${route}/${verb}`, span);
+  const desk = new Desk({ contour, duration_s, source, ask, kept, signal, stretch_s: NOTES_STRETCH_S });
+  let [detail, items] = [first, first.entry.items];
+  const label = (values, span) => giveLabels(detail.entry, values, span);
   const tonicEditor = new TonicEditor(
     desk.stage,
     (hz, span) => label({ tonic: hz.toFixed(2) }, span),
     signal,
   );
-  const labelList = el("section.card");
-  let [items, latest] = [detail.entry.items, 0];
+  const [top, labelList] = [el(".heading"), el("section.card")];
 
   function tune(item) {
     tonicEditor.open(item);
@@ -52,30 +48,46 @@ export async function recordingView({ id, options, signal }) {
   /** For the selection, or else for the item in sight. */
   function tuneHere() {
     const { start_s, end_s } = desk.stage.selection ?? desk.stage.window;
-    const item = items.find((each) => (start_s + end_s) / 2 < each.end_s) ?? items.at(-1);
+    const item = itemAt(items, (start_s + end_s) / 2);
     tonicEditor.open({ ...item, ...desk.stage.selection });
   }
 
-  async function show({ entry, outdated }, turn) {
-    showLabels(labelList, entry, desk, (given) => change(`${route}/clear`, given));
-    if (!turn || outdated) desk.show({ items: entry.items, labels: entry.labels });
-    if (outdated) return desk.showProblem(OUTDATED);
-    const result = await get(`${route}/query`).catch((error) => desk.showProblem(error.message));
-    if (!result || turn !== latest) return;
+  const showAnswers = oneAtATime(async () => {
+    const result = await ask("query").catch((error) => desk.showProblem(error.message));
+    if (!result || signal.aborted) return;
     items = result.items;
-    desk.show({ result, labels: result.labels });
+    desk.show({ result, labels: detail.entry.labels });
+  });
+
+  function show() {
+    const { entry, outdated } = detail;
+    fill(top, heading(detail));
+    showLabels(labelList, entry, desk);
+    if (detail === first || outdated) desk.show({ items: entry.items, labels: entry.labels });
+    if (outdated) desk.showProblem(OUTDATED);
+    else showAnswers();
   }
+
+  const refresh = oneAtATime(async () => {
+    const now = await get(route).catch(() => null);
+    if (signal.aborted) return;
+    if (now?.silent_because !== first.silent_because) return void reopen();
+    detail = now;
+    show();
+  });
 
   Object.assign(desk.actions, { label, tune });
   const labelForm = labelFormFor(desk, label, tuneHere);
   fill(desk.answers, waiting("Listening…"));
-  show(detail, latest);
-  onChange(async () => show(await get(route), ++latest), signal);
+  show();
+  onChange(refresh, signal);
+  // Its drive may have been plugged in, which changes nothing in the library.
+  if (!source) addEventListener("focus", refresh, { signal });
   onKeys({ l: () => labelForm.querySelector("input").focus(), t: tuneHere }, signal);
   const [start_s, end_s] = [Number(options.start), Math.min(Number(options.end), duration_s)];
-  if (start_s >= 0 && end_s > start_s) desk.visit({ start_s, end_s });
+  if (!kept.desk && start_s >= 0 && end_s > start_s) desk.visit({ start_s, end_s });
   return [
-    heading(detail),
+    top,
     el("section.card", desk.toolbar, tonicEditor.element, desk.stage.element, labelForm),
     el(".columns", el("", desk.answers, labelList), desk.results),
   ];
@@ -85,12 +97,11 @@ function heading({ entry: { path, tags, metadata, duration_s, damage }, silent_b
   const { title, artist, album, date } = tags;
   const noted = Object.entries(metadata).map(([name, text]) => `${name}: ${text}`);
   const facts = [timeText(duration_s), artist, album, date, ...noted, folderName(path)].filter(Boolean);
-  return el(
-    ".heading",
+  return [
     el("h1", title ?? fileName(path)),
     el("small", { title: path }, facts.join(" · ")),
-    [silent_because, damage && `${capitalised(damage)}.`].map((text) => text && el("p.caution", text)),
-  );
+    [silent_because, damage && `${capitalised(plain(damage))}.`].map((text) => text && el("p.caution", text)),
+  ];
 }
 
 function labelFormFor(desk, label, tune) {
@@ -100,19 +111,16 @@ function labelFormFor(desk, label, tune) {
     content: choice(CONTENTS),
   };
   const save = el("button.primary");
-  function submit() {
+  async function submit() {
     const values = Object.entries(inputs).map(([kind, input]) => [kind, input.value.trim() || null]);
-    label(Object.fromEntries(values), desk.stage.selection, element);
-  }
-  onChange(({ about }) => {
-    if (about !== element) return;
+    if (!(await label(Object.fromEntries(values), desk.stage.selection))) return;
     element.reset();
     document.activeElement.blur();
-  }, desk.signal);
+  }
   const element = form(
     ".row.label-form",
     submit,
-    [field("Raga", inputs.raga), field("Singer", inputs.singer), field("Sound", inputs.content), save],
+    [field("Raga", inputs.raga), field("Singer", inputs.singer), field("Content", inputs.content), save],
     el(".grow"),
     button("Correct the tonic…", tune, { title: "Against a drone (T)" }),
   );
@@ -125,20 +133,19 @@ function labelFormFor(desk, label, tune) {
   return element;
 }
 
-function showLabels(place, { labels, duration_s }, desk, clear) {
-  const rows = labels.map((label) => {
-    const isWhole = label.end_s - label.start_s >= duration_s;
-    const text = label.kind === "tonic" ? tonicText(Number(label.value)) : label.value;
+function showLabels(place, entry, desk) {
+  const rows = entry.labels.map((label) => {
+    const isWhole = label.end_s - label.start_s >= entry.duration_s;
     return el(
       "li",
       el("span.kind", capitalised(label.kind)),
-      el(".grow", mark({ ...labelled(label), text })),
+      el(".grow", mark({ ...labelled(label), text: labelText(label) })),
       isWhole
         ? el("small", "all of it")
         : button(spanText(label), () => desk.visit(label), { className: "quiet figure" }),
-      button("Remove", () => clear({ kind: label.kind, ...spanOf(label) }), { className: "quiet" }),
+      button("Remove", () => removeLabel(entry, label), { className: "quiet" }),
     );
   });
   place.hidden = !rows.length;
-  fill(place, el("h2", "Labels"), el("ul.labels", rows));
+  refill(place, el("h2", "Labels"), el("ul.labels", rows));
 }

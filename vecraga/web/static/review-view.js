@@ -1,21 +1,19 @@
 // The review queue: hear a passage, press a key, hear the next.
 
-import { bar } from "./answers.js";
-import { get } from "./api.js";
-import { change, onChange } from "./changes.js";
-import { button, choice, el, empty, field, fill, fillWhenReady, form } from "./dom.js";
-import { excerpt } from "./excerpt.js";
+import { button, choice, el, empty, field, fill, fillWhenReady, refill } from "./dom.js";
 import { onKeys } from "./keys.js";
 import { link, passageLink } from "./links.js";
-import { labelled, mark } from "./marks.js";
-import { labelValue, nameInput, traditionOf } from "./names.js";
+import { onChange, oneAtATime, revision } from "./live.js";
+import { mark } from "./marks.js";
 import * as player from "./player.js";
-import { fileName, folderName, percent, spanText } from "./words.js";
+import { Question } from "./review-question.js";
+import { ReviewQueue } from "./review-queue.js";
+import { fileName } from "./words.js";
 
-const BATCH = 20;
 const KEYS = {
   Space: "play",
-  "1–5": "choose",
+  "1–3": "choose",
+  Y: "yes",
   T: "type a name",
   "→": "skip",
   "←": "back",
@@ -23,105 +21,88 @@ const KEYS = {
   O: "open",
 };
 
-/** The queue and the place in it, for as long as only this view has changed the library. */
-let kept = null;
+/** By what they ask about. */
+const queues = new Map();
 
-export async function reviewView({ options, signal }) {
-  const onchange = () => (location.hash = link("review", { of: of.value }));
-  const of = choice({ "": "Ragas and singers", raga: "Ragas", singer: "Singers" }, options.of, { onchange });
+export async function reviewView({ options: { of = "" }, signal }) {
+  if (!queues.has(of)) queues.set(of, new ReviewQueue(of));
+  const queue = queues.get(of);
+  const onchange = ({ target }) => (location.hash = link("review", { of: target.value }));
+  const kinds = choice({ "": "Ragas and singers", raga: "Ragas", singer: "Singers" }, of, { onchange });
   const [card, list] = [el("section.card.question"), el("ol.queue")];
-  let [queue, at, input, play, shown] = [[], 0, null, null, new AbortController()];
+  let [question, shown] = [null, new AbortController()];
 
-  async function load() {
-    const { to_label, doubtful } = await get("review", { of: of.value, top: BATCH });
-    queue = [...doubtful, ...to_label].map((entry) => ({ ...entry, isDoubtful: doubtful.includes(entry) }));
+  function showList() {
+    refill(
+      list,
+      queue.entries.map((entry, at) => queueRow(entry, at === queue.at, () => go(at))),
+    );
+    // Only the list scrolls: on a narrow screen it lies below the question.
+    list.scrollTop = (list.children[queue.at]?.offsetTop ?? list.scrollHeight) - list.clientHeight / 2;
   }
 
   function go(to, { listen = true } = {}) {
-    at = Math.max(0, Math.min(to, queue.length));
+    queue.at = Math.max(0, Math.min(to, queue.entries.length));
     shown.abort();
     shown = new AbortController();
+    showList();
+    question = queue.current && new Question(queue.current, AbortSignal.any([signal, shown.signal]));
     fill(
-      list,
-      queue.map((entry, place) => queueRow(entry, place === at, () => go(place))),
+      card,
+      question?.content ?? (queue.entries.length ? finished(again) : empty("Nothing needs a listen now.")),
     );
-    list.children[at]?.scrollIntoView({ block: "nearest" });
-    const entry = queue[at];
-    input = entry && nameInput(entry.kind, { required: true });
-    if (!entry) return fill(card, queue.length ? finished(again) : empty("Nothing needs a listen now."));
-    const [passage, detail] = [
-      { ...passageOf(entry), failsQuietly: true },
-      get(`recordings/${entry.recording}`),
-    ];
-    const showing = AbortSignal.any([signal, shown.signal]);
-    play = player.playButton(passage);
-    fill(card, question(entry, { input, answer, play, picture: excerpt(passage, detail, showing) }));
-    if (listen) player.play(passage);
-    detail.then(({ silent_because }) => {
-      if (showing.aborted) return;
-      play.hidden = Boolean(silent_because);
-      if (silent_because) card.append(el("p.caution", silent_because));
-    });
+    if (card.isConnected) card.scrollIntoView({ block: "nearest" });
+    if (question && listen) player.play(question.passage);
   }
 
   const again = () =>
     fillWhenReady(
       card,
       "Choosing…",
-      load().then(() => go(0)),
+      queue.load({ keep: false }).then(() => signal.aborted || go(0)),
     );
 
-  function answer(value, name = value) {
-    const { recording, kind, start_s, end_s } = queue[at];
-    return change(
-      `recordings/${recording}/label`,
-      { [kind]: value, start_s, end_s },
-      { entry: queue[at], name },
-    );
-  }
+  const reload = oneAtATime(async () => {
+    const wasDoubtful = queue.current?.isDoubtful;
+    await queue.load({ keep: true });
+    if (signal.aborted) return;
+    if (!question || queue.current.isDoubtful !== wasDoubtful)
+      return go(queue.at, { listen: player.isPlaying() });
+    showList();
+    question.refresh();
+  });
 
-  function choose({ key }) {
-    const suggestion = queue[at]?.suggestions[key - 1];
-    if (suggestion) answer(labelValue(suggestion), suggestion.name);
-  }
-
-  onChange(({ operation, about, isUndone }) => {
-    const entry = isUndone ? queue.find((each) => each.done?.operation === operation) : about?.entry;
-    if (!queue.includes(entry)) return;
-    entry.done = isUndone ? null : { operation, name: about.name };
-    go(queue.indexOf(entry) + (isUndone ? 0 : 1));
+  queue.account({});
+  if (queue.revision !== revision) await queue.load({ keep: true });
+  if (signal.aborted) return null;
+  onChange((change) => {
+    const entry = queue.account(change);
+    if (entry) go(queue.entries.indexOf(entry) + (change.made.isUndone ? 0 : 1));
+    else question?.refresh();
+    if (queue.revision !== revision) reload();
   }, signal);
   const keys = {
-    ...Object.fromEntries([1, 2, 3, 4, 5].map((digit) => [digit, choose])),
-    " ": () => queue[at] && !play.hidden && play.click(),
-    t: () => input?.focus(),
-    o: () => queue[at] && (location.hash = passageLink(passageOf(queue[at]))),
-    Enter: () => queue[at] ?? again(),
-    ArrowRight: () => go(at + 1),
-    ArrowLeft: () => go(at - 1),
+    ...Object.fromEntries([1, 2, 3].map((digit) => [digit, () => question?.choose(digit - 1)])),
+    " ": () => question && !question.play.hidden && question.play.click(),
+    y: () => question?.confirm(),
+    t: () => question?.input.focus(),
+    o: () => question && (location.hash = passageLink(question.passage)),
+    Enter: () => question ?? again(),
+    ArrowRight: () => go(queue.at + 1),
+    ArrowLeft: () => go(queue.at - 1),
   };
   onKeys(keys, signal);
-  let standing = (await get("undo"))?.operation;
-  if (kept?.of === (options.of ?? "") && kept.standing === standing) ({ queue, at } = kept);
-  else await load();
-  if (signal.aborted) return null;
-  onChange((made) => (standing = made.standing), signal);
-  signal.addEventListener("abort", () => (kept = { of: options.of ?? "", standing, queue, at }));
-  go(at, { listen: false });
+  // Whatever is heard must be what is asked about.
+  go(queue.at, { listen: player.isPlaying() });
   const help = el(
     "p.help",
     Object.entries(KEYS).map(([key, action]) => el("span", el("kbd", key), action)),
   );
   return [
-    el(".row.spread", el("h1", "Review"), field("Ask about", of)),
+    el(".row.spread", el("h1", "Review"), field("Ask about", kinds)),
     el(".columns.review", el("", card, help), el("section.card.flush", list)),
   ];
 }
-
-const passageOf = ({ recording, path, listen_start_s, listen_end_s }) => ({
-  ...{ recording, path },
-  ...{ start_s: listen_start_s, end_s: listen_end_s },
-});
 
 const finished = (again) =>
   empty("That was the last of these. ", button(["Choose more ", el("kbd", "Enter")], again));
@@ -131,43 +112,4 @@ function queueRow({ path, kind, done, isDoubtful }, isCurrent, onclick) {
     ? mark({ text: done.name, by: "person" })
     : el("small", isDoubtful ? `doubtful ${kind}` : kind);
   return el("li", button([el("span.name.grow", fileName(path)), state], onclick, { ariaPressed: isCurrent }));
-}
-
-function question(entry, { input, answer, play, picture }) {
-  const { kind, path, reason, label, suggestions, isDoubtful } = entry;
-  const passage = passageOf(entry);
-  const choices = suggestions.slice(0, 5).map((each, rank) => {
-    const name = el(
-      ".grow",
-      el("bdi", each.name),
-      " ",
-      el("small", traditionOf(each.key)),
-      bar(each.probability),
-    );
-    const content = [el("kbd", rank + 1), name, el("span.figure", percent(each.probability))];
-    return el(
-      "li",
-      button(content, () => answer(labelValue(each), each.name)),
-    );
-  });
-  const asked = isDoubtful
-    ? "Is this label right?"
-    : { raga: "Which raga is this?", singer: "Who sings?" }[kind];
-  const extent = entry.start_s == null ? "the whole recording" : spanText(entry);
-  return [
-    el("h2", asked, " ", label && mark(labelled(label))),
-    el("p.help", reason),
-    el(
-      ".row",
-      play,
-      el(
-        ".grow",
-        el("a.name", { href: passageLink(passage), title: path }, fileName(path)),
-        el("small", `${spanText(passage)} · ${folderName(path)}`),
-      ),
-    ),
-    picture,
-    el("ul.choices", choices),
-    form(".row", () => answer(input.value), field(`Another ${kind}`, input), el("button", `Label ${extent}`)),
-  ];
 }

@@ -6,25 +6,31 @@ import { LANE_HEIGHT, drawCaption, drawLane, drawRuler } from "./lane-drawing.js
 import {
   drawContour,
   drawHistogram,
+  drawNotes,
   drawSvaraLines,
   drawSvaraNames,
   frameOf,
   pitchRange,
 } from "./pitch-drawing.js";
 import * as player from "./player.js";
+import { itemAt, withTonic } from "./timeline.js";
+import { svaraText } from "./words.js";
 
-const [LEFT, RIGHT, RULER_HEIGHT, LANE_STEP] = [50, 64, 20, LANE_HEIGHT + 3];
-const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [20, 2, 5];
+const isNarrow = innerWidth < 600;
+const [LEFT, RIGHT, RULER_HEIGHT, LANE_STEP] = [56, isNarrow ? 24 : 64, 20, LANE_HEIGHT + 3];
+const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [isNarrow ? 8 : 20, 2, 5];
 const LEAST_DRAG_PIXELS = 4;
+const LEAST_PIXELS_PER_S_FOR_NOTES = 16;
 
 export class Stage {
   selection = null;
-  /** `{ covers(item), tonic_hz }` while a tonic is being tried. */
+  /** A span with a `tonic_hz`, while that is being tried. */
   trial = null;
   onSelect = () => {};
   #items = [];
-  #lanes = { Raga: [], Singer: [], Sound: [] };
+  #lanes = { Raga: [], Singer: [], Content: [] };
   #cursor_s = 0;
+  #followed_s = null;
   #canvas = el("canvas.score", { role: "img", ariaLabel: "Timeline and pitch contour on svara lines" });
   #overview = el("canvas.overview", { role: "img", ariaLabel: "The whole recording" });
   #marks = {
@@ -34,9 +40,9 @@ export class Stage {
     at: el(".playhead"),
   };
 
-  /** `source` is what the player plays, or null where there is no sound. */
-  constructor({ contour, duration_s, source, signal }) {
-    Object.assign(this, { contour, duration_s, source });
+  /** `source` is what the player plays, or null where there is no sound. `notes` are its `SvaraNotes`. */
+  constructor({ contour, duration_s, source, notes, signal }) {
+    Object.assign(this, { contour, duration_s, source, notes });
     this.whole = { start_s: 0, end_s: duration_s };
     this.window = { start_s: 0, end_s: Math.min(duration_s, FIRST_WINDOW_S) };
     const { playhead, selected, window, at } = this.#marks;
@@ -68,10 +74,27 @@ export class Stage {
     this.#paintAll();
   }
 
-  select(span) {
+  /** Where the old selection was being played, or repeated, the new one takes its place. */
+  select(span, old = this.selection) {
+    const { source } = this;
+    if (
+      source &&
+      player.isLoaded(source) &&
+      (player.isLooping() || (old && player.isCurrent({ ...source, ...old })))
+    )
+      player.confine({ ...source, ...span });
+    this.#mark(span);
+  }
+
+  #mark(span) {
     this.selection = span;
     this.#placeMarks();
     this.onSelect();
+  }
+
+  /** The svaras of these notes, spelled as in their items. */
+  spell(notes) {
+    return notes.map((note) => svaraText(itemAt(this.#items, note.start_s).names, note.semitone)).join(" ");
   }
 
   /** Brings a span into sight: all of a phrase, or the start of something longer. */
@@ -90,7 +113,9 @@ export class Stage {
   }
 
   toggle() {
-    if (this.isPlaying) player.toggle();
+    const isPausedInSelection =
+      this.source && this.selection && player.isCurrent({ ...this.source, ...this.selection });
+    if (this.isPlaying || isPausedInSelection) player.toggle();
     else
       this.play(this.selection ?? { start_s: this.position_s < this.duration_s - 0.1 ? this.position_s : 0 });
   }
@@ -101,7 +126,7 @@ export class Stage {
     const context = freshContext(this.#canvas);
     // The svaras' names stand at the left, so they are those of the item there, unless that is a sliver.
     const named_s = this.window.start_s + 0.1 * this.#shown_s;
-    const main = this.#items.find((item) => named_s < item.end_s) ?? this.whole;
+    const main = itemAt(this.#items, named_s) ?? this.whole;
     // The whole item sets the range, so that the lines hold still while it plays.
     const extent = {
       start_s: Math.min(main.start_s, this.window.start_s),
@@ -119,19 +144,31 @@ export class Stage {
       this.window,
       pitchRange(this.contour, extent, { ...main, shown: this.window }),
     );
-    const tried = (item) => (this.trial?.covers(item) ? { ...item, tonic_hz: this.trial.tonic_hz } : item);
+    const items = this.trial ? withTonic(this.#items, this.trial) : this.#items;
+    // While a tonic is tried, the names and the histogram are those of its span.
+    const tried = this.trial && itemAt(items, this.trial.start_s);
+    const named = tried ?? main;
     Object.entries(this.#lanes).forEach(([caption, lane], row) => {
-      drawCaption(context, caption, LEFT - 8, row * LANE_STEP);
+      drawCaption(context, caption, LEFT - 6, row * LANE_STEP);
       drawLane(context, frame, lane, row * LANE_STEP);
     });
-    drawHistogram(context, frame, this.contour, extent, RIGHT - 4);
-    for (const item of this.#items) drawSvaraLines(context, frame, tried(item));
-    const beside = frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, main, [frame.low, frame.high]);
-    drawSvaraLines(context, beside, tried(main));
-    drawSvaraNames(context, frame, tried(main));
+    drawHistogram(context, frame, this.contour, tried ?? extent, RIGHT - 4);
+    for (const item of items) drawSvaraLines(context, frame, item);
+    const beside = frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, named, [frame.low, frame.high]);
+    drawSvaraLines(context, beside, named);
+    drawSvaraNames(context, frame, named);
     drawContour(context, frame, this.contour);
+    this.#writeNotes(context, frame);
     drawRuler(context, frame, top + box.height);
     this.#placeMarks();
+  }
+
+  #writeNotes(context, frame) {
+    const hasRoom = frame.width / this.#shown_s >= LEAST_PIXELS_PER_S_FOR_NOTES;
+    const notes = hasRoom && !this.trial ? this.notes.within(this.window) : [];
+    for (const [item, own] of Map.groupBy(notes, (note) => itemAt(this.#items, note.start_s)))
+      if (item.tonic_hz) drawNotes(context, frame, own, item);
+    this.#canvas.ariaDescription = this.spell(notes);
   }
 
   #paintAll() {
@@ -140,10 +177,10 @@ export class Stage {
     const context = freshContext(this.#overview);
     const box = { left: LEFT, top: 7, width: clientWidth - LEFT - RIGHT, height: clientHeight - 14 };
     const frame = frameOf(box, this.whole, pitchRange(this.contour, this.whole));
-    drawCaption(context, "All", LEFT - 8, (clientHeight - LANE_HEIGHT) / 2);
+    drawCaption(context, "All", LEFT - 6, (clientHeight - LANE_HEIGHT) / 2);
     drawLane(context, frame, this.#lanes.Raga, 1, 5);
     drawContour(context, frame, this.contour, 1);
-    drawLane(context, frame, this.#lanes.Sound, clientHeight - 6, 5);
+    drawLane(context, frame, this.#lanes.Content, clientHeight - 6, 5);
     this.paint();
   }
 
@@ -182,7 +219,10 @@ export class Stage {
   /** Turns the page when the playhead leaves it, unless the user has gone to look elsewhere. */
   #follow() {
     const isShown = (time_s) => time_s >= this.window.start_s && time_s <= this.window.end_s;
-    const [before_s, now_s] = [this.#cursor_s, this.position_s];
+    const now_s = this.source && player.positionIn(this.source);
+    const before_s = this.#followed_s ?? now_s;
+    this.#followed_s = now_s;
+    if (now_s === null) return this.#placeMarks();
     this.#cursor_s = now_s;
     if (!isShown(now_s) && (isShown(before_s) || Math.abs(now_s - before_s) > 1))
       this.#show(now_s - 0.03 * this.#shown_s);
@@ -202,25 +242,31 @@ export class Stage {
     return clamp(within.start_s + share * (within.end_s - within.start_s), 0, this.duration_s);
   }
 
-  #selectBetween(...edges_s) {
-    const [start_s, end_s] = edges_s.map((time_s) => Math.round(100 * time_s) / 100).sort((a, b) => a - b);
-    this.select(end_s > start_s ? { start_s, end_s } : null);
+  /** A mark beyond the selection's other end starts a new selection. */
+  #markStart() {
+    const { end_s } = this.selection?.end_s > this.position_s ? this.selection : this.whole;
+    this.select(between(this.position_s, end_s));
+  }
+
+  #markEnd() {
+    const { start_s } = this.selection?.start_s < this.position_s ? this.selection : this.whole;
+    this.select(between(start_s, this.position_s));
   }
 
   #listen(signal) {
     this.#canvas.onpointerdown = (down) => {
       if (down.button) return;
-      const from_s = this.#timeAt(down, this.window);
+      const [from_s, old] = [this.#timeAt(down, this.window), this.selection];
       let isDrag = false;
       document.activeElement.blur();
       drag(down, {
         move: (event) => {
           isDrag ||= Math.abs(event.clientX - down.clientX) > LEAST_DRAG_PIXELS;
-          if (isDrag) this.#selectBetween(from_s, this.#timeAt(event, this.window));
+          if (isDrag) this.#mark(between(from_s, this.#timeAt(event, this.window)));
         },
         drop: () => {
-          if (isDrag) return;
-          if (down.shiftKey) return this.#selectBetween(this.selection?.start_s ?? this.position_s, from_s);
+          if (isDrag) return this.select(this.selection, old);
+          if (down.shiftKey) return this.select(between(old?.start_s ?? this.position_s, from_s));
           this.select(null);
           this.play({ start_s: from_s });
         },
@@ -248,12 +294,17 @@ export class Stage {
       "+": () => this.#zoom(0.5),
       "=": () => this.#zoom(0.5),
       "-": () => this.#zoom(2),
-      "[": () => this.#selectBetween(this.position_s, this.selection?.end_s ?? this.duration_s),
-      "]": () => this.#selectBetween(this.selection?.start_s ?? 0, this.position_s),
+      "[": () => this.#markStart(),
+      "]": () => this.#markEnd(),
       Escape: () => this.select(null),
     };
     onKeys(keys, signal);
   }
+}
+
+function between(...edges_s) {
+  const [start_s, end_s] = edges_s.map((time_s) => Math.round(100 * time_s) / 100).sort((a, b) => a - b);
+  return end_s > start_s ? { start_s, end_s } : null;
 }
 
 function drag({ target, pointerId }, { move, drop }) {

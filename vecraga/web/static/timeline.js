@@ -8,6 +8,8 @@ const SAME_TURN_S = 15; // a singer's lines this close together are drawn as one
 export const overlap_s = (a, b) => Math.min(a.end_s, b.end_s) - Math.max(a.start_s, b.start_s);
 export const spanOf = ({ start_s, end_s }) => ({ start_s, end_s });
 
+export const itemAt = (items, time_s) => items.find((item) => time_s < item.end_s) ?? items.at(-1);
+
 export const labelOver = (labels, kind, span) =>
   labels.find((label) => label.kind === kind && overlap_s(label, span) > (span.end_s - span.start_s) / 2);
 
@@ -38,7 +40,24 @@ export function lanesOf({ items, segments }, labels) {
   );
   for (const part of contents)
     part.by = labelOver(labels, "content", part)?.value === part.text ? "person" : "model";
-  return { Raga: covered(ragas, given("raga")), Singer: covered(singers, given("singer")), Sound: contents };
+  return {
+    Raga: covered(ragas, given("raga")),
+    Singer: covered(singers, given("singer")),
+    Content: contents,
+  };
+}
+
+/** The items as they would be if `trial`, a span with a tonic, were saved. */
+export function withTonic(items, trial) {
+  const inside = items
+    .filter((item) => overlap_s(item, trial) > 0)
+    .map((item) => ({
+      ...item,
+      start_s: Math.max(item.start_s, trial.start_s),
+      end_s: Math.min(item.end_s, trial.end_s),
+      tonic_hz: trial.tonic_hz,
+    }));
+  return covered(items, inside).sort((a, b) => a.start_s - b.start_s);
 }
 
 function joined(parts, gap_s = 0.01) {

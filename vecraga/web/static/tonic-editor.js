@@ -1,15 +1,13 @@
 // Correcting a tonic by ear against a drone, and by eye as the svara lines move.
 
-import { button, choice, clamp, el, field, fill, form } from "./dom.js";
-import { Drone, FIRST_STRINGS } from "./drone.js";
-import { overlap_s } from "./timeline.js";
-import { USUAL_TONIC_HZ, centsToHz, hzToCents, noteName, spanText, tonicText } from "./words.js";
-
-const [LOWEST_CENTS, HIGHEST_CENTS] = [1200, 6000]; // A1 to A5
+import { button, el, fill, form } from "./dom.js";
+import { spanOf } from "./timeline.js";
+import { Tuner } from "./tuner.js";
+import { USUAL_TONIC_HZ, spanText, tonicText } from "./words.js";
 
 export class TonicEditor {
   element = el("");
-  #drone = null;
+  #tuner = null;
 
   /** `save(tonic_hz, span)` resolves to whether it was saved. */
   constructor(stage, save, signal) {
@@ -19,48 +17,18 @@ export class TonicEditor {
 
   open(item) {
     this.close();
-    let cents = hzToCents(item.tonic_hz ?? USUAL_TONIC_HZ);
-    const semitones = Array.from(
-      { length: (HIGHEST_CENTS - LOWEST_CENTS) / 100 + 1 },
-      (_, at) => LOWEST_CENTS + 100 * at,
-    );
-    const note = choice(Object.fromEntries(semitones.map((each) => [each, noteName(each)])));
-    const fine = el("input", { type: "range", min: -50, max: 50 });
-    const level = el("input", { type: "range", min: 0, max: 1, step: "any", value: 0.6 });
-    const first = el(
-      "select",
-      Object.keys(FIRST_STRINGS).map((svara) => el("option", svara)),
-    );
-    const reading = el("output");
-    this.#drone = new Drone(centsToHz(cents), level.valueAsNumber);
-
-    const tune = (to, semitone = Math.round(clamp(to, LOWEST_CENTS, HIGHEST_CENTS) / 100) * 100) => {
-      cents = clamp(to, LOWEST_CENTS, HIGHEST_CENTS);
-      [note.value, fine.value] = [semitone, cents - semitone];
-      reading.value = `${centsToHz(cents).toFixed(1)} Hz`;
-      this.#drone.tune(centsToHz(cents), first.value);
-      this.stage.trial = { covers: (other) => overlap_s(item, other) > 0, tonic_hz: centsToHz(cents) };
+    const tuner = new Tuner(`Sa for ${spanText(item)}`, item.tonic_hz ?? USUAL_TONIC_HZ, (tonic_hz) => {
+      this.stage.trial = { ...spanOf(item), tonic_hz };
       this.stage.paint();
-    };
-    note.oninput = fine.oninput = () => tune(Number(note.value) + fine.valueAsNumber, Number(note.value));
-    first.oninput = () => tune(cents);
-    level.oninput = () => this.#drone.setLevel(level.valueAsNumber);
+    });
     const runnerUp_hz = item.runner_up?.tonic_hz;
-    const submit = async () => (await this.save(centsToHz(cents), item)) && this.close();
+    const submit = async () => (await this.save(tuner.tonic_hz, item)) && this.close();
     const controls = form(
-      ".row.tonic-editor",
+      ".row.tuner",
       submit,
-      field(`Sa for ${spanText(item)}`, el(".row", note, reading)),
-      el(
-        ".joined",
-        button("♭", () => tune(cents - 100), { ariaLabel: "A semitone down" }),
-        button("♯", () => tune(cents + 100), { ariaLabel: "A semitone up" }),
-      ),
-      field("Fine tuning", fine),
-      field("Drone", level),
-      field("First string", first),
+      tuner.controls,
       runnerUp_hz &&
-        button(`Try ${tonicText(runnerUp_hz)}`, () => tune(hzToCents(runnerUp_hz)), {
+        button(`Try ${tonicText(runnerUp_hz)}`, () => (tuner.tonic_hz = runnerUp_hz), {
           title: "The second guess",
         }),
       el(".grow"),
@@ -68,12 +36,13 @@ export class TonicEditor {
       button("Cancel", () => this.close()),
     );
     fill(this.element, controls);
-    tune(cents);
+    this.#tuner = tuner;
+    tuner.sound(true);
   }
 
   close() {
-    this.#drone?.stop();
-    this.#drone = this.stage.trial = null;
+    this.#tuner?.sound(false);
+    this.#tuner = this.stage.trial = null;
     fill(this.element);
     this.stage.paint();
   }

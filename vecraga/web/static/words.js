@@ -12,6 +12,15 @@ export function noteName(cents) {
   return NOTES[semitones % 12] + Math.floor((semitones + 9) / 12);
 }
 
+/** `names` are those of the 12 semitones. */
+export const svaraName = (names, semitone) => names[((semitone % 12) + 12) % 12];
+
+/** With its octave's marks, as it is typed. */
+export function svaraText(names, semitone) {
+  const octave = Math.floor(semitone / 12);
+  return svaraName(names, semitone) + (octave > 0 ? "'" : ".").repeat(Math.abs(octave));
+}
+
 export const tonicText = (hz) => `${noteName(hzToCents(hz))} · ${hz.toFixed(1)} Hz`;
 
 export function timeText(seconds, decimals = 0) {
@@ -37,3 +46,18 @@ export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * M
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 export const fileName = (path) => path.split(/[/\\]/).at(-1);
 export const folderName = (path) => path.split(/[/\\]/).slice(0, -1).slice(-2).join(" / ");
+
+const TERMINAL_WORDING = [
+  [/\b(\d+)( [a-z -]*?\w)\(s\)/g, (_, number, noun) => `${number}${noun}${number === "1" ? "" : "s"}`],
+  [/The library has no recording with the id \w+/g, "This recording is no longer in the library"],
+  [/\brecording:\w+/g, "This recording"],
+  [/\bgroup:(\d+)/g, "Group $1"],
+  [/Run `vecraga discover` again/g, "Find the groups again"],
+  [/ Then: label --rename .*|, or use --clear/g, ""],
+  [/Mark it with --start and --end.*/g, "Select a part of it."],
+  [/^Give either a file that holds the phrase.*/g, "Type the phrase’s svaras."],
+  [/`/g, ""],
+];
+
+/** A message of the library's, which is worded for the terminal, in the page's terms. */
+export const plain = (message) => TERMINAL_WORDING.reduce((text, rule) => text.replace(...rule), message);
