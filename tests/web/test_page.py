@@ -50,7 +50,7 @@ def test_a_selection_plays_to_its_end_and_is_labelled_searched_and_undone(page, 
     expect(page.locator(".labels .mark.person")).to_have_text("Todi")
     (label,) = entry(shelf, "Low voice/Kalyani").labels
     assert (label.key, round(label.start_s), round(label.end_s)) == ("hindustani/todi", 8, 16)
-    page.wait_for_selector("body:not(.busy)")
+    settle(page)
     page.locator("#notice").get_by_text("Undo").click()
     expect(page.locator(".labels li")).to_have_count(0)
     assert not shelf.list(labelled=True)
@@ -159,7 +159,7 @@ def test_the_review_queue_is_worked_from_the_keyboard(page, url, shelf):
     expect(page.locator(".queue .mark")).to_have_count(2)
     labelled = {each.recording: each.raga for each in shelf.list(labelled=True)}
     assert labelled == {first.recording: first.suggestions[0].name, second.recording: "Tune 1u"}
-    page.wait_for_selector("body:not(.busy)")
+    settle(page)
     page.keyboard.press("u")
     expect(page.locator(".queue li:nth-child(2) button")).to_have_attribute("aria-pressed", "true")
     assert [each.recording for each in shelf.list(labelled=True)] == [first.recording]

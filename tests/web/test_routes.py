@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import tempfile
+import threading
 import wave
 
 import pytest
@@ -147,6 +148,39 @@ def test_undo_takes_back_only_the_change_that_was_shown(client, library, first):
     library.undo()
     assert client.post(f"{API}/undo", json=shown).status_code == 200
     assert not library.list(labelled=True)
+
+
+def test_a_change_is_refused_unless_the_labels_there_are_those_seen(client, library, first):
+    route = f"{API}/recordings/{first.recording}"
+    library.label(first.path, singer="Asha", start_s=10, end_s=20)
+
+    def status(verb, seen, **body):
+        return client.post(f"{route}/{verb}", json=body | {"seen": seen}).status_code
+
+    assert status("label", [], singer="Bala") == status("clear", [], kind="singer") == 409
+    assert (
+        status("label", [["singer", "Asha", 10, 21]], singer="Bala")
+        == status("label", [1], singer="Bala")
+        == 409
+    )
+    assert len(library.history()) == 2
+    assert status("label", [], raga="Kalyani") == status("label", [], singer="Bala", end_s=10) == 200
+    assert status("clear", [["singer", "Asha", 10, 20]], kind="singer", start_s=10) == 200
+
+
+def test_no_other_change_comes_between_the_check_and_the_commit(client, library, first, monkeypatch):
+    other = Library(library.folder)
+    rival = threading.Thread(target=other.label, args=[first.path], kwargs={"singer": "Bala"})
+
+    def label_late(*targets, **options):
+        rival.start()
+        rival.join(0.5)
+        return Library.label(library, *targets, **options)
+
+    monkeypatch.setattr(library, "label", label_late)
+    made = client.post(f"{API}/recordings/{first.recording}/label", json={"singer": "Asha", "seen": []}).json
+    rival.join()
+    assert (made["operation"], made["taken"], library.list()[0].singer) == (2, {}, "Bala")
 
 
 def test_an_upload_is_answered_and_leaves_nothing(client, library, first, tmp_path, monkeypatch):

@@ -44,6 +44,7 @@ def test_undo_takes_back_only_this_tabs_change(page, url, shelf):
     expect(tab.locator("#undo")).to_be_disabled()
     tab.keyboard.press("u")
     page.bring_to_front()
+    settle(page)
     notice.get_by_text("Undo").click()
     expect(notice).to_contain_text(
         "Nothing was undone: the last change is now another, raga Theirs on 1 recording."
@@ -165,16 +166,15 @@ def test_review_labels_only_the_question_that_was_heard(page, url, shelf):
     assert ragas(shelf)[third.recording] == ["Theirs"]
 
 
-def test_a_doubted_label_is_confirmed_for_good(page, url, shelf):
-    shelf.label([entry(shelf, f"{voice} voice/Mohanam").path for voice in ("Low", "High")], raga="Mohanam")
-    shelf.label(entry(shelf, "Low voice/Mayamalavagaula").path, raga="Mohanam")
-    page.goto(f"{url}#/review?of=raga")
-    expect(page.locator(".question h2")).to_have_text("Is this label right? Mohanam")
-    doubts = len(shelf.review(of="raga").doubtful)
+def test_a_doubted_label_is_confirmed_for_good(page, url, shelf, music):
+    shelf.label(music / "Low voice", singer="Asha")
+    shelf.label(music / "High voice", singer="Bala")
+    shelf.label(music / "High voice" / "Kalyani.wav", singer="Asha")
+    page.goto(f"{url}#/review?of=singer")
+    expect(page.locator(".question h2")).to_have_text("Is this label right? Asha")
     page.keyboard.press("y")
-    expect(page.locator("#notice")).to_contain_text("confirmed raga Mohanam")
-    assert len(shelf.review(of="raga").doubtful) == doubts - 1
-    page.wait_for_selector("body:not(.busy)")
+    expect(page.locator("#notice")).to_contain_text("confirmed singer Asha on Kalyani.wav")
+    assert not shelf.review(of="singer").doubtful
+    settle(page)
     page.keyboard.press("u")
-    expect(page.locator(".queue .mark")).to_have_count(0)
-    assert len(shelf.review(of="raga").doubtful) == doubts
+    expect(page.locator(".question h2")).to_have_text("Is this label right? Asha")

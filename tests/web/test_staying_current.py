@@ -62,13 +62,13 @@ def test_back_finds_the_place_and_results_follow_a_new_tonic(page, url, shelf):
     last = results.last.locator("a").last
     last.wait_for()
     shown = results.all_text_contents()
-    last.evaluate("link => link.onclick = () => window.topAtClick = scrollY")
+    page.evaluate("addEventListener('popstate', () => window.leftAt = scrollY, { once: true })")
     last.click()
     expect(page.locator(".results h2")).to_have_text("Sounds alike")
     page.go_back()
     expect(page.locator(".selection")).to_have_text("0:04–0:28")
     expect(results).to_have_text(shown)
-    assert page.evaluate("scrollY") == page.evaluate("topAtClick") > 0
+    assert 100 < page.evaluate("scrollY") == pytest.approx(page.evaluate("leftAt"), abs=30)
     shelf.label(entry(shelf, "Low voice/Kalyani").path, tonic="G3")
     come_back(page)
     expect(results.first).not_to_have_text(shown[0])

@@ -48,7 +48,7 @@ def test_groups_can_be_of_new_items_only_and_errors_are_in_the_pages_words(page,
     first = f"recording:{entry(shelf, 'Low voice/Kalyani').recording}"
     messages = shelf.label(first, raga="Kalyanni x", dry_run=True).notes
     for refused in (
-        lambda: shelf.label(first, raga="?"),
+        lambda: shelf.label(first, raga="unknown"),
         lambda: shelf.label("recording:0a1b", raga="Kalyani"),
         lambda: shelf.label("group:999", raga="Kalyani"),
         lambda: shelf.query(first, start_s=999),

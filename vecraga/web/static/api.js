@@ -20,7 +20,7 @@ async function send(url, request) {
   throw Object.assign(new Error(plain(error)), { ragas });
 }
 
-export const get = (route, options = {}) => send(route + queryString(options));
+export const get = (route, options = {}, request = {}) => send(route + queryString(options), request);
 
 export const post = (route, body) =>
   send(route, {

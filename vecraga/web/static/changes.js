@@ -16,14 +16,14 @@ const undoButton = document.getElementById("undo");
 /** This tab's changes as `{ operation, text, view }`, oldest first. The address's path holds the token. */
 let mine = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [];
 let isBusy = false;
-const heldUntil = { change: 0, undo: 0 };
+let heldUntil_ms = 0;
 
 /** What is under the pointer or the fingers has just been replaced, so the next press was meant for the old. */
-export const hold = (verb = "change") => (heldUntil[verb] = performance.now() + DOUBLE_PRESS_MS);
-export const isHeld = (verb = "change") => isBusy || performance.now() < heldUntil[verb];
+export const hold = () => (heldUntil_ms = performance.now() + DOUBLE_PRESS_MS);
+export const isHeld = () => isBusy || performance.now() < heldUntil_ms;
 
 export function showUndo() {
-  mine = mine.filter(({ operation }) => operation <= standing?.operation);
+  mine = mine.filter(({ operation }) => operation <= standing);
   sessionStorage.setItem(location.pathname, JSON.stringify(mine));
   undoButton.disabled = !mine.length;
   undoButton.title = mine.length ? `Take back: ${mine.at(-1).text}` : "This tab has changed nothing";
@@ -37,13 +37,13 @@ export function report(operation, text, notes = []) {
 }
 
 /** `action` resolves to what was made. Resolves once the views show it, or show why it was refused. */
-async function write(verb, action) {
+async function write(action) {
   document.body.classList.toggle("busy", (isBusy = true));
   const made = inTurn(action);
   const change = await inTurn(async () => look(await made.catch(() => {})));
   if (change) await announce(change);
   document.body.classList.toggle("busy", (isBusy = false));
-  hold(verb);
+  hold();
   return made;
 }
 
@@ -67,9 +67,9 @@ export async function change(route, body, { describe, about }) {
       new Map(error.ragas.map((key) => [key, fullName(key)])),
     );
     body = { ...body, raga };
-    return raga && write("change", save).catch(complain);
+    return raga && write(save).catch(complain);
   }
-  return !isHeld() && Boolean(await write("change", save).catch(refused));
+  return !isHeld() && Boolean(await write(save).catch(refused));
 }
 
 function undo({ operation, text }) {
@@ -78,7 +78,7 @@ function undo({ operation, text }) {
     notify(`Undone: ${text}`);
     return { operation, isUndone: true };
   }
-  if (!isHeld("undo")) write("undo", revert).catch(complain);
+  if (!isHeld()) write(revert).catch(complain);
 }
 
 /** A key is easily hit by mistake, so it reaches only what was changed in this view. */

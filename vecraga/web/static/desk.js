@@ -79,8 +79,7 @@ export class Desk {
   /** `result` is a query's. Without one, the catalogue's `items` are drawn. */
   show({ result, items = result.items, labels }) {
     const lanes = lanesOf({ items, segments: result?.segments ?? [] }, labels);
-    if (result)
-      this.notes.restOn([items.map((item) => [spanOf(item), item.tonic_hz]), lanes.Content.map(spanOf)]);
+    if (result) this.notes.restOn([items.map((item) => [spanOf(item), item.tonic_hz]), lanes.Content]);
     this.stage.update(
       items.map((item) => tunedItem(item, labels)),
       lanes,

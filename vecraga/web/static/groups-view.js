@@ -24,6 +24,7 @@ export async function groupsView({ options, kept, signal }) {
   function show(discovery) {
     if (signal.aborted) return;
     if (run && discovery && run.identity === identityOf(discovery)) return run.update(discovery);
+    if (run) hold();
     leaving.abort();
     leaving = new AbortController();
     run = discovery && runView(discovery, chosen, kept.drafts, AbortSignal.any([signal, leaving.signal]));

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { complain, hideProblem } from "./notice.js";
 
-const POLL_MS = 2000;
+const [POLL_MS, PATIENCE_MS] = [2000, 15000];
 const outage = document.getElementById("outage");
 const listeners = new Set();
 let turn = Promise.resolve();
@@ -11,8 +11,8 @@ let info = null;
 
 /** Grows with every change. */
 export let revision;
-/** The last operation that has not been undone. */
-export let standing = null;
+/** The number of the last operation that has not been undone. */
+export let standing;
 
 export const overview = () => (info ??= get("info"));
 
@@ -28,14 +28,15 @@ export const announce = (change = {}) =>
   Promise.all([...listeners].map((listener) => Promise.try(listener, change).catch(complain)));
 
 /** Requests that write take turns with those that look, so that a change of ours is known as ours. */
-export const inTurn = (task) => (turn = turn.catch(() => {}).then(task));
+export const inTurn = (task) => (turn = turn.catch(() => {}).then(() => task()));
 
 /** Resolves to what there is to announce, if anything. */
 export async function look(made) {
   const [before, wasOut] = [revision, !outage.hidden];
+  if (made && !made.isUndone) standing = made.operation;
   try {
-    const now = await get("revision");
-    if (now !== before || wasOut) [standing, revision, info] = [await get("undo"), now, null];
+    const now = await get("revision", {}, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (now !== before || wasOut) [standing, revision, info] = [(await get("undo"))?.operation, now, null];
   } catch (error) {
     Object.assign(outage, { hidden: false, textContent: error.message });
     document.dispatchEvent(new Event("outage"));

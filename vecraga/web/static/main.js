@@ -41,6 +41,8 @@ async function open() {
   keepScroll(place, kept, signal);
   async function content() {
     await ready;
+    await catchUp();
+    if (signal.aborted) return null;
     const before = revision;
     try {
       return await VIEWS[name]({ id, options, kept, signal, reopen: open });
@@ -66,7 +68,6 @@ function keepScroll(place, kept, signal) {
 
 function navigate() {
   hideProblem();
-  catchUp();
   open();
 }
 
@@ -75,8 +76,9 @@ const refreshNames = () => void overview().then(offerNames, () => {});
 history.scrollRestoration = "manual";
 addEventListener("hashchange", navigate);
 // The browser ignores a link to where it is already.
-addEventListener("click", ({ target }) => {
-  if (target.closest("a")?.href !== location.href) return;
+addEventListener("click", (event) => {
+  if (event.target.closest("a")?.href !== location.href || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
   history.replaceState(null, "");
   navigate();
 });

@@ -52,8 +52,9 @@ function makeCurrent(passage, rest) {
 
 export const pause = () => audio.pause();
 
+/** A step out of the passage plays on from there. */
 export function seek(time_s) {
-  stopAt_s = null;
+  if (time_s < current.start_s || time_s >= stopAt_s) stopAt_s = null;
   audio.currentTime = time_s;
 }
 

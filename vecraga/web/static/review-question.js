@@ -11,23 +11,26 @@ import { revision } from "./live.js";
 import { labelled, mark } from "./marks.js";
 import { labelValue, nameInput, traditionOf } from "./names.js";
 import { playButton } from "./player.js";
-import { spanOf } from "./timeline.js";
+import { spanToLabel } from "./review-queue.js";
 import { fileName, folderName, percent, spanText } from "./words.js";
 
 const [MOST_SUGGESTIONS, LEAST_SUGGESTED] = [3, 0.05];
 const ASKING = { raga: "Which raga is this?", singer: "Who sings?" };
+
+const askedBy = ({ isDoubtful, label }) => JSON.stringify([isDoubtful, label]);
 
 export class Question {
   #picture = el(".excerpt-place");
   #choices = el("ul.choices");
   #caution = el("p.caution", { hidden: true });
   #answers;
+  #asked;
   #offered = null;
   #turn = 0;
 
   constructor(entry, signal) {
     const { kind, recording, path, reason, label, isDoubtful } = entry;
-    Object.assign(this, { entry, signal, span: entry.start_s == null ? null : spanOf(entry) });
+    Object.assign(this, { entry, signal, span: spanToLabel(entry) });
     this.passage = {
       recording,
       path,
@@ -35,6 +38,7 @@ export class Question {
       end_s: entry.listen_end_s,
       failsQuietly: true,
     };
+    this.#asked = askedBy(entry);
     this.play = playButton(this.passage);
     this.input = nameInput(kind, { required: true });
     const typed = form(
@@ -65,6 +69,11 @@ export class Question {
     ];
     this.#offer(entry.revision === revision || isDoubtful ? entry.suggestions : null);
     this.refresh();
+  }
+
+  /** Choosing the questions anew may give the entry another label to doubt, or none. */
+  get isStillAsked() {
+    return this.#asked === askedBy(this.entry);
   }
 
   /** Counted from 0. */

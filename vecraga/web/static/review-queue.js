@@ -1,9 +1,14 @@
 // The questions of a review, the answers given, and the place among them. It outlasts the view.
 
 import { get } from "./api.js";
+import { labelsAt } from "./labelling.js";
 import { revision, standing } from "./live.js";
+import { spanOf } from "./timeline.js";
 
 const BATCH = 20;
+
+/** Null for the whole recording. */
+export const spanToLabel = (entry) => (entry.start_s == null ? null : spanOf(entry));
 
 const keyOf = ({ kind, recording, start_s, end_s }) => [kind, recording, start_s, end_s].join();
 
@@ -22,8 +27,8 @@ export class ReviewQueue {
     return this.entries[this.at];
   }
 
-  /** Chooses the questions anew. With `keep`, those answered stay, and so does the one that is being asked. */
-  async load({ keep }) {
+  /** Chooses the questions anew. Those answered stay, and so does the current one while it `isShown`. */
+  async load({ isShown = false } = {}) {
     const asked = revision;
     const { to_label, doubtful } = await get("review", { of: this.of, top: BATCH });
     const fresh = new Map(
@@ -36,8 +41,8 @@ export class ReviewQueue {
       }),
     );
     const { current } = this;
-    const staying = keep ? this.entries.filter((entry, at) => entry.done || at <= this.at) : [];
-    const kept = staying.filter((entry) => entry.done || entry === current || fresh.has(keyOf(entry)));
+    const isOpen = (entry) => fresh.has(keyOf(entry)) || (isShown && entry === current);
+    const kept = this.entries.filter((entry, at) => entry.done || (at <= this.at && isOpen(entry)));
     for (const entry of kept) {
       // An answer given while the server was choosing is newer than its choice.
       const isNewer = entry.done?.revision > asked;
@@ -45,7 +50,7 @@ export class ReviewQueue {
       fresh.delete(keyOf(entry));
     }
     this.entries = [...kept, ...fresh.values()];
-    this.at = keep && current ? kept.indexOf(current) : kept.length;
+    this.at = kept.includes(current) ? kept.indexOf(current) : kept.length;
     this.revision = asked;
   }
 
@@ -55,12 +60,12 @@ export class ReviewQueue {
     const answered = this.entries.find((entry) => entry === made?.about);
     if (answered) {
       const { recording, kind, seen, done } = answered;
-      const given = made.given[recording]?.filter((label) => label.kind === kind) ?? seen;
+      const given = labelsAt(made.given[recording] ?? seen, [kind], spanToLabel(answered));
       answered.done = { operation: made.operation, name: given[0]?.value, revision, before: { seen, done } };
       answered.seen = given;
     }
     for (const entry of this.entries)
-      while (entry.done?.operation > standing?.operation) Object.assign(entry, entry.done.before);
+      while (entry.done?.operation > standing) Object.assign(entry, entry.done.before);
     if (isAll && (answered || undone) && this.revision === revision - 1) this.revision = revision;
     return answered || undone;
   }

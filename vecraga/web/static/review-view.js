@@ -1,5 +1,6 @@
 // The review queue: hear a passage, press a key, hear the next.
 
+import { hold } from "./changes.js";
 import { button, choice, el, empty, field, fill, fillWhenReady, refill } from "./dom.js";
 import { onKeys } from "./keys.js";
 import { link, passageLink } from "./links.js";
@@ -55,25 +56,25 @@ export async function reviewView({ options: { of = "" }, signal }) {
     if (question && listen) player.play(question.passage);
   }
 
-  const again = () =>
-    fillWhenReady(
-      card,
-      "Choosing…",
-      queue.load({ keep: false }).then(() => signal.aborted || go(0)),
-    );
+  function again() {
+    [queue.entries, queue.revision] = [[], null];
+    const loading = queue.load().then(() => signal.aborted || go(0));
+    fillWhenReady(card, "Choosing…", loading);
+  }
 
   const reload = oneAtATime(async () => {
-    const wasDoubtful = queue.current?.isDoubtful;
-    await queue.load({ keep: true });
+    await queue.load({ isShown: true });
     if (signal.aborted) return;
-    if (!question || queue.current.isDoubtful !== wasDoubtful)
-      return go(queue.at, { listen: player.isPlaying() });
-    showList();
-    question.refresh();
+    if (question?.isStillAsked) {
+      showList();
+      return question.refresh();
+    }
+    hold();
+    go(queue.at, { listen: player.isPlaying() });
   });
 
   queue.account({});
-  if (queue.revision !== revision) await queue.load({ keep: true });
+  if (queue.revision !== revision) await queue.load();
   if (signal.aborted) return null;
   onChange((change) => {
     const entry = queue.account(change);

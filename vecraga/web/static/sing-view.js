@@ -86,7 +86,7 @@ export function singView({ kept, signal }) {
     el("h1", "Sing to it"),
     el(
       "section.card",
-      el(".row", record, el("label", drone, " Drone"), meter, clock),
+      el(".row", record, el("label.check", drone, "Drone"), meter, clock),
       el("p.help", help),
       tuning,
     ),
