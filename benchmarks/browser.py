@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 IS_FIREFOX = os.environ.get("VECRAGA_BROWSER") == "firefox"
 _PROGRAMS = ["firefox-esr", "firefox"] if IS_FIREFOX else ["chromium", "chromium-browser", "google-chrome"]
 PROGRAM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+_DOUBLE_PRESS_MS = 500
 _FIREFOX_SETTINGS: dict[str, str | float | bool] = {
     "media.autoplay.default": 0,
     "media.navigator.streams.fake": True,
@@ -44,3 +45,9 @@ def launched(microphone: Path | None = None) -> Iterator[Browser]:
             flags = ["--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
             flags += [f"--use-file-for-fake-audio-capture={microphone}"] if microphone else []
             yield playwright.chromium.launch(executable_path=PROGRAM, args=flags)
+
+
+def settle(page: Page) -> None:
+    """Wait until a press no longer counts as the second of two."""
+    page.wait_for_selector("body:not(.busy)")
+    page.wait_for_timeout(_DOUBLE_PRESS_MS)

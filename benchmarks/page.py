@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page
 
-from benchmarks.browser import launched, serving
+from benchmarks.browser import launched, serving, settle
 from benchmarks.ingest_audio import mp3_files
 from benchmarks.large_library import large_library
 from benchmarks.report import print_table
@@ -58,6 +58,8 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.wait_for_selector(".selection")
     page.wait_for_selector(".item")
     yield "opening a passage of it"
+    page.wait_for_selector(".score[aria-description*=' ']")
+    yield "then its svaras"
     click("text=Find this phrase", ".matches")
     yield "finding a phrase"
     click("text=Find similar", ".results h3")
@@ -65,6 +67,8 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.get_by_label("Singer", exact=True).fill("New")
     click(".label-form .primary", ".labels .mark")
     yield "a label"
+    settle(page)
+    yield "the pause that stops a double press"
     page.click("#undo")
     page.wait_for_selector(".labels .mark", state="detached")
     yield "undo"
@@ -76,6 +80,9 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.keyboard.press("1")
     page.wait_for_selector(".queue .mark")
     yield "an answer, until the next question"
+    page.wait_for_selector(".choices button")
+    settle(page)
+    yield "then its suggestions, and the pause"
     page.click("#undo")
     page.wait_for_selector(".queue .mark", state="detached")
     page.wait_for_selector(".excerpt[width]")

@@ -11,7 +11,7 @@ from vecraga import Library
 from vecraga.audio.decode import decode
 from web.driving import MARKUP
 
-HARMLESS = re.compile("Failed to load|willReadFrequently")
+HARMLESS = re.compile("status of 4|ERR_FAILED|willReadFrequently")
 """A refused request, and a test's look at a canvas."""
 
 
@@ -34,26 +34,38 @@ def url(shelf):
 
 
 @pytest.fixture(scope="package")
-def browser(music):
+def tab(music):
+    """A new one costs more than most tests."""
     if not PROGRAM:
         pytest.skip("The browser is not installed")
-    with launched(microphone=music / "Low voice" / "Kalyani.wav") as opened:
-        yield opened
+    with launched(microphone=music / "Low voice" / "Kalyani.wav") as browser:
+        context = browser.new_context()
+        context.set_default_timeout(30_000)
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(browser, url, shelf):
-    """`page.context` opens more tabs. The library is put back afterwards."""
-    context, faults, requested = browser.new_context(viewport={"width": 1200, "height": 900}), [], []
-    context.set_default_timeout(30_000)
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("console", lambda message: HARMLESS.search(message.text) or faults.append(message.text))
-    context.on("request", lambda request: requested.append(request.url))
-    context.on("response", lambda response: response.status < 500 or faults.append(response.url))
-    before = shelf.undoable()
-    yield context.new_page()
-    context.close()
+def page(tab, url, shelf):
+    """The shared tab. It and the library are put back afterwards."""
+    faults, before = [], shelf.undoable()
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: HARMLESS.search(message.text) or faults.append(message.text),
+        "request": lambda request: (
+            request.url.startswith((url, "blob:", "data:")) or faults.append(request.url)
+        ),
+    }
+    tab.set_viewport_size({"width": 1200, "height": 900})
+    for event in listeners.items():
+        tab.on(*event)
+    yield tab
+    for event in listeners.items():
+        tab.remove_listener(*event)
+    tab.unroute_all()
+    tab.goto(f"{url}static/icon.svg")
+    tab.evaluate("sessionStorage.clear()")
+    for other in tab.context.pages[1:]:
+        other.close()
     while shelf.undoable() != before:
         shelf.undo(yes=True)
     assert not faults
-    assert all(each.startswith((url, "blob:", "data:")) for each in requested)

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 expect.set_options(timeout=20_000)
 MARKUP = "<img src=x> & <b>सा"
 STAGE_MARGINS = (56, 64)
-DOUBLE_PRESS_MS = 500
 
 
 def entry(shelf, text):
@@ -50,12 +49,6 @@ def press(page, name):
 def label_raga(page, name):
     page.get_by_label("Raga", exact=True).fill(name)
     page.keyboard.press("Enter")
-
-
-def settle(page):
-    """Until a press no longer counts as the second of two."""
-    page.wait_for_selector("body:not(.busy)")
-    page.wait_for_timeout(DOUBLE_PRESS_MS)
 
 
 def come_back(page):

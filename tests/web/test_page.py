@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.browser import settle
 from vecraga.state.labels import Label
 from vecraga.state.transaction import Transaction
 from vecraga.web.server import MAX_UPLOAD_BYTES
-from web.driving import MARKUP, click_and_hear_from_s, drag, entry, open_recording, press, settle
+from web.driving import MARKUP, click_and_hear_from_s, drag, entry, open_recording, press
 
 
 def test_the_catalogue_filters_and_marks_who_says_what(page, url, shelf):
@@ -66,11 +67,11 @@ def test_a_selection_plays_to_its_end_and_is_labelled_searched_and_undone(page, 
 
 
 def test_the_tonic_is_corrected_against_a_drone(page, url, shelf):
-    page.add_init_script(
-        """const start = OscillatorNode.prototype.start; window.strings = [];
-        OscillatorNode.prototype.start = function () { strings.push(this); start.call(this); };"""
-    )
     open_recording(page, url, shelf, "Low voice/Kalyani")
+    page.evaluate(
+        """() => { const start = OscillatorNode.prototype.start; window.strings = [];
+        OscillatorNode.prototype.start = function () { strings.push(this); start.call(this); }; }"""
+    )
     press(page, "Correct the tonic…")
     page.locator(".tuner select").first.select_option(label="A3")
     page.get_by_label("Fine tuning").fill("0")

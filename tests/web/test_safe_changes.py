@@ -3,18 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from web.driving import (
-    come_back,
-    drag,
-    entry,
-    label_raga,
-    open_recording,
-    press,
-    ragas,
-    seek,
-    settle,
-    stop_polling,
-)
+from benchmarks.browser import settle
+from web.driving import come_back, drag, entry, label_raga, open_recording, press, ragas, seek, stop_polling
 
 
 def press_twice(page, selector):
@@ -114,14 +104,9 @@ def test_a_member_that_is_taken_out_never_has_the_groups_name(page, url, shelf):
     expect(rows).to_have_count(len(members) - 1)
     expect(page.get_by_label("This raga is")).to_have_value("My raga")
     stop_polling(page)
-    tab = page.context.new_page()
-    tab.goto(f"{url}#/groups")
-    tab.get_by_label("How many").fill("1")
-    press(tab, "Find groups")
-    expect(tab.locator("#notice")).to_contain_text("1 group by raga")
-    tab.locator(".members button.quiet").first.click()
-    expect(tab.locator(".members li")).to_have_count(len(members) - 2)
-    tab.close()
+    again = shelf.discover(k=1).clusters[0]
+    assert (again.id, again.size) == (group.id, len(members) - 1)
+    shelf.leave_group(group.id, members[1], 0)
     shelf.label(f"recording:{members[-1]}", raga="Its own")
     press(page, "Name the group")
     expect(notice).to_contain_text(f"Group {group.id} has been changed elsewhere")

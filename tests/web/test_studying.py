@@ -42,11 +42,11 @@ def test_the_svaras_are_written_and_the_evidence_can_be_heard(page, url, shelf):
 @pytest.mark.skipif(IS_FIREFOX, reason="Its fake microphone gives only a tone")
 def test_singing_gives_the_svaras_the_raga_and_where_the_phrase_occurs(page, url, shelf):
     """The microphone plays the library's Kalyani."""
-    page.add_init_script(
-        """const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-        navigator.mediaDevices.getUserMedia = async wanted => (window.stream = await open(wanted));"""
-    )
     page.goto(f"{url}#/sing")
+    page.evaluate(
+        """() => { const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+        navigator.mediaDevices.getUserMedia = async wanted => (window.stream = await open(wanted)); }"""
+    )
     page.get_by_label("Drone").check()
     press(page, "A semitone down")
     press(page, "Record")
@@ -55,9 +55,8 @@ def test_singing_gives_the_svaras_the_raga_and_where_the_phrase_occurs(page, url
     expect(page.locator(".item summary")).to_contain_text("Sa C♯3 · 138.6 Hz")
     expect(page.locator(".candidates")).to_contain_text("Kalyani")
     expect(page.locator(".matches li").first).to_contain_text(re.compile(r"Kalyani.wav0:00.*Low voice"))
-    sung = " ".join(
-        page.locator(".phrases button").all_inner_texts() or [page.inner_text(".phrases")]
-    ).split()
+    page.wait_for_selector(".phrases")
+    sung = " ".join(page.locator(".phrases button").all_inner_texts()).split()
     wanted = [note.svara for note in shelf.transcribe(entry(shelf, "Low voice/Kalyani").path).notes]
     assert len(sung) > 8 and [svara[0] for svara in sung[:6]] == [svara[0] for svara in wanted[:6]]
     assert page.evaluate("stream.active") is False
