@@ -17,7 +17,7 @@ import { fileName, folderName, percent, spanText } from "./words.js";
 const [MOST_SUGGESTIONS, LEAST_SUGGESTED] = [3, 0.05];
 const ASKING = { raga: "Which raga is this?", singer: "Who sings?" };
 
-const askedBy = ({ isDoubtful, label }) => JSON.stringify([isDoubtful, label]);
+const askedBy = ({ isDoubtful, label, seen }) => JSON.stringify([isDoubtful, label, seen]);
 
 export class Question {
   #picture = el(".excerpt-place");
@@ -25,6 +25,7 @@ export class Question {
   #caution = el("p.caution", { hidden: true });
   #answers;
   #asked;
+  #seen;
   #offered = null;
   #turn = 0;
 
@@ -38,7 +39,7 @@ export class Question {
       end_s: entry.listen_end_s,
       failsQuietly: true,
     };
-    this.#asked = askedBy(entry);
+    [this.#asked, this.#seen] = [askedBy(entry), entry.seen];
     this.play = playButton(this.passage);
     this.input = nameInput(kind, { required: true });
     const typed = form(
@@ -96,7 +97,7 @@ export class Question {
       fill(this.#picture, excerpt(this.passage, listed, this.signal));
       this.play.hidden = Boolean(silent_because);
       const now = labelsAt(listed.labels, [kind], this.span);
-      const isSame = String(asSeen(now)) === String(asSeen(this.entry.seen));
+      const isSame = String(asSeen(now)) === String(asSeen(this.#seen));
       const marks = now.length ? now.map((label) => mark(labelled(label))) : "it has no label now";
       this.#warn(isSame ? silent_because : ["This has been changed elsewhere: ", marks], {
         isClosed: !isSame,
@@ -143,6 +144,6 @@ export class Question {
   #answer(value) {
     const { entry } = this;
     if (!this.#answers.hidden)
-      giveLabels({ ...entry, labels: entry.seen }, { [entry.kind]: value }, this.span, entry);
+      giveLabels({ ...entry, labels: this.#seen }, { [entry.kind]: value }, this.span, entry);
   }
 }

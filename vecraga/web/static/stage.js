@@ -1,24 +1,13 @@
 // The timeline and contour of one recording. Click to play, drag to select, scroll and pinch to move about.
 
-import { button, clamp, el, freshContext, keepPainted } from "./dom.js";
+import { button, clamp, el, keepPainted } from "./dom.js";
 import { onKeys } from "./keys.js";
-import { LANE_HEIGHT, drawCaption, drawLane, drawRuler } from "./lane-drawing.js";
-import {
-  drawContour,
-  drawHistogram,
-  drawNotes,
-  drawSvaraLines,
-  drawSvaraNames,
-  frameOf,
-  pitchRange,
-} from "./pitch-drawing.js";
 import * as player from "./player.js";
-import { itemAt, withTonic } from "./timeline.js";
+import { IS_NARROW, LEFT, RIGHT, drawOverview, drawScore } from "./score-drawing.js";
+import { itemAt } from "./timeline.js";
 import { svaraText } from "./words.js";
 
-const isNarrow = innerWidth < 600;
-const [LEFT, RIGHT, RULER_HEIGHT, LANE_STEP] = [56, isNarrow ? 24 : 64, 20, LANE_HEIGHT + 3];
-const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [isNarrow ? 8 : 20, 2, 5];
+const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [IS_NARROW ? 8 : 20, 2, 5];
 const LEAST_DRAG_PIXELS = 4;
 const LEAST_PIXELS_PER_S_FOR_NOTES = 16;
 
@@ -121,66 +110,18 @@ export class Stage {
   }
 
   paint() {
-    const { clientWidth, clientHeight } = this.#canvas;
-    if (!clientWidth) return;
-    const context = freshContext(this.#canvas);
-    // The svaras' names stand at the left, so they are those of the item there, unless that is a sliver.
-    const named_s = this.window.start_s + 0.1 * this.#shown_s;
-    const main = itemAt(this.#items, named_s) ?? this.whole;
-    // The whole item sets the range, so that the lines hold still while it plays.
-    const extent = {
-      start_s: Math.min(main.start_s, this.window.start_s),
-      end_s: Math.max(main.end_s, this.window.end_s),
-    };
-    const top = 3 * LANE_STEP + 4;
-    const box = {
-      left: LEFT,
-      top,
-      width: clientWidth - LEFT - RIGHT,
-      height: clientHeight - top - RULER_HEIGHT,
-    };
-    const frame = frameOf(
-      box,
-      this.window,
-      pitchRange(this.contour, extent, { ...main, shown: this.window }),
-    );
-    const items = this.trial ? withTonic(this.#items, this.trial) : this.#items;
-    // While a tonic is tried, the names and the histogram are those of its span.
-    const tried = this.trial && itemAt(items, this.trial.start_s);
-    const named = tried ?? main;
-    Object.entries(this.#lanes).forEach(([caption, lane], row) => {
-      drawCaption(context, caption, LEFT - 6, row * LANE_STEP);
-      drawLane(context, frame, lane, row * LANE_STEP);
-    });
-    drawHistogram(context, frame, this.contour, tried ?? extent, RIGHT - 4);
-    for (const item of items) drawSvaraLines(context, frame, item);
-    const beside = frameOf({ ...box, left: LEFT + box.width, width: RIGHT }, named, [frame.low, frame.high]);
-    drawSvaraLines(context, beside, named);
-    drawSvaraNames(context, frame, named);
-    drawContour(context, frame, this.contour);
-    this.#writeNotes(context, frame);
-    drawRuler(context, frame, top + box.height);
+    if (!this.#canvas.clientWidth) return;
+    const { contour, window, trial } = this;
+    const hasRoom = (this.#canvas.clientWidth - LEFT - RIGHT) / this.#shown_s >= LEAST_PIXELS_PER_S_FOR_NOTES;
+    const notes = hasRoom && !trial ? this.notes.within(window) : [];
+    drawScore(this.#canvas, { contour, items: this.#items, lanes: this.#lanes, notes, window, trial });
+    this.#canvas.ariaDescription = this.spell(notes);
     this.#placeMarks();
   }
 
-  #writeNotes(context, frame) {
-    const hasRoom = frame.width / this.#shown_s >= LEAST_PIXELS_PER_S_FOR_NOTES;
-    const notes = hasRoom && !this.trial ? this.notes.within(this.window) : [];
-    for (const [item, own] of Map.groupBy(notes, (note) => itemAt(this.#items, note.start_s)))
-      if (item.tonic_hz) drawNotes(context, frame, own, item);
-    this.#canvas.ariaDescription = this.spell(notes);
-  }
-
   #paintAll() {
-    const { clientWidth, clientHeight } = this.#overview;
-    if (!clientWidth) return;
-    const context = freshContext(this.#overview);
-    const box = { left: LEFT, top: 7, width: clientWidth - LEFT - RIGHT, height: clientHeight - 14 };
-    const frame = frameOf(box, this.whole, pitchRange(this.contour, this.whole));
-    drawCaption(context, "All", LEFT - 6, (clientHeight - LANE_HEIGHT) / 2);
-    drawLane(context, frame, this.#lanes.Raga, 1, 5);
-    drawContour(context, frame, this.contour, 1);
-    drawLane(context, frame, this.#lanes.Content, clientHeight - 6, 5);
+    if (!this.#overview.clientWidth) return;
+    drawOverview(this.#overview, { contour: this.contour, lanes: this.#lanes, whole: this.whole });
     this.paint();
   }
 
