@@ -58,6 +58,7 @@ def test_only_its_own_host_and_origin_may_label(client, library, first, headers,
     )
     assert response.status_code == status
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+    assert response.headers["Cache-Control"] == "no-store"
     assert len(library.list(labelled=True)) == (status == 200)
 
 

@@ -19,7 +19,6 @@ _HEADERS = [
     ("Cross-Origin-Opener-Policy", "same-origin"),
     ("Referrer-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
-    ("Cache-Control", "no-store"),
 ]
 # Any port, so that an SSH tunnel works.
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -33,7 +32,8 @@ class Guard:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         def start_guarded(status: str, headers: list[tuple[str, str]], *failure: object) -> object:
-            return start_response(status, headers + _HEADERS, *failure)  # type: ignore[arg-type]
+            caching = [] if "Cache-Control" in dict(headers) else [("Cache-Control", "no-store")]
+            return start_response(status, headers + _HEADERS + caching, *failure)  # type: ignore[arg-type]
 
         app = Forbidden(reason) if (reason := self._refusal(environ)) else self._app
         return app(environ, start_guarded)  # type: ignore[arg-type]

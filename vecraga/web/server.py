@@ -20,6 +20,8 @@ from vecraga.web.routes import routes
 
 MAX_UPLOAD_BYTES = 2 << 30
 """Three hours of CD-quality WAV."""
+_STATIC_CACHED_S = 3600
+"""The page's own files cannot go stale, as each start gives them a new address."""
 
 
 class _Json(DefaultJSONProvider):
@@ -36,6 +38,7 @@ def create_app(library: Library, token: str) -> Flask:
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__)
     app.config.update(LIBRARY=library, MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES)
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = _STATIC_CACHED_S
     app.json = _Json(app)
     app.wsgi_app = Guard(app.wsgi_app, token)  # type: ignore[method-assign]
     for blueprint in (routes, changes):
