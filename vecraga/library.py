@@ -11,6 +11,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +38,14 @@ from vecraga.results import (
     RecordingDetail,
     RemoveReport,
     Review,
+    ShownLabel,
     TrainingReport,
     Transcription,
 )
 from vecraga.state.labels import KINDS
 from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
 from vecraga.state.targets import as_paths
+from vecraga.store.commits import locked
 from vecraga.store.manifest import holds_library
 
 type Paths = PathLike | Iterable[PathLike]
@@ -316,7 +319,7 @@ class Library:
         return picture
 
     def leave_group(self, group: int, recording: str, start_s: float) -> None:
-        """Take a member out of its group, so that naming the group does not label it."""
+        """Take a member out of its group, so that it does not have the group's name, now or later."""
         from vecraga.operations.groups import leave_group
 
         leave_group(self.require(), group, recording, start_s)
@@ -576,6 +579,20 @@ class Library:
         )
 
     # History and repair
+
+    def revision(self) -> int:
+        """A number that grows with every change. It is quick enough to poll."""
+        return self.state().snapshot.manifest.row_count("operations")
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Inside this block only this thread can change the library, so what it has checked stays true."""
+        return locked(self.require())
+
+    def labels(self, recordings: Iterable[str]) -> dict[str, builtins.list[ShownLabel]]:
+        """The labels in force on the recordings with these ids."""
+        from vecraga.operations.history import labels_in_force
+
+        return labels_in_force(self.state(), set(recordings))
 
     def history(self) -> builtins.list[HistoryEntry]:
         """Every operation that changed the library, oldest first."""

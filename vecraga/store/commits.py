@@ -126,9 +126,9 @@ def committing(folder: Path) -> Iterator[Commit]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The writers' lock. The system releases it if its process dies."""
+    """The writers' lock. Its thread may take it again. The system releases it if its process dies."""
     try:
-        with FileLock(folder / "lock"):
+        with FileLock(folder / "lock", is_singleton=True):
             yield
     except OSError as error:
         raise VecragaError(f"Cannot write to the library at {folder}: {error.strerror or error}.") from error
