@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, serving
+from benchmarks.browser import launched, serving, settle
 from benchmarks.ingest_audio import mp3_files
 from benchmarks.large_library import large_library
 from benchmarks.report import print_table
@@ -58,6 +58,8 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.wait_for_selector(".selection")
     page.wait_for_selector(".item")
     yield "opening a passage of it"
+    page.wait_for_selector(".score[aria-description*=' ']")
+    yield "then its svaras"
     click("text=Find this phrase", ".matches")
     yield "finding a phrase"
     click("text=Find similar", ".results h3")
@@ -65,6 +67,8 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.get_by_label("Singer", exact=True).fill("New")
     click(".label-form .primary", ".labels .mark")
     yield "a label"
+    settle(page)
+    yield "the pause that stops a double press"
     page.click("#undo")
     page.wait_for_selector(".labels .mark", state="detached")
     yield "undo"
@@ -76,6 +80,9 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.keyboard.press("1")
     page.wait_for_selector(".queue .mark")
     yield "an answer, until the next question"
+    page.wait_for_selector(".choices button")
+    settle(page)
+    yield "then its suggestions, and the pause"
     page.click("#undo")
     page.wait_for_selector(".queue .mark", state="detached")
     page.wait_for_selector(".excerpt[width]")
@@ -105,7 +112,7 @@ def measure(folder: Path) -> dict[str, str]:
     clocks: list[Callable[[], float]] = [time.perf_counter, cpu_s]
     figures = {}
     try:
-        with serving(folder) as url, chromium() as browser:
+        with serving(folder) as url, launched() as browser:
             page = browser.new_page(viewport={"width": 1360, "height": 900})
             page.set_default_timeout(_PATIENCE_MS)
             starts_s = [clock() for clock in clocks]

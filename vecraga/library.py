@@ -11,6 +11,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ from vecraga.results import (
     RemoveReport,
     Reproduction,
     Review,
+    ShownLabel,
     Track,
     TrainingReport,
     Transcription,
@@ -49,6 +51,7 @@ from vecraga.results import (
 from vecraga.state.labels import KINDS
 from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
 from vecraga.state.targets import as_paths, id_of
+from vecraga.store.commits import locked
 from vecraga.store.manifest import holds_library
 
 type Paths = PathLike | Iterable[PathLike]
@@ -326,7 +329,7 @@ class Library:
         return picture
 
     def leave_group(self, group: int, recording: PathLike, start_s: float) -> None:
-        """Take a member out of its group, so that naming the group does not label it."""
+        """Take a member out of its group, so that it does not have the group's name, now or later."""
         from vecraga.operations.groups import leave_group
 
         leave_group(self.require(), group, id_of(self.state(), recording), start_s)
@@ -692,6 +695,20 @@ class Library:
         return reproduce_thesis(self._updated_state(), on_progress)
 
     # History and repair
+
+    def revision(self) -> int:
+        """A number that grows with every change. It is quick enough to poll."""
+        return self.state().snapshot.manifest.row_count("operations")
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Inside this block only this thread can change the library, so what it has checked stays true."""
+        return locked(self.require())
+
+    def labels(self, recordings: Iterable[str]) -> dict[str, builtins.list[ShownLabel]]:
+        """The labels in force on the recordings with these ids."""
+        from vecraga.operations.history import labels_in_force
+
+        return labels_in_force(self.state(), set(recordings))
 
     def history(self) -> builtins.list[HistoryEntry]:
         """Every operation that changed the library, oldest first."""

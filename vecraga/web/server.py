@@ -14,11 +14,14 @@ from werkzeug.exceptions import HTTPException
 
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.library import Library
+from vecraga.web.changes import changes
 from vecraga.web.guard import Guard
 from vecraga.web.routes import routes
 
 MAX_UPLOAD_BYTES = 2 << 30
 """Three hours of CD-quality WAV."""
+_STATIC_CACHED_S = 3600
+"""The page's own files cannot go stale, as each start gives them a new address."""
 
 
 class _Json(DefaultJSONProvider):
@@ -35,9 +38,11 @@ def create_app(library: Library, token: str) -> Flask:
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__)
     app.config.update(LIBRARY=library, MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES)
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = _STATIC_CACHED_S
     app.json = _Json(app)
     app.wsgi_app = Guard(app.wsgi_app, token)  # type: ignore[method-assign]
-    app.register_blueprint(routes, url_prefix="/api")
+    for blueprint in (routes, changes):
+        app.register_blueprint(blueprint, url_prefix="/api")
 
     @app.get("/")
     def page() -> Response:
