@@ -168,12 +168,17 @@ def main() -> None:
         rows += [[f"thesis, {method}", *(x for one in thesis for x in one[method])] for method in thesis[0]]
     print_table("Accuracy, five folds by song", header, rows)
     harder = [("pop", "by album"), *((name, "one song each") for name in SINGER_SETS)]
-    print_table("Harder splits", ["Set", "Split", "Window", "Song"], [[*h, *accuracy(*h)] for h in harder])
+    print_table(
+        "Harder splits",
+        ["Set", "Split", "Window", "Song", "Window, outside the library", "Song, outside the library"],
+        [[*each, *accuracy(*each), *accuracy(*each, in_library=False)] for each in harder],
+    )
     print_table(
         "Strangers, per song",
         [
             "Set",
             "Labelled",
+            "In the library",
             "AUROC",
             "Named rightly",
             "Named wrongly",
@@ -181,8 +186,9 @@ def main() -> None:
             "Calibration error",
         ],
         [
-            [name, label, *with_strangers(name, how, singers_known=singers)]
-            for name in ("pop", "karaoke")
+            [name, label, inside, *with_strangers(name, how, singers_known=singers, in_library=inside)]
+            for name in ("pop", "karaoke", "alapana")
+            for inside in (True, False)
             for label, how, singers in [
                 ("four folds", "by song", None),
                 ("one song each", "one song each", None),

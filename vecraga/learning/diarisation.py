@@ -10,6 +10,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span, spans_between
 from vecraga.learning.classifier import PassageBatch, SingerAnswer
+from vecraga.learning.neighbours import nearest
 from vecraga.learning.singers import SHORTLIST, SingerClassifier
 from vecraga.numerics import principal_axes, runs, sum_by, unit, viterbi
 from vecraga.voice.embedding import seconds_in_rows
@@ -17,11 +18,13 @@ from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
 
 MOST_VOICES = 12
-_MAYBE_TWO_VOICES, _TWO_VOICES = 0.8, 0.5
+_MAYBE_TWO_VOICES, _TWO_VOICES = 0.9, 0.42
 """Likenesses below which two parts are different voices: if they seem to be two known singers, and anyhow."""
 _LEAST_VOICE_S = 10
-_NATS_PER_COSINE = 12
+_NATS_PER_COSINE = 18
 _CHANGE_NATS = 1.5
+_SINGER_S = 200
+"""A labelled singer's mean counts as this much singing, times its cosine to the voice."""
 _SNAP_S = 1.5
 """Singers mostly take over in a pause, so a change this near to one moves there."""
 _ROWS_PER_WINDOW = 3
@@ -46,11 +49,17 @@ class _Rows:
     statistics: np.ndarray
     vectors: np.ndarray
     """In the library's voice space."""
+    singers: np.ndarray
+    """The means of the labelled singers there."""
 
     def scores(self, voices: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The cosine [rows, voices] to the mean of each voice's other rows. `voices` has one number a row."""
         weighted = self.vectors[rows] * self.seconds[rows, None]
         sums = sum_by(weighted, voices, voices.max() + 1)
+        if len(self.singers):
+            # A voice is known from few rows and one backing. The labelled singer most like it steadies it.
+            likeness, closest = nearest(unit(sums), self.singers, 1)
+            sums += _SINGER_S * np.maximum(likeness, 0) * self.singers[closest[:, 0]]
         cosines = self.vectors[rows] @ unit(sums).T
         cosines[range(len(rows)), voices] = (self.vectors[rows] * unit(sums[voices] - weighted)).sum(axis=1)
         return cosines
@@ -108,14 +117,14 @@ def find_turns(
     if not len(numbers := np.flatnonzero(seconds > 0)):
         return [Turn(segment) for segment in segments]
     raw = statistics[numbers].astype(np.float32)
-    rows = _Rows(
-        numbers, seconds[numbers], raw, classifier.space.project(unit(raw)) if classifier.space else unit(raw)
-    )
+    vectors = classifier.space.project(unit(raw)) if classifier.space else unit(raw)
+    means = classifier.singers.means if classifier.singers else vectors[:0]
+    rows = _Rows(numbers, seconds[numbers], raw, vectors, means)
 
     def answers(voices: Sequence[np.ndarray]) -> list[SingerAnswer]:
         return classifier.predict(rows.passages(voices, performance), top=SHORTLIST)
 
-    parts = _split(rows, np.arange(len(numbers)), classifier)
+    parts = _split(rows, np.arange(len(numbers)))
     is_duet = any(len(names) > 1 for _, names in credits)
     voices = np.zeros(len(numbers), int)
     for voice, own in enumerate(_merged(rows, parts, answers(parts), is_duet=is_duet)):
@@ -129,18 +138,18 @@ def find_turns(
     return _turns(segments, _changes(rows, voices, sung), names, credits)
 
 
-def _split(rows: _Rows, own: np.ndarray, classifier: SingerClassifier) -> list[np.ndarray]:
+def _split(rows: _Rows, own: np.ndarray) -> list[np.ndarray]:
     """Halve the rows again and again, wherever the halves may be two voices."""
     parts, finished = [own], list[np.ndarray]()
     while parts and len(parts) + len(finished) < MOST_VOICES:
         part = parts.pop(0)
-        halves = _halves(rows, part, classifier)
+        halves = _halves(rows, part)
         parts += halves
         finished += [] if halves else [part]
     return parts + finished
 
 
-def _halves(rows: _Rows, part: np.ndarray, classifier: SingerClassifier) -> list[np.ndarray]:
+def _halves(rows: _Rows, part: np.ndarray) -> list[np.ndarray]:
     """The least alike of a few tries: along the ways in which the rows vary most, and between two known singers."""
     if len(part) < 4:
         return []
@@ -149,8 +158,7 @@ def _halves(rows: _Rows, part: np.ndarray, classifier: SingerClassifier) -> list
     )
     # A voice lasts for several rows, and noise does not.
     starts = list((centred @ principal_axes(centred[1:] + centred[:-1], 2)).T)
-    if classifier.singers and len(classifier.names) > 1:
-        means = classifier.singers.means
+    if len(means := rows.singers) > 1:
         second, first = np.argsort(means @ rows.vectors[part].sum(axis=0))[-2:]
         starts.append(centred @ (means[first] - means[second]))
     best, found = _MAYBE_TWO_VOICES, []
