@@ -53,7 +53,7 @@ def _random_library(
 
 def _in_one_setting(songs: list[EmbeddedSong], random: np.random.Generator) -> list[EmbeddedSong]:
     """As if all shared a style or a studio that the voice model does not know, which makes strangers alike."""
-    shared = unit(random.normal(size=songs[0].vectors.shape[1])) * random.uniform(0.3, 0.9)
+    shared = unit(random.normal(size=songs[0].vectors.shape[1:])) * random.uniform(0.3, 0.9)
     return [replace(sung, vectors=unit(sung.vectors + shared).astype(np.float32)) for sung in songs]
 
 
