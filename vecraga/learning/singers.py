@@ -29,8 +29,8 @@ SHORTLIST = 20
 SURE = 0.8
 """The probability from which a singer is named."""
 _SURELY_UNKNOWN = 0.5
-RANKING_TERMS = slice(6, 18)
-"""Those of `SingerClassifier.evidence` that hold the cosines in the voice space."""
+RANKING_TERMS = slice(6, 24)
+"""Those of `SingerClassifier.evidence` that hold the cosines in the voice space, and the singer's crowding."""
 
 
 class Chosen(NamedTuple):
@@ -120,9 +120,9 @@ class SingerClassifier:
             1.0,
             cosines,
             np.take_along_axis(placed.neighbourhoods @ known.neighbourhoods.T, singers, axis=1),
+            known.crowding[singers],
             np.take_along_axis(passages.vectors @ known.plain_means.T, singers, axis=1),
             placed.crowding[:, None],
-            known.crowding[singers],
             known.likeness[singers],
             np.maximum(placed.crowding[:, None] - cosines, 0),
         )
