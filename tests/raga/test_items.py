@@ -5,8 +5,9 @@ import pytest
 from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, no_drone, rest, sing
 
 from vecraga.audio.spans import Span
-from vecraga.raga import items
+from vecraga.raga import cuts
 from vecraga.raga.contour import class_interval
+from vecraga.raga.cuts import Sound
 from vecraga.raga.embedding import DIM, embed
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
 from vecraga.raga.items import find_items
@@ -46,6 +47,33 @@ def test_vectors_follow_the_raga_and_not_the_key_or_octave():
 def test_a_ragamalika_is_cut_where_the_raga_changes():
     items = items_of(sing(MOHANAM, 93), sing(MAYAMALAVAGAULA, 71), sing(KALYANI, 120))
     assert [item.span.start_s for item in items] == pytest.approx([0, 93, 164], abs=12)
+
+
+def test_a_cut_lies_in_the_pause_and_short_pieces_keep_their_own_tonics():
+    parts = sing(MOHANAM, 40), rest(4), sing(KALYANI, 20, tonic_hz=170), rest(4), sing(MAYAMALAVAGAULA, 50)
+    items = items_of(*parts, sound=Sound(silences=[Span(40, 44), Span(64, 68)]))
+    assert [item.span.start_s for item in items] == pytest.approx([0, 42, 66], abs=0.5)
+    assert max(map(cents_apart, [item.tonic_hz for item in items], [146.8, 170, 146.8], strict=False)) < 20
+
+
+def test_an_announcement_goes_with_the_next_piece():
+    sound = Sound(silences=[Span(40, 46)], speech=[Span(46, 70)])
+    _, second = items_of(sing(MOHANAM, 40), rest(32), sing(MAYAMALAVAGAULA, 40), sound=sound)
+    assert second.span.start_s == pytest.approx(45, abs=0.5)
+
+
+def test_applause_within_a_raga_is_no_cut_unless_the_singer_and_the_drone_change():
+    cents = np.concatenate([sing(KALYANI, 296), rest(8), sing(KALYANI, 296, seed=1)])
+    drone, pause, voices = no_drone(cents), [Span(296, 304)], np.eye(2)
+    assert len(find_items(cents, drone, sound=Sound(pause))) == 1
+    drone[:10, 100:700:50], drone[10:, 120:700:50] = 20, 20
+    others = Sound(pause, voices=[(Span(0, 15), voices[0]), (Span(400, 415), voices[1])])
+    assert len(find_items(cents, drone, sound=others, tonics=[(Span(0, 600), 146.8)])) == 2
+
+
+def test_a_long_gap_is_cut_beside_the_music():
+    _, gap, _ = items_of(sing(MOHANAM, 43), rest(93), sing(KALYANI, 40))
+    assert gap.span == pytest.approx((44, 135), abs=1)
 
 
 def test_a_change_of_tonic_is_followed():
@@ -94,13 +122,13 @@ def test_a_corrected_tonic_holds_for_its_span_and_the_latest_wins():
 
 def test_the_raga_settles_a_doubtful_tonic(monkeypatch):
     doubtful = [TonicCandidate(146.8 * 2 ** (4 / 12), 0.6), TonicCandidate(146.8, 0.4)]
-    monkeypatch.setattr(items, "tonic_candidates", lambda *_, top: doubtful)
+    monkeypatch.setattr(cuts, "tonic_candidates", lambda *_, top: doubtful)
     assert items_of(sing(MAYAMALAVAGAULA, 60))[0].tonic_hz == 146.8
 
 
 def test_a_tonic_still_in_doubt_shows_its_runner_up(monkeypatch):
     doubtful = [TonicCandidate(146.8, 0.5), TonicCandidate(147.0, 0.5)]
-    monkeypatch.setattr(items, "tonic_candidates", lambda *_, top: doubtful)
+    monkeypatch.setattr(cuts, "tonic_candidates", lambda *_, top: doubtful)
     (item,) = items_of(sing(KALYANI, 60))
     assert {item.tonic_hz, item.runner_up_hz} == {146.8, 147.0}
     assert item.runner_up_vector.shape == (DIM,)

@@ -60,6 +60,18 @@ def fingerprint(cents: np.ndarray) -> np.ndarray:
     return np.where((steps > 0).mean(axis=1) >= 0.4, levels, 0).astype(np.uint8)
 
 
+def best_lag_frames(one: np.ndarray, other: np.ndarray) -> int:
+    """How many frames later than in `other` the audio that two contours share comes in `one`, if they share any."""
+    size = 1 << (len(one) + len(other)).bit_length()
+    # On a third of an octave, a pitch a semitone away no longer counts as a near match.
+    ours, theirs = (
+        (np.exp(2j * np.pi / 400 * cents) * (cents > 0)).astype(np.complex64) for cents in (one, other)
+    )
+    products = np.fft.fft(ours - ours.mean(), size) * np.fft.fft(theirs - theirs.mean(), size).conj()
+    lag = int(np.fft.ifft(products).real.argmax())
+    return lag if lag < len(one) else lag - size
+
+
 @cache
 def _shipped() -> Fingerprints:
     return Fingerprints(load_weights("raga")["fingerprints"])

@@ -1,56 +1,39 @@
 """Cutting a recording into items, each with one tonic and one raga.
 
-`find_items` cuts at long gaps in the melody, then where the tonic changes, then where the raga changes.
+`find_items` cuts at long gaps in the melody, then between pieces (`cuts`), and then finds each piece's tonic.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from vecraga.audio.spans import BLOCK_S, Span, spans_between, tile
-from vecraga.numerics import at_most, unit, viterbi
-from vecraga.raga.contour import (
-    HOP_S,
-    class_interval,
-    cut,
-    has_melody,
-    hz_to_cents,
-    melodic_stretches,
-    melody_s,
-    voiced_s,
-)
+from vecraga.audio.spans import Span, spans_between, tile
+from vecraga.numerics import at_most
+from vecraga.raga.contour import HOP_S, has_melody, melodic_stretches, melody_s, voiced_s
+from vecraga.raga.cuts import Sound, candidates_in, chance_of, find_cuts
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, pool, shipped_embedder
 from vecraga.raga.evidence import gather_evidence
-from vecraga.raga.tonic import TonicCandidate, tonic_candidates
+from vecraga.raga.rests import trimmed
+from vecraga.raga.tonic import TonicCandidate
 from vecraga.runtime.networks import Network
 
-VERSION = "items-1"
-"""Raise it when a change here moves tonics or cuts, so that libraries are brought up to date."""
+VERSION = "items-2"
+"""Raise it when a change here or in `cuts` moves tonics or cuts, so that libraries are brought up to date."""
 RUNNER_UP_CHANCE = 0.1
 """An item is also embedded on its second tonic if that has at least this probability."""
+LEAST_ITEM_MELODY_S = 25
+"""Less melody than this says little of its own tonic."""
 _MIN_CORRECTED_SPAN_S = 3
 
 # Choosing the tonic
 RAGA_WEIGHT = 0.3
 """The weight of the raga model's tonic fit. Small, because the tonic model has used the same melody."""
-SAME_TONIC_CENTS = 40
+NEIGHBOUR_ODDS = 12.0
+"""How much likelier a tonic is for being the next or the previous piece's, if the singer and the drone stay."""
 _MIN_TONIC_PROBABILITY = 0.01
 _TONIC_FIT_WINDOWS = 16
-_TONIC_CHANGE_COST_NATS = 9.0
-_TONIC_PROBABILITY_FLOOR = 0.02
-_TONIC_CHANGE_SEARCH_S = 75
-
-# Cutting where the raga changes
-PIECE_S = 10
-LEAST_ITEM_MELODY_S = 25
-CUT_COST_S = 12.0
-SAME_RAGA = 0.76
-"""Neighbouring sections are joined from this cosine, after correcting for their length."""
-NOISE_S = 28.0
-"""In an embedding of this much melody, noise and signal are about equal."""
-_MAX_SECTION_PIECES = 360
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +67,24 @@ def find_items(
     *,
     tonics: Sequence[tuple[Span, float]] = (),
     embedder: RagaEmbedder | None = None,
+    sound: Sound | None = None,
 ) -> list[WindowedItem]:
     """Items that tile the recording. `tonics` are a person's corrections, in Hz; later ones win."""
-    embedder = embedder or shipped_embedder()
+    embedder, sound = embedder or shipped_embedder(), sound or Sound()
     items = []
     for span, given_hz in _corrected_spans(len(cents) * HOP_S, tonics):
         given = [TonicCandidate(given_hz, 1.0)] if given_hz else []
-        stretches = melodic_stretches(cents, span)
+        stretches = [trimmed(cents, stretch, span) for stretch in melodic_stretches(cents, span)]
         edges_s = sorted({*span, *(edge_s for stretch in stretches for edge_s in stretch)})
         for stretch in spans_between(edges_s) or [span]:
             if stretch not in stretches:
                 items.append(_without_melody(stretch, given))
                 continue
-            sections = [(stretch, given)] if given else _sections_with_tonics(cents, drone, stretch, embedder)
-            for section, choices in sections:
-                parts = raga_sections(cents, choices[0].hz, section, embedder) if choices else [section]
-                items += [_item(cents, part, choices, embedder) for part in parts]
+            cuts = find_cuts(cents, drone, stretch, sound, embedder, given_hz)
+            pieces = spans_between([stretch.start_s, *(each.time_s for each in cuts), stretch.end_s])
+            own = [given or choose_tonic(cents, drone, piece, embedder) for piece in pieces]
+            choices = _with_neighbours(own, [each.sound_change for each in cuts])
+            items += [_item(cents, *piece, embedder) for piece in zip(pieces, choices, strict=True)]
     return items
 
 
@@ -116,49 +101,19 @@ def choose_tonic(
     cents: np.ndarray, drone: np.ndarray, span: Span, embedder: RagaEmbedder
 ) -> list[TonicCandidate]:
     """The likely tonics, best first. A candidate gains if the melody resembles some raga on that tonic."""
-    candidates = _candidates(cents, drone, span, top=4)
+    candidates = candidates_in(cents, drone, span, top=4)
     candidates = candidates[:1] + [
         other for other in candidates[1:] if other.probability >= _MIN_TONIC_PROBABILITY
     ]
-    chances = np.array([candidate.probability for candidate in candidates])
-    if len(candidates) > 1:
-        windows = tile(span, WINDOW_S)
-        fullest_s = max(voiced_s(cents, window) for window in windows)
-        windows = at_most([w for w in windows if voiced_s(cents, w) >= fullest_s / 3], _TONIC_FIT_WINDOWS)
-        weights = [voiced_s(cents, window) for window in windows]
-        window_fits = [embedder.tonic_fit(cents, candidate.hz, windows) for candidate in candidates]
-        fits = np.array([np.average(fit, weights=weights) for fit in window_fits])
-        odds = chances * np.exp(RAGA_WEIGHT * (fits - fits.max()))
-        chances = odds / odds.sum() * chances.sum()
-    return [TonicCandidate(candidates[row].hz, float(chances[row])) for row in np.argsort(-chances)]
-
-
-def tonic_sections(cents: np.ndarray, drone: np.ndarray, span: Span) -> list[Span]:
-    """`span`, cut at each lasting change of tonic."""
-    blocks = tile(span, BLOCK_S)
-    if len(blocks) < 4:
-        return [span]
-    path = viterbi(
-        np.array([_tonic_log_probabilities(cents, drone, block) for block in blocks]), _TONIC_CHANGE_COST_NATS
-    )
-    edges_s = [span.start_s, *(blocks[row + 1].start_s for row in np.flatnonzero(np.diff(path))), span.end_s]
-    for row in range(1, len(edges_s) - 1):
-        edges_s[row] = _exact_change_s(cents, *edges_s[row - 1 : row + 2])
-    return spans_between(edges_s)
-
-
-def raga_sections(cents: np.ndarray, tonic_hz: float, span: Span, embedder: RagaEmbedder) -> list[Span]:
-    """`span`, cut where the raga changes. The first pass over-segments, and the second joins similar neighbours."""
-    pieces = tile(span, PIECE_S)
-    seconds = np.array([melody_s(cents, piece) for piece in pieces])
-    if seconds.sum() < 2 * LEAST_ITEM_MELODY_S:
-        return [span]
-    weighted = embedder.embed(cents, tonic_hz, pieces) * seconds[:, None]
-    sums = np.cumsum(np.pad(weighted, ((1, 0), (0, 0))), axis=0)
-    elapsed_s = np.cumsum(np.pad(seconds, (1, 0)))
-    edges = _join_alike(_best_partition(sums, elapsed_s), sums, elapsed_s)
-    cuts_s = [_nearest_rest_s(cents, pieces[edge].start_s) for edge in edges[1:-1]]
-    return spans_between([span.start_s, *cuts_s, span.end_s])
+    if len(candidates) < 2:
+        return candidates
+    windows = tile(span, WINDOW_S)
+    fullest_s = max(voiced_s(cents, window) for window in windows)
+    windows = at_most([w for w in windows if voiced_s(cents, w) >= fullest_s / 3], _TONIC_FIT_WINDOWS)
+    weights = [voiced_s(cents, window) for window in windows]
+    window_fits = [embedder.tonic_fit(cents, candidate.hz, windows) for candidate in candidates]
+    fits = np.array([np.average(fit, weights=weights) for fit in window_fits])
+    return _reweighted(candidates, np.exp(RAGA_WEIGHT * (fits - fits.max())))
 
 
 def _corrected_spans(
@@ -179,28 +134,29 @@ def _corrected_spans(
         yield Span(parts[0].start_s, parts[-1].end_s), hz
 
 
-def _sections_with_tonics(
-    cents: np.ndarray, drone: np.ndarray, span: Span, embedder: RagaEmbedder
-) -> list[tuple[Span, list[TonicCandidate]]]:
-    """Sections of one tonic each. Neighbours are joined where one tonic is likely enough for both."""
-    sections: list[tuple[Span, list[TonicCandidate]]] = []
-    for section in tonic_sections(cents, drone, span):
-        choices = choose_tonic(cents, drone, section, embedder)
-        while sections and _may_share_a_tonic(sections[-1][1], choices):
-            section = Span(sections.pop()[0].start_s, section.end_s)
-            choices = choose_tonic(cents, drone, section, embedder)
-        sections.append((section, choices))
-    return sections
+def _with_neighbours(
+    own: list[list[TonicCandidate]], sound_changes: list[float]
+) -> list[list[TonicCandidate]]:
+    """Each piece's own tonics, weighed again: performers keep theirs, so the pieces around it can settle a doubt."""
+
+    def passed_on(pieces: list[list[TonicCandidate]], changes: list[float]) -> list[np.ndarray]:
+        """For each candidate, its odds given all the pieces before it."""
+        odds = [np.ones(len(pieces[0]))]
+        for (before, after), change in zip(pairwise(pieces), changes, strict=True):
+            known = _reweighted(before, odds[-1])
+            support = [chance_of(each.hz, known) for each in after]
+            odds.append(1 + NEIGHBOUR_ODDS * (1 - change) * np.array(support))
+        return odds
+
+    forwards, backwards = passed_on(own, sound_changes), passed_on(own[::-1], sound_changes[::-1])[::-1]
+    return list(map(_reweighted, own, map(np.multiply, forwards, backwards, strict=False), strict=True))
 
 
-def _may_share_a_tonic(before: list[TonicCandidate], after: list[TonicCandidate]) -> bool:
-    chance = sum(
-        one.probability * other.probability
-        for one in before
-        for other in after
-        if abs(class_interval(hz_to_cents(one.hz) - hz_to_cents(other.hz))) < SAME_TONIC_CENTS
-    )
-    return not before or not after or chance > 0.02
+def _reweighted(candidates: list[TonicCandidate], odds: np.ndarray) -> list[TonicCandidate]:
+    """Best first, with the same total probability."""
+    before = np.array([candidate.probability for candidate in candidates])
+    chances = before * odds * (before.sum() / max(before @ odds, 1e-30))
+    return [TonicCandidate(candidates[row].hz, float(chances[row])) for row in np.argsort(-chances)]
 
 
 def _item(
@@ -236,70 +192,3 @@ def _without_melody(span: Span, given: list[TonicCandidate]) -> WindowedItem:
     return WindowedItem(
         span, tonic_hz, float(bool(given)), None, 0.0, None, None, [], np.zeros((0, DIM), np.float32)
     )
-
-
-def _candidates(cents: np.ndarray, drone: np.ndarray, span: Span, *, top: int) -> list[TonicCandidate]:
-    first = min(round(span.start_s / BLOCK_S), len(drone) - 1)
-    blocks = drone[first : max(first + 1, round(span.end_s / BLOCK_S))]
-    return tonic_candidates(cut(cents, span), blocks, top=top)
-
-
-def _tonic_log_probabilities(cents: np.ndarray, drone: np.ndarray, block: Span) -> np.ndarray:
-    """For each of 120 pitch classes as the tonic. Scaled towards zero in a block with little melody."""
-    chances = np.full(120, _TONIC_PROBABILITY_FLOOR)
-    for candidate in _candidates(cents, drone, block, top=5):
-        apart = class_interval(np.arange(0, 1200, 10) - hz_to_cents(candidate.hz))
-        chances += candidate.probability * np.exp(-0.5 * (apart / 25) ** 2)
-    return np.log(chances) * min(1, voiced_s(cents, block) / 12)
-
-
-def _exact_change_s(cents: np.ndarray, start_s: float, rough_s: float, end_s: float) -> float:
-    """The time near `rough_s` that best separates the two sections' pitch-class distributions."""
-    log_shares = []
-    for section in (Span(start_s, rough_s), Span(rough_s, end_s)):
-        part = cut(cents, section)
-        counts = np.bincount(part[part > 0] // 20 % 60, minlength=60) + 1
-        log_shares.append(np.log(counts / counts.sum() + 0.002))
-    earliest_s = max(rough_s - _TONIC_CHANGE_SEARCH_S, (start_s + rough_s) / 2)
-    latest_s = min(rough_s + _TONIC_CHANGE_SEARCH_S, (rough_s + end_s) / 2)
-    near = Span(earliest_s, latest_s)
-    part = cut(cents, near)
-    lead = np.cumsum((log_shares[0] - log_shares[1])[part // 20 % 60] * (part > 0))
-    return near.start_s + float(np.flatnonzero(lead == lead.max()).mean()) * HOP_S
-
-
-def _best_partition(sums: np.ndarray, elapsed_s: np.ndarray) -> list[int]:
-    """The edges that maximise the total length of the sections' summed vectors, less a cost per section."""
-    best, previous = np.zeros(len(sums)), np.zeros(len(sums), int)
-    squares = np.square(sums).sum(axis=1)
-    for end in range(1, len(sums)):
-        starts = slice(max(0, end - _MAX_SECTION_PIECES), end)
-        lengths = np.sqrt(np.maximum(squares[end] + squares[starts] - 2 * sums[starts] @ sums[end], 0))
-        too_short = elapsed_s[end] - elapsed_s[starts] < LEAST_ITEM_MELODY_S
-        totals = best[starts] + lengths - CUT_COST_S - 1e3 * too_short
-        best[end], previous[end] = totals.max(), starts.start + totals.argmax()
-    edges = [len(sums) - 1]
-    while edges[-1]:
-        edges.append(int(previous[edges[-1]]))
-    return edges[::-1]
-
-
-def _join_alike(edges: list[int], sums: np.ndarray, elapsed_s: np.ndarray) -> list[int]:
-    while len(edges) > 2:
-        means, lengths_s = unit(np.diff(sums[edges], axis=0)), np.diff(elapsed_s[edges])
-        # A short section shows only part of its raga, which lowers its likeness to anything.
-        clarity = np.sqrt((lengths_s + 1) / (lengths_s + 1 + NOISE_S))
-        likeness = (means[:-1] * means[1:]).sum(axis=1) / (clarity[:-1] * clarity[1:])
-        if likeness.max() < SAME_RAGA:
-            break
-        del edges[likeness.argmax() + 1]
-    return edges
-
-
-def _nearest_rest_s(cents: np.ndarray, time_s: float) -> float:
-    """The middle of the longest rest within a piece's length."""
-    near = Span(time_s - PIECE_S, time_s + PIECE_S)
-    part = cut(cents, near)
-    bounds = np.concatenate([[0], np.flatnonzero(part), [len(part)]])
-    longest = np.diff(bounds).argmax()
-    return near.start_s + float(bounds[longest : longest + 2].mean()) * HOP_S

@@ -7,14 +7,17 @@ karaoke track or a bare vocal differs in sound.
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from vecraga.audio.spans import Span
 from vecraga.learning.neighbours import nearest
 from vecraga.numerics import unit
-from vecraga.raga.contour import HOP_S
+from vecraga.raga.contour import HOP_S, melody_s
 from vecraga.state.library_state import LibraryState, recordings_in
 from vecraga.state.records import Features, Recording
+from vecraga.voice.timeline import FRAME_S
 
 _MOST_LAG_S = 0.16
 """Codecs pad the start and the end differently."""
@@ -32,6 +35,18 @@ _SAME_CONFIDENCE = 0.55
 _SAME_SOUND = 0.1
 """The most that content features, each from -1 to 1, may differ on average. Lossy codecs move them by up to 0.04,
 and taking away the accompaniment by 0.17 or more."""
+_SAME_SOUND_SHIFTED = 0.12
+"""An excerpt is analysed in other blocks and frames, which moves them further."""
+_LEAST_SHARED_MELODY_S = 5
+_EDGE_PITCH_S = 2.0
+"""Shared audio reaches the end of a recording unless this much pitch disagrees on the way."""
+
+
+class Shared(NamedTuple):
+    span: Span
+    """In the first of two recordings."""
+    lag_s: float
+    """How much later it comes there than in the second."""
 
 
 def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
@@ -120,11 +135,43 @@ def is_same_audio(one: Features, other: Features) -> bool:
     confidences = _overlap(one.arrays["confidence"], other.arrays["confidence"], lag)
     if (has_pitch and agreement < _SAME_PITCH_SHARE) or _correlation(*confidences) < _SAME_CONFIDENCE:
         return False
-    if one.extractors["content_features"] != other.extractors["content_features"]:
-        # Two models' features cannot be compared.
+    if (difference := _sound_difference(one, other, Span(0.0, one.duration_s), 0.0)) is None:
         return bool(has_pitch) and agreement >= _SAME_BY_PITCH_ALONE
-    ours, theirs = _overlap(one.arrays["content_features"], other.arrays["content_features"])
-    return bool(np.abs(ours - theirs).mean() / 127 <= _SAME_SOUND)
+    return difference <= _SAME_SOUND
+
+
+def shared_audio(one: Features, other: Features, rough_lag_s: float) -> Shared | None:
+    """The longest passage that is the same audio in both, and comes about `rough_lag_s` later in `one`."""
+    cents, lag = (one.arrays["cents"], other.arrays["cents"]), round(rough_lag_s / HOP_S)
+    lag += pitch_agreement(*_overlap(*cents, lag))[0]
+    ours, theirs = _overlap(*cents, lag)
+    # An excerpt's frames may lie halfway between the original's, which matters in a quick gamaka.
+    nearby = (theirs, *((theirs + np.roll(theirs, step)) / 2 for step in (-1, 1)))
+    alike, pitched = np.any([_is_alike(ours, each) for each in nearby], axis=0), ours + theirs > 0
+    # The stretch in which frames that agree outnumber the others by most.
+    lead = np.cumsum(np.pad(2 * alike - pitched, (1, 0)))
+    stop = int((lead - np.minimum.accumulate(lead)).argmax())
+    start = int(lead[: stop + 1].argmin())
+    start *= bool(pitched[:start].sum() * HOP_S > _EDGE_PITCH_S)
+    stop = stop if pitched[stop:].sum() * HOP_S > _EDGE_PITCH_S else len(ours)
+    span = Span(start * HOP_S, stop * HOP_S).shifted(max(lag, 0) * HOP_S).within(Span(0.0, one.duration_s))
+    if (
+        alike[start:stop].sum() < _SAME_PITCH_SHARE * pitched[start:stop].sum()
+        or melody_s(cents[0], span) < _LEAST_SHARED_MELODY_S
+        or (_sound_difference(one, other, span, lag * HOP_S) or 0) > _SAME_SOUND_SHIFTED
+    ):
+        return None
+    return Shared(span, lag * HOP_S)
+
+
+def _sound_difference(one: Features, other: Features, span: Span, lag_s: float) -> float | None:
+    """Over `span` of `one`. None for pitch tracks, and for two models' features, which cannot be compared."""
+    name = "content_features"
+    if not one.has_audio or one.extractors[name] != other.extractors.get(name):
+        return None
+    rows = span.rows(FRAME_S)
+    ours, theirs = _overlap(one.arrays[name][rows], other.arrays[name], round(lag_s / FRAME_S) - rows.start)
+    return float(np.abs(ours - theirs).mean() / 127)
 
 
 def has_same_pitch(one: np.ndarray, other: np.ndarray) -> bool:
@@ -139,11 +186,14 @@ def pitch_agreement(one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
 
     def agreement(lag: int) -> float:
         ours, theirs = _overlap(one, other, lag)
-        alike = (ours > 0) & (np.abs(ours - theirs) <= _SAME_PITCH_CENTS)
-        return float(alike.sum() / max(1, int(np.count_nonzero(ours + theirs))))
+        return float(_is_alike(ours, theirs).sum() / max(1, int(np.count_nonzero(ours + theirs))))
 
     lag = max(sorted(range(-_LAG_FRAMES, _LAG_FRAMES + 1), key=abs), key=agreement)
     return lag, agreement(lag)
+
+
+def _is_alike(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return (ours > 0) & (np.abs(ours - theirs) <= _SAME_PITCH_CENTS)
 
 
 def _overlap(one: np.ndarray, other: np.ndarray, lag: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,141 @@
+"""`discover --of composition`: group the items that are renditions of one piece."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from vecraga.errors import UsageError
+from vecraga.learning.discovery import Options
+from vecraga.numerics import unit
+from vecraga.operations.groups import as_discovery
+from vecraga.raga.renditions import DIM
+from vecraga.results import LIKELY_RENDITION, Discovery
+from vecraga.state.groups import Run, item_state, save_run
+from vecraga.state.labels import human_label_over
+from vecraga.state.library_state import LibraryState
+from vecraga.state.passages import in_batches
+from vecraga.state.records import Item
+from vecraga.state.renditions import TITLE, best_matches
+from vecraga.state.similarity import Archive
+from vecraga.state.transaction import Transaction
+
+KIND = "composition"
+_MATCHES_PER_ITEM = 5
+_BATCH_S = 3 * 3600
+
+type Place = tuple[str, float]
+"""An item's recording and start."""
+
+
+def discover_compositions(
+    state: LibraryState, options: Options, on_progress: Callable[[str], None]
+) -> Discovery:
+    """Items that have a title take part too, and lend it to their groups."""
+    if options != Options(seed=options.seed):
+        raise UsageError(
+            "Compositions are grouped by aligning them, so --k, --method and --space do not apply."
+        )
+    items: dict[Place, Item] = {}
+    vectors, links, left_out = {}, {}, Counter[str]()
+    for place, item, vector, similarities in _compared(state, on_progress):
+        if vector is None:
+            left_out["too little melody"] += 1
+            continue
+        items[place], vectors[place] = item, vector
+        links |= {(place, other): similarity for other, similarity in similarities.items()}
+    groups = group_linked(links)
+    closest: dict[Place, float] = defaultdict(float)
+    group_of = {place: number for number, members in enumerate(groups) for place in members}
+    for (one, other), similarity in links.items():
+        if group_of.get(one, -1) == group_of.get(other):
+            closest[one], closest[other] = max(closest[one], similarity), max(closest[other], similarity)
+    groups = [sorted(members, key=lambda place: -closest[place]) for members in groups]
+    order = [*(place for members in groups for place in members), *sorted(items.keys() - group_of.keys())]
+    labels = state.labels(kind=TITLE)
+
+    def description(members: list[Place]) -> dict[str, Any]:
+        given = (human_label_over(labels.get(place[0], []), TITLE, items[place].span) for place in members)
+        titles = Counter(label.text for label in given if label)
+        return {
+            "nearest": titles.most_common(1)[0][0] if titles else None,
+            "nearest_key": None,
+            "probability": float(np.mean([closest[place] for place in members])) if titles else None,
+            "new": not titles,
+            "svaras": [],
+            "typical": [],
+        }
+
+    run = Run(
+        {"of": KIND, "method": "alignment", "seed": options.seed, "left_out": dict(left_out)},
+        np.array([id_ for id_, _ in order], bytes),
+        np.array([item_state(items[place], "raga") for place in order], np.float64).reshape(-1, 3),
+        np.array([group_of.get(place, -1) for place in order], np.int32),
+        np.array([closest[place] for place in order], np.float32),
+        list(map(description, groups)),
+    )
+    # On the map, a group's members are drawn together.
+    middles = {
+        place: mean
+        for own in groups
+        for mean in [np.mean([vectors[p] for p in own], axis=0)]
+        for place in own
+    }
+    mapped = np.array([vectors[place] + 3 * middles.get(place, vectors[place]) for place in order]).reshape(
+        -1, DIM
+    )
+    with Transaction(state.folder, "discover").commit() as transaction:
+        run = save_run(transaction, run, unit(mapped))
+        transaction.summary = f"{len(groups)} group(s) by {KIND} among {len(items)} item(s)"
+    return as_discovery(state, run)
+
+
+def group_linked[T: (Place, str)](links: dict[tuple[T, T], float]) -> list[list[T]]:
+    """Groups of two or more, the largest first, from the similarity of each item to its best matches.
+
+    Two groups join only if they have a link for each member of the smaller, so that one false match does not
+    join two compositions.
+    """
+    likely = [
+        pair
+        for pair in sorted(links, key=lambda pair: (-links[pair], pair))
+        if links[pair] >= LIKELY_RENDITION
+    ]
+    neighbours: dict[T, set[T]] = defaultdict(set)
+    for one, other in likely:
+        neighbours[one].add(other)
+        neighbours[other].add(one)
+    group_of = {member: {member} for member in neighbours}
+    for one, other in likely * 2:  # groups that have grown may now have enough links
+        smaller, larger = sorted((group_of[one], group_of[other]), key=len)
+        if smaller is not larger and sum(len(neighbours[each] & larger) for each in smaller) >= len(smaller):
+            larger |= smaller
+            group_of |= dict.fromkeys(smaller, larger)
+    distinct = {id(group): group for group in group_of.values()}.values()
+    return sorted(map(sorted, distinct), key=lambda members: (-len(members), members))
+
+
+def _compared(
+    state: LibraryState, on_progress: Callable[[str], None]
+) -> Iterator[tuple[Place, Item, np.ndarray | None, dict[Place, float]]]:
+    """Each item, the mean of its windows, and its similarity to its best matches."""
+    archive, done = Archive(state, "rendition"), 0
+    for batch in in_batches(state.recordings().values(), _BATCH_S):
+        items, windows = state.items(batch), state.windows(batch, "rendition")
+        for recording, cents in zip(batch, state.contours(batch), strict=True):
+            on_progress(f"Comparing melodies: {done}/{len(state.present)} recordings")
+            own, done = windows.get(recording.id), done + 1
+            for item in items[recording.id]:
+                place = (recording.id, item.span.start_s)
+                if own is None or not (inside := own.share_in(item.span) > 0.5).any():
+                    yield place, item, None, {}
+                    continue
+                rows = recording.placements["rendition"].rows
+                archive.allowed[rows.start : rows.stop] = False
+                matches = best_matches(state, archive, cents, item, top=_MATCHES_PER_ITEM)
+                archive.allowed[rows.start : rows.stop] = True
+                similarities = {
+                    (each.recording.id, each.item.span.start_s): each.similarity for each in matches
+                }
+                yield place, item, unit(own.vectors[inside].sum(axis=0)), similarities
