@@ -7,10 +7,10 @@ from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, no_drone, rest, sin
 from vecraga.audio.spans import Span
 from vecraga.raga import cuts
 from vecraga.raga.contour import class_interval
-from vecraga.raga.cuts import Sound
 from vecraga.raga.embedding import DIM, embed
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
 from vecraga.raga.items import find_items
+from vecraga.raga.rests import Sound
 from vecraga.raga.tonic import TonicCandidate
 
 
@@ -54,6 +54,12 @@ def test_a_cut_lies_in_the_pause_and_short_pieces_keep_their_own_tonics():
     items = items_of(*parts, sound=Sound(silences=[Span(40, 44), Span(64, 68)]))
     assert [item.span.start_s for item in items] == pytest.approx([0, 42, 66], abs=0.5)
     assert max(map(cents_apart, [item.tonic_hz for item in items], [146.8, 170, 146.8], strict=False)) < 20
+
+
+def test_a_cut_lies_where_only_the_drone_is_plucked():
+    plucks = np.tile(np.repeat([2900, 3600, 0], [40, 40, 20]), 5).astype(np.int16)
+    _, second = items_of(sing(MOHANAM, 40), plucks, sing(KALYANI, 40), sound=Sound(lulls=[Span(40, 50)]))
+    assert second.span.start_s == pytest.approx(45, abs=0.5)
 
 
 def test_an_announcement_goes_with_the_next_piece():

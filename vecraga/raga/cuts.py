@@ -6,8 +6,6 @@ will do at a pause, and a smaller one still if the singer or the drone changes t
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +16,7 @@ from vecraga.audio.spans import BLOCK_S, Span, spans_between
 from vecraga.numerics import unit, viterbi
 from vecraga.raga.contour import class_interval, cut, hz_to_cents, melody_s, voiced_s
 from vecraga.raga.embedding import DIM, RagaEmbedder
-from vecraga.raga.rests import PASSAGE_S, main_rests
+from vecraga.raga.rests import PASSAGE_S, Sound, main_rests
 from vecraga.raga.tonic import TonicCandidate, tonic_candidates
 
 SAME_TONIC_CENTS = 40
@@ -38,7 +36,7 @@ _SAME_EMBEDDING_CENTS = 15
 CUT_FROM = 0.21
 TONIC_WEIGHT = 0.2
 PAUSE_WEIGHT = 0.08
-VOICE_WEIGHT = 0.12
+VOICE_WEIGHT = 0.08
 """Not enough by itself, because singers take turns within a piece."""
 DRONE_WEIGHT = 0.15
 UNEVEN_WEIGHT = 0.22
@@ -48,21 +46,11 @@ NOISE_AT_A_PAUSE_S = 18.0
 """Less, because that edge was not picked for being where the two sides differ most."""
 _COMPARED_S = 400
 _SURE_TONIC_S = 120
-_FULL_PAUSE_S = 2.5
+_FULL_PAUSE_S = 3.0
 _VOICE_DIFFERENCES = (0.35, 0.65)
 """Up to the first it is one singer, and from the second two."""
 _DRONE_DIFFERENCES = (0.2, 0.5)
 _CLEAR_DRONE_DB = 60
-
-
-@dataclass(frozen=True, eq=False)
-class Sound:
-    """What is known of a recording beside its melody and drone. Applause counts as silence."""
-
-    silences: Sequence[Span] = ()
-    speech: Sequence[Span] = ()
-    voices: Sequence[tuple[Span, np.ndarray]] = ()
-    """Sung windows, with their voice vectors."""
 
 
 class Cut(NamedTuple):
@@ -128,7 +116,7 @@ class _Passages:
     ) -> None:
         self._cents, self._drone, self._sound, self._embedder = cents, drone, sound, embedder
         self._given = [TonicCandidate(tonic_hz, 1.0)] if tonic_hz else []
-        self.rests = main_rests(cents, span, sound.silences, sound.speech)
+        self.rests = main_rests(cents, span, sound)
         self._spans = spans_between(rest.cut_s for rest in self.rests)
         self._seconds = np.array([melody_s(cents, each) for each in self._spans])
         self._elapsed_s = np.cumsum(np.pad(self._seconds, (1, 0)))
@@ -149,7 +137,8 @@ class _Passages:
         """How much speaks for a cut at `edge`, between these two sections."""
         rest, (start, stop) = self.rests[edge], self._around(start, edge, stop)
         lengths_s = np.diff(self._elapsed_s[[start, edge, stop]])
-        if lengths_s.min() < (LEAST_MELODY_AT_A_PAUSE_S if rest.is_pause else LEAST_MELODY_S):
+        is_break = rest.is_pause and rest.duration_s >= _FULL_PAUSE_S
+        if lengths_s.min() < (LEAST_MELODY_AT_A_PAUSE_S if is_break else LEAST_MELODY_S):
             return self._gains_s[edge] - 1e3
         cosines = [
             unit(vectors[: edge - start].sum(axis=0)) @ unit(vectors[edge - start :].sum(axis=0))
@@ -176,8 +165,10 @@ class _Passages:
         return _voice_change(self._sound, *sides), _drone_change(self._drone, *sides)
 
     def settle(self, edges: list[int]) -> None:
-        """Move each inner edge to the rest that best parts its two sections."""
+        """Move each inner edge to the rest that best parts its two sections, unless it is in a clear pause."""
         for row in range(1, len(edges) - 1):
+            if self.rests[edges[row]].pause_s >= _FULL_PAUSE_S:
+                continue
             start, stop = self._around(*edges[row - 1 : row + 2])
             totals = self._gains_s[start + 1 : stop].copy()
             for vectors in self._on_both_tonics(start, edges[row], stop):

@@ -12,10 +12,10 @@ import numpy as np
 from vecraga.audio.spans import Span, spans_between, tile
 from vecraga.numerics import at_most
 from vecraga.raga.contour import HOP_S, has_melody, melodic_stretches, melody_s, voiced_s
-from vecraga.raga.cuts import Sound, candidates_in, chance_of, find_cuts
+from vecraga.raga.cuts import candidates_in, chance_of, find_cuts
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, pool, shipped_embedder
 from vecraga.raga.evidence import gather_evidence
-from vecraga.raga.rests import trimmed
+from vecraga.raga.rests import Sound, trimmed
 from vecraga.raga.tonic import TonicCandidate
 from vecraga.runtime.networks import Network
 

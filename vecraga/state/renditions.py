@@ -1,6 +1,6 @@
 """Other renditions of an item's composition, and the title that they suggest for it.
 
-The index gives a shortlist, which is then aligned. The work for one item is bounded, whatever the library's size.
+The index gives a shortlist, which is then aligned. Only the index search grows with the library.
 """
 
 import math
@@ -28,7 +28,9 @@ TITLE = METADATA + "title"
 _LEAST_SIMILARITY = 0.01
 _SAME_AUDIO_FROM = 0.25
 """Less similar items are not compared frame by frame."""
-_PROBED_LINES = 64
+_PROBED_LINES = (20, 64)
+_LINES_TIMES_ROWS = 200_000_000
+"""Beyond about 3,500 hours fewer lines are probed, so that the search takes no longer."""
 _HITS_PER_PROBE = 48
 _READ_RECORDINGS = 40
 _ALIGNED_ITEMS = (14, 40)
@@ -109,7 +111,8 @@ def best_matches(
     if item.vector is None or not item.tonic_hz or not archive.row_count:
         return []
     own, tonics_hz = cut(cents, item.span), _tonics_hz(item)
-    probes = np.concatenate([probes_for(own, tonic_hz, _PROBED_LINES) for tonic_hz in tonics_hz], axis=1)
+    lines = int(np.clip(_LINES_TIMES_ROWS // archive.row_count, *_PROBED_LINES))
+    probes = np.concatenate([probes_for(own, tonic_hz, lines) for tonic_hz in tonics_hz], axis=1)
     listed = _shortlist(state, archive, probes)[: np.clip(2 * top, *_ALIGNED_ITEMS)] if probes.size else []
     if not listed:
         return []

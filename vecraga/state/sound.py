@@ -1,22 +1,33 @@
 """What the voice model tells the cutting of a recording: where it pauses, and how its singers sound."""
 
 from vecraga.audio.spans import Span
-from vecraga.raga.cuts import Sound
+from vecraga.raga.contour import has_melody
+from vecraga.raga.rests import Sound
 from vecraga.state.records import Features
 from vecraga.voice import thesis_features
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.timeline import Segment
 
+_LEAST_LULL_S = 4
+
 
 def sound_of(features: Features, timeline: list[Segment], span: Span) -> Sound:
-    """With times counted from the start of `span`."""
-    silences, speech = (
-        [part.span.shifted(-span.start_s) for part in timeline if part.content == content]
-        for content in ("silence", "speech")
+    """Within `span`, with times counted from its start. A pitch track has no sound."""
+    if not features.has_audio:
+        return Sound()
+    parts = [Segment(part.span.within(span), part.content) for part in timeline if part.span.overlap_s(span)]
+    silences, speech, played = (
+        [part.span for part in parts if part.content == content]
+        for content in ("silence", "speech", "instrumental")
     )
+    cents = features.arrays["cents"]
+    lulls = [each for each in played if each.duration_s >= _LEAST_LULL_S and not has_melody(cents, each)]
     # The thesis's features are not a space in which a fixed distance means another singer.
-    if not features.has_audio or thesis_features.VERSION in features.extractors["statistics"]:
-        return Sound(silences, speech)
-    windows, vectors = voice_windows(features.arrays["statistics"], timeline)
-    voices = zip((window.shifted(-span.start_s) for window in windows), vectors, strict=True)
-    return Sound(silences, speech, list(voices))
+    is_thesis = thesis_features.VERSION in features.extractors["statistics"]
+    windows, vectors = voice_windows(features.arrays["statistics"], [] if is_thesis else parts)
+
+    def shifted(spans: list[Span]) -> list[Span]:
+        return [each.shifted(-span.start_s) for each in spans]
+
+    voices = list(zip(shifted(windows), vectors, strict=True))
+    return Sound(shifted(silences), shifted(speech), shifted(lulls), voices)
