@@ -21,8 +21,7 @@ from vecraga.runtime.networks import cache_folder
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.library_state import LibraryState
 from vecraga.state.pipeline import Pipeline, features_of_contour
-from vecraga.state.renditions import best_matches
-from vecraga.state.similarity import Archive
+from vecraga.state.renditions import Asked, best_matches
 from vecraga.state.transaction import Transaction
 from vecraga.store.commits import create_library
 
@@ -59,9 +58,7 @@ def renditions_of(state: LibraryState, track: Track, leave_out: list[str]) -> di
     """The similarity of each track that is found for this one's main item, best first."""
     item = max(state.items(state.recordings([track.id]).values())[track.id], key=lambda each: each.melody_s)
     found: dict[str, float] = {}
-    for match in best_matches(
-        state, Archive(state, "rendition", leave_out=leave_out), track.cents, item, top=TOP
-    ):
+    for match in best_matches(state, Asked(track.cents, item, leave_out), top=TOP):
         found.setdefault(match.recording.id, match.similarity)
     return found
 
@@ -110,7 +107,6 @@ def main() -> None:
         "development": [track.raga < "n" for track in asked],
         "test": [track.raga >= "n" for track in asked],
         "outside kritis": [track.source != "kritis" for track in asked],
-        "outside kritis, test": [track.source != "kritis" and track.raga >= "n" for track in asked],
         "without varnams": [track.source != "varnam" for track in asked],
         "outside kritis, without varnams": [track.source not in ("kritis", "varnam") for track in asked],
     }

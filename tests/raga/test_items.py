@@ -58,7 +58,9 @@ def test_a_cut_lies_in_the_pause_and_short_pieces_keep_their_own_tonics():
 
 def test_a_cut_lies_where_only_the_drone_is_plucked():
     plucks = np.tile(np.repeat([2900, 3600, 0], [40, 40, 20]), 5).astype(np.int16)
-    _, second = items_of(sing(MOHANAM, 40), plucks, sing(KALYANI, 40), sound=Sound(lulls=[Span(40, 50)]))
+    _, second = items_of(
+        sing(MOHANAM, 40), plucks, sing(MAYAMALAVAGAULA, 40), sound=Sound(lulls=[Span(40, 50)])
+    )
     assert second.span.start_s == pytest.approx(45, abs=0.5)
 
 

@@ -16,14 +16,13 @@ from vecraga.state.groups import Run, item_state, save_run
 from vecraga.state.labels import human_label_over
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import in_batches
-from vecraga.state.records import Item
-from vecraga.state.renditions import TITLE, best_matches
-from vecraga.state.similarity import Archive
+from vecraga.state.records import NO_WINDOWS, Item
+from vecraga.state.renditions import TITLE, Asked, matches_of_each
 from vecraga.state.transaction import Transaction
 
 KIND = "composition"
 _MATCHES_PER_ITEM = 5
-_BATCH_S = 3 * 3600
+_BATCH_S = 2 * 3600
 
 type Place = tuple[str, float]
 """An item's recording and start."""
@@ -120,22 +119,23 @@ def _compared(
     state: LibraryState, on_progress: Callable[[str], None]
 ) -> Iterator[tuple[Place, Item, np.ndarray | None, dict[Place, float]]]:
     """Each item, the mean of its windows, and its similarity to its best matches."""
-    archive, done = Archive(state, "rendition"), 0
+    done = 0
     for batch in in_batches(state.recordings().values(), _BATCH_S):
+        on_progress(f"Comparing melodies: {done}/{len(state.present)} recordings")
         items, windows = state.items(batch), state.windows(batch, "rendition")
-        for recording, cents in zip(batch, state.contours(batch), strict=True):
-            on_progress(f"Comparing melodies: {done}/{len(state.present)} recordings")
-            own, done = windows.get(recording.id), done + 1
-            for item in items[recording.id]:
-                place = (recording.id, item.span.start_s)
-                if own is None or not (inside := own.share_in(item.span) > 0.5).any():
-                    yield place, item, None, {}
-                    continue
-                rows = recording.placements["rendition"].rows
-                archive.allowed[rows.start : rows.stop] = False
-                matches = best_matches(state, archive, cents, item, top=_MATCHES_PER_ITEM)
-                archive.allowed[rows.start : rows.stop] = True
-                similarities = {
-                    (each.recording.id, each.item.span.start_s): each.similarity for each in matches
-                }
-                yield place, item, unit(own.vectors[inside].sum(axis=0)), similarities
+        contours = dict(zip(items, state.contours(batch), strict=True))
+        owned = [(id_, item) for id_, own in items.items() for item in own]
+        asked = [Asked(contours[id_], item, [id_]) for id_, item in owned]
+        for (id_, item), matches in zip(
+            owned, matches_of_each(state, asked, top=_MATCHES_PER_ITEM), strict=True
+        ):
+            own = windows.get(id_, NO_WINDOWS)
+            inside = own.vectors[own.share_in(item.span) > 0.5]
+            similarities = {(each.recording.id, each.item.span.start_s): each.similarity for each in matches}
+            yield (
+                (id_, item.span.start_s),
+                item,
+                unit(inside.sum(axis=0)) if len(inside) else None,
+                similarities,
+            )
+        done += len(batch)

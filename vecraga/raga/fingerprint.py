@@ -1,4 +1,4 @@
-"""Contour fingerprints: recognising a performance that the shipped model was fitted on.
+"""Recognising a performance by its contour, such as one that the shipped model was fitted on.
 
 A fingerprint is the pitch class, twice a second. It survives another encoding, pitch tracker or excerpt.
 """

@@ -33,7 +33,7 @@ _RIVAL_RAGA_MARGIN = 0.12
 
 # The log odds of being one composition, from a logistic regression. `benchmarks/renditions.py` says on what.
 _LEAD_WEIGHT, _WHOLE_WEIGHT, _RAGA_WEIGHT, _LENGTH_WEIGHT = 31, 22, 10.4, -0.4
-_BIAS = -10.05
+_BIAS = -10.3
 """Set so that the odds are even where fewer than one item in ten finds a false rendition."""
 _SAME_RAGA = 0.85
 _LEAST_COUNTED_STEPS = 900
@@ -62,7 +62,7 @@ class Melody:
     def shuffled(self) -> np.ndarray:
         count = len(self.steps) // _SHUFFLED_STEPS
         phrases = self.steps[: count * _SHUFFLED_STEPS].reshape(count, _SHUFFLED_STEPS, -1)
-        return np.vstack(list(np.random.default_rng(0).permutation(phrases)))
+        return np.random.default_rng(0).permutation(phrases).reshape(-1, self.steps.shape[1])
 
 
 def matching_tonic(

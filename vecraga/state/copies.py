@@ -1,4 +1,4 @@
-"""Recognising the same audio in another encoding, from the stored features.
+"""Recognising the same audio in another encoding or an excerpt, from the stored features.
 
 Two encodings agree moment by moment, in their pitch and in their sound. Another take differs in pitch, and a
 karaoke track or a bare vocal differs in sound.

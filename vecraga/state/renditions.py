@@ -6,10 +6,13 @@ The index gives a shortlist, which is then aligned. Only the index search grows 
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import HOP_S, cut
@@ -18,6 +21,7 @@ from vecraga.raga.names import name_key
 from vecraga.raga.rendition_alignment import Melody, matching_tonic, similarities
 from vecraga.raga.renditions import probes_for, votes
 from vecraga.results import METADATA, ItemAnswer, Rendition, SuggestedTitle
+from vecraga.runtime.workers import core_count
 from vecraga.state.copies import shared_audio
 from vecraga.state.labels import human_label_over
 from vecraga.state.library_state import LibraryState
@@ -37,6 +41,14 @@ _ALIGNED_ITEMS = (14, 40)
 """The fewest and the most. Between them, twice as many as are asked for."""
 
 
+class Asked(NamedTuple):
+    cents: np.ndarray
+    """Of the whole recording."""
+    item: Item
+    leave_out: Collection[str]
+    """The recordings that are no answer, such as its own."""
+
+
 class Match(NamedTuple):
     recording: Recording
     item: Item
@@ -52,8 +64,9 @@ def find_renditions(
     leave_out: Collection[str] = (),
 ) -> list[Rendition]:
     """The `top` best in other recordings for each item of a recording, all together and best first."""
-    archive, cents = Archive(state, "rendition", leave_out=leave_out), features.arrays["cents"]
-    found = [best_matches(state, archive, cents, item, top=top) for item in items]
+    found = matches_of_each(
+        state, [Asked(features.arrays["cents"], item, leave_out) for item in items], top=top
+    )
     ids = {match.recording.id for matches in found for match in matches}
     paths, labels = state.paths(ids), state.labels(ids)
 
@@ -104,10 +117,16 @@ def suggest_title(renditions: Iterable[Rendition], raga: str | None = None) -> S
     return SuggestedTitle(best.title or "", their_raga, best.similarity, best.path, best.start_s, best.end_s)
 
 
-def best_matches(
-    state: LibraryState, archive: Archive, cents: np.ndarray, item: Item, *, top: int
-) -> list[Match]:
-    """The items in `archive` that are most likely to be this item's composition, best first."""
+def matches_of_each(state: LibraryState, asked: Sequence[Asked], *, top: int) -> list[list[Match]]:
+    """`best_matches` for several items, on all cores."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(partial(best_matches, state, top=top), asked))
+
+
+def best_matches(state: LibraryState, asked: Asked, *, top: int) -> list[Match]:
+    """The stored items that are most likely to be this item's composition, best first."""
+    cents, item, leave_out = asked
+    archive = Archive(state, "rendition", leave_out=leave_out)
     if item.vector is None or not item.tonic_hz or not archive.row_count:
         return []
     own, tonics_hz = cut(cents, item.span), _tonics_hz(item)
