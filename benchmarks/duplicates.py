@@ -47,7 +47,7 @@ def main() -> None:
         found, state = library.duplicates(), library.state()
         paths = state.paths()
         by_length = {Path(paths[id_]).stem for pair in state.originals.items() for id_ in pair}
-    places = {}
+    places: dict[str, float] = {}
     for each in found:
         names = Path(each.path).stem, Path(each.original).stem
         if names[0].split()[0] == names[1].split()[0]:

@@ -37,7 +37,8 @@ def discover_compositions(
             "Compositions are grouped by aligning them, so --k, --method and --space do not apply."
         )
     items: dict[Place, Item] = {}
-    vectors, links, left_out = {}, {}, Counter[str]()
+    links: dict[tuple[Place, Place], float] = {}
+    vectors, left_out = {}, Counter[str]()
     for place, item, vector, similarities in _compared(state, on_progress):
         if vector is None:
             left_out["too little melody"] += 1
