@@ -125,7 +125,10 @@ def _save_recordings(
 ) -> None:
     tables = transaction.before.pipeline.tables
     # For each placement: its table, its first row, and the rows of one recording.
-    placed = {"items": ("items", first_item, 1), "phrase": (tables["phrase"], 0, 0)}
+    placed = {
+        "items": ("items", first_item, 1),
+        **{kind: (tables[kind], 0, 0) for kind in ("phrase", "rendition")},
+    }
     for kind, window_s in _WINDOW_S.items():
         starts_s = np.tile(np.arange(0, SONG_S, window_s, dtype=float), len(numbers))
         windows = Windows(

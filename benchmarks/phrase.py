@@ -49,6 +49,7 @@ def build_library(folder: Path) -> LibraryState:
                 windows = {
                     "raga": NO_WINDOWS,
                     "voice": NO_WINDOWS,
+                    "rendition": NO_WINDOWS,
                     "phrase": Windows(*phrase_windows(track.cents)),
                 }
                 transaction.save_embeddings(recording, Embeddings([item], windows), Corrections())

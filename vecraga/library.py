@@ -21,6 +21,7 @@ from vecraga.results import (
     CheckReport,
     Contour,
     Discovery,
+    Duplicate,
     Entry,
     Evaluation,
     ExportReport,
@@ -288,7 +289,12 @@ class Library:
 
             picture_path(plot)
         options = Options(k, method, space, threshold, seed)
-        found = discover(self._updated_state(), of, options, only_new=only_new, tradition=tradition)
+        if of == "composition":
+            from vecraga.operations.compositions import discover_compositions
+
+            found = discover_compositions(self._updated_state(), options, self._on_update)
+        else:
+            found = discover(self._updated_state(), of, options, only_new=only_new, tradition=tradition)
         if plot and (found.clusters or found.ungrouped):
             self.draw_groups(plot)
         return found
@@ -438,6 +444,14 @@ class Library:
         return self.list_page(
             raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
         )[1]
+
+    def duplicates(self, **filters: Any) -> builtins.list[Duplicate]:
+        """The copies, re-encodings and excerpts that involve the recordings that pass the `filters` of `list`."""
+        from vecraga.operations.duplicates import duplicates
+        from vecraga.state.entries import matching
+
+        state = self._updated_state()
+        return duplicates(state, matching(state, **filters))
 
     def list_page(
         self, *, offset: int = 0, limit: int | None = None, **filters: Any

@@ -30,6 +30,7 @@ __all__ = [
     "ClusterScores",
     "Contour",
     "Discovery",
+    "Duplicate",
     "Entry",
     "Evaluation",
     "ExportReport",
@@ -57,6 +58,7 @@ __all__ = [
     "RagaList",
     "RecordingDetail",
     "RemoveReport",
+    "Rendition",
     "Review",
     "ReviewEntry",
     "RoundReport",
@@ -66,6 +68,7 @@ __all__ = [
     "SimilarPassage",
     "SingerAnswer",
     "SingerCandidate",
+    "SuggestedTitle",
     "Suggestion",
     "Svara",
     "TimelineSegment",
@@ -73,6 +76,8 @@ __all__ = [
     "Transcription",
 ]
 
+LIKELY_RENDITION = 0.5
+"""From this similarity, two items are taken to be one composition."""
 METADATA = "metadata:"
 """A sheet's other columns are labels of the kind `metadata:COLUMN`."""
 SOURCE_RANKS = {
@@ -224,6 +229,57 @@ class RunnerUp:
 
 
 @dataclass(frozen=True)
+class Rendition:
+    """An item of the library that may be the same composition as an item of the query."""
+
+    path: str
+    start_s: float
+    end_s: float
+    similarity: float
+    """From 0 to 1."""
+    same_audio: bool
+    """It is the very same performance."""
+    title: str | None
+    raga: str | None
+    """Its label."""
+    query_start_s: float
+    query_end_s: float
+    recording: str
+
+    @property
+    def is_likely(self) -> bool:
+        return self.similarity >= LIKELY_RENDITION
+
+
+@dataclass(frozen=True)
+class SuggestedTitle:
+    """The title and raga that were given to an item's renditions, and the closest of those."""
+
+    title: str
+    raga: str | None
+    similarity: float
+    path: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """A span of a file that is also in its original: the longer recording, or else the larger file."""
+
+    kind: str
+    """copy, re-encoding, excerpt, or overlap where each has audio that the other lacks."""
+    path: str
+    start_s: float
+    end_s: float
+    original: str
+    original_start_s: float
+    original_end_s: float
+    recording: str
+    original_recording: str
+
+
+@dataclass(frozen=True)
 class ItemAnswer:
     start_s: float
     end_s: float
@@ -235,6 +291,7 @@ class ItemAnswer:
     singer: SingerAnswer
     svaras: dict[str, float]
     """Each svara's share of the melody."""
+    suggested_title: SuggestedTitle | None = None
 
 
 @dataclass(frozen=True)
@@ -269,6 +326,8 @@ class QueryResult:
     singer: SingerAnswer
     segments: list[TimelineSegment]
     similar: list[SimilarPassage]
+    renditions: list[Rendition]
+    """Best first."""
     items: list[ItemAnswer]
     tradition: str | None
     """The one that was assumed, if any."""

@@ -143,7 +143,7 @@ def test_the_map_puts_a_group_together(library):
     [
         (["--k", 7], 1, "only 6 item(s)"),
         (["--k", 0], 2, "1 or more"),
-        (["--of", "tala"], 2, "raga or of singer"),
+        (["--of", "tala"], 2, "of singer or of composition"),
         (["--method", "magic"], 2, "not a method"),
     ],
 )

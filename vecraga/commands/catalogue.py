@@ -17,6 +17,7 @@ from vecraga.commands.output import (
     tell,
     tonic_text,
 )
+from vecraga.commands.renditions import show_duplicates
 from vecraga.errors import UsageError
 from vecraga.notation import format_time
 
@@ -39,11 +40,24 @@ def list_items(
         bool | None, typer.Option("--labelled/--unlabelled", help="With or without a raga or singer label.")
     ] = None,
     search: Annotated[str | None, typer.Option(metavar="TEXT", help="In the path, tags or metadata.")] = None,
+    duplicates: Annotated[
+        bool, typer.Option("--duplicates", help="List copies and excerpts instead.")
+    ] = False,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
     """List every item with its labels, and its predicted raga, singer and tonic."""
 
+    if duplicates:
+        filters = {
+            "raga": raga,
+            "singer": singer,
+            "tradition": tradition,
+            "labelled": labelled,
+            "search": search,
+        }
+        show_duplicates(open_library(index).duplicates(**filters), as_json=as_json)
+        return
     entries = open_library(index).list(
         raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
     )

@@ -19,7 +19,7 @@ def discover(
     k: Annotated[
         int | None, typer.Option("--k", "-k", metavar="N", help="How many groups. Default: an estimate.")
     ] = None,
-    of: Annotated[str, typer.Option(metavar="KIND", help="raga or singer.")] = "raga",
+    of: Annotated[str, typer.Option(metavar="KIND", help="raga, singer or composition.")] = "raga",
     method: Method = "kmeans",
     space: Space = "neighbours",
     threshold: Annotated[
@@ -53,7 +53,7 @@ def discover(
     else:
         most = None if every else _LISTED_MEMBERS
         for group in found.clusters:
-            _show_group(group, most)
+            _show_group(group, most, of)
         if found.ungrouped:
             show("In no group", bold=True)
             show_table(_member_rows("Items", found.ungrouped, most), indent="  ")
@@ -63,15 +63,18 @@ def discover(
     counted = f"{len(found.clusters)} group(s) among {items} item(s)" if items else "Nothing to group"
     tell(f"{counted}{describe_left_out(found.left_out)}.")
     if found.clusters:
-        tell(f"To name one: vecraga label group:{found.clusters[0].id} --{of} NAME")
+        option = "--set title=TITLE" if of == "composition" else f"--{of} NAME"
+        tell(f"To name one: vecraga label group:{found.clusters[0].id} {option}")
     if plot and items:
         tell(f"Map: {plot.expanduser().resolve()}")
 
 
-def _show_group(group: Group, most: int | None) -> None:
+def _show_group(group: Group, most: int | None, of: str) -> None:
 
     nearest = f"{group.nearest} ({percent(group.probability or 0)})"
-    if group.new:
+    if of == "composition":
+        verdict = group.nearest or "no title"
+    elif group.new:
         verdict = f"looks new; nearest is {nearest}" if group.nearest else "looks new"
     else:
         verdict = f"sounds like {nearest}"

@@ -20,6 +20,7 @@ from vecraga.commands.output import (
     tonic_text,
     verdict_text,
 )
+from vecraga.commands.renditions import show_renditions
 from vecraga.errors import UsageError, VecragaError
 from vecraga.notation import format_time
 
@@ -149,6 +150,7 @@ def show_query(result: QueryResult) -> None:
     if not only:
         show("  Items", bold=True)
         show_table(map(_item_row, result.items), indent="    ")
+    show_renditions(result)
     for by in ("raga", "voice"):
         if passages := [passage for passage in result.similar if passage.by == by]:
             show(f"  Similar by {by}", bold=True)

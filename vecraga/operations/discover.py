@@ -48,7 +48,7 @@ def discover(
     state: LibraryState, kind: str, options: Options, *, only_new: bool, tradition: str | None
 ) -> Discovery:
     if kind not in WINDOW_KIND:
-        raise UsageError(f"Groups are of raga or of singer, not of {kind!r}.")
+        raise UsageError(f"Groups are of raga, of singer or of composition, not of {kind!r}.")
     items, left_out = _unlabelled_items(state, kind, tradition, only_new=only_new)
     if options.k and options.k > len(items) > 0:
         raise VecragaError(

@@ -20,6 +20,7 @@ from vecraga.formats.exports import (
     sheet_bytes,
     vectors_table,
 )
+from vecraga.operations.duplicates import once_each
 from vecraga.results import Entry, ExportReport
 from vecraga.runtime.files import write_durably
 from vecraga.state.corrections import corrections_lookup, with_content_features
@@ -108,15 +109,16 @@ def _playlists(state: LibraryState, found: list[Entry], by: str) -> dict[str, by
             else:
                 playable[original] = replace(playable[original], path=state.paths([copy])[copy])
     if by != "group":
-        return playlist_files(named_passages(playable, by))
+        return playlist_files(once_each(state, named_passages(playable, by)))
     if (run := last_run(state)) is None:
         raise VecragaError("There are no groups yet. Run `vecraga discover` first.")
-    return playlist_files(
+    passages = (
         (f"Group {group}", playable[id_], span)
         for group in run.ids
         for id_, span in (run.places[row] for row in run.members[group])
         if id_ in playable
     )
+    return playlist_files(once_each(state, passages))
 
 
 def _write_files(state: LibraryState, files: Mapping[Path, bytes | memoryview], *, overwrite: bool) -> None:

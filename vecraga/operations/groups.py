@@ -20,7 +20,7 @@ _SAME_START_S = 0.01
 def last_groups(state: LibraryState) -> Discovery | None:
     if (run := last_run(state)) is None:
         return None
-    found, kind = as_discovery(state, run), run.setting["of"]
+    found, kind = as_discovery(state, run), run.setting["of"].replace("composition", "metadata:title")
     changed, labels = changed_rows(state, run, list(range(len(run.groups)))), state.labels(kind=kind)
 
     def by_now(group: Group) -> Group:

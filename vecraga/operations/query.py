@@ -31,6 +31,7 @@ from vecraga.state.passages import Passage, RecordingVectors, tradition_lookup
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.predictions import NO_MELODY, classifier, predict
 from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Embeddings, Features, Item, Recording
+from vecraga.state.renditions import find_renditions, with_titles
 from vecraga.state.similarity import similar_passages
 from vecraga.state.targets import Targets, recording_id, recording_in_file, recording_with_id
 from vecraga.store.manifest import holds_library
@@ -90,6 +91,8 @@ def query(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
     )
     answers = list(map(partial(_item_answer, cents), items, ragas, otherwise, singers, strict=True))
+    renditions = find_renditions(state, features, items, top=top, leave_out=own)
+    answers = with_titles(state, id_, answers, renditions)
 
     turns: list[tuple[Segment, str | None]] = [(segment, None) for segment in segments]
     if features.has_audio:
@@ -107,6 +110,7 @@ def query(
         singer=singer,
         segments=_timeline(turns, answers),
         similar=similar,
+        renditions=renditions,
         items=answers,
         tradition=tradition,
         recording=id_,

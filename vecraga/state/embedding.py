@@ -15,8 +15,10 @@ from vecraga.raga.embedding import OwnModel, pool
 from vecraga.raga.items import ItemSummary, WindowedItem, find_items, with_evidence
 from vecraga.raga.phrases import phrase_windows
 from vecraga.state.labels import Label
+from vecraga.state.line_windows import line_windows
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.records import NO_WINDOWS, Embeddings, Features, Item, Windows
+from vecraga.state.sound import sound_of
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL, Segment, segments
 
@@ -82,7 +84,10 @@ def embed(
         for each, hz in corrections.tonics
         if each.overlap_s(span)
     ]
-    found = find_items(contour.cut(cents, span), _drone(features)[span.rows(BLOCK_S)], tonics=tonics)
+    sound = sound_of(features, parts, span)
+    found = find_items(
+        contour.cut(cents, span), _drone(features)[span.rows(BLOCK_S)], tonics=tonics, sound=sound
+    )
 
     def placed(within_span: Span) -> Span:
         return within_span.shifted(span.start_s).within(span)
@@ -109,6 +114,7 @@ def embed(
         "raga": Windows.of(raga_spans, np.vstack([item.window_vectors for item in found])),
         "voice": voice,
         "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
+        "rendition": line_windows(cents, items),
     }
     return Embeddings(items, windows)
 

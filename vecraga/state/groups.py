@@ -20,7 +20,7 @@ from vecraga.store.tables import vectors_in
 SETTING = "discovery"
 TABLE = "discovery-items"
 """The space that the groups were found in, one row an item, with an index of its own."""
-_RESTS_ON = {"raga": "tonic_hz", "singer": "vocal_s"}
+_RESTS_ON = {"raga": "tonic_hz", "singer": "vocal_s", "composition": "tonic_hz"}
 
 
 @dataclass(frozen=True, eq=False)

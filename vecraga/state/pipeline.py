@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from vecraga.audio.files import is_pitch_track
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE, Span
 from vecraga.errors import VecragaError
-from vecraga.raga import chroma, drone, evidence, items, phrases, pitch, tonic
+from vecraga.raga import chroma, drone, evidence, items, phrases, pitch, renditions, tonic
 from vecraga.raga import embedding as raga_embedding
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.embedding import CNN_LSTM, OwnModel
@@ -96,6 +96,7 @@ class Pipeline:
             ),
             "voice": window_table("voice", voice_embedding.VERSION + VOICE_RECIPES[self.voice_recipe]),
             "phrase": window_table("phrase", phrases.VERSION),
+            "rendition": window_table("rendition", renditions.VERSION),
         }
 
     def has_features(self, recording: Recording) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-WINDOW_KINDS = ("raga", "voice", "phrase")
+WINDOW_KINDS = ("raga", "voice", "phrase", "rendition")
 PLACEMENTS = ("heard", "items", *WINDOW_KINDS)
 """The kinds of row that a recording points at; "heard" is the stored name of its features.
 
@@ -102,7 +102,8 @@ ITEM_ARRAYS = (
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, object]] = {
     "items": dict.fromkeys(ITEM_ARRAYS[2:]),
     "labels": {"overrides": None},
-    "recordings": {"embedded_by": "timeline-1 tonic-1-782bb85b08 contour-d3432299f1 items-1", "adapter": ""},
+    "recordings": {"embedded_by": "timeline-1 tonic-1-782bb85b08 contour-d3432299f1 items-1", "adapter": ""}
+    | dict.fromkeys(["rendition_table", "rendition_start", "rendition_stop"]),
 }
 """The columns that parts of format 1 lack, with the value that their rows have."""
 
@@ -156,7 +157,7 @@ def migrated(table: str, rows: pa.Table) -> pa.Table:
             rows = rows.append_column(
                 name, pa.repeat(pa.scalar(value, schema_of(table).field(name).type), len(rows))
             )
-    return rows
+    return rows.select(schema_of(table).names)
 
 
 def vector_column(vectors: np.ndarray) -> pa.Array:
