@@ -20,12 +20,13 @@ from numpy.typing import ArrayLike
 
 from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
-from vecraga.errors import VecragaError
+from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.discovery_lessons import EncoderSettings
 from vecraga.results import (
     CheckReport,
     Contour,
     Discovery,
+    Duplicate,
     Entry,
     Evaluation,
     ExportReport,
@@ -299,9 +300,16 @@ class Library:
 
             picture_path(plot)
         options = Options(k, method, space, threshold, seed)
-        found = discover(
-            self._updated_state(), of, options, only_new=only_new, tradition=tradition, vectors=vectors
-        )
+        if of == "composition":
+            from vecraga.operations.compositions import discover_compositions
+
+            if only_new or tradition or vectors is not None:
+                raise UsageError("--only-new, --tradition and --vectors have no effect on compositions.")
+            found = discover_compositions(self._updated_state(), options, self._on_update)
+        else:
+            found = discover(
+                self._updated_state(), of, options, only_new=only_new, tradition=tradition, vectors=vectors
+            )
         if plot and (found.clusters or found.ungrouped):
             self.draw_groups(plot)
         return found
@@ -490,6 +498,14 @@ class Library:
         return self.list_page(
             raga=raga, singer=singer, tradition=tradition, labelled=labelled, search=search
         )[1]
+
+    def duplicates(self, **filters: Any) -> builtins.list[Duplicate]:
+        """The copies, re-encodings and excerpts that involve the recordings that pass the `filters` of `list`."""
+        from vecraga.operations.duplicates import duplicates
+        from vecraga.state.matching import matching
+
+        state = self._updated_state()
+        return duplicates(state, {match.recording for match in matching(state, **filters)})
 
     def list_page(
         self, *, offset: int = 0, limit: int | None = None, **filters: Any

@@ -54,7 +54,7 @@ def discover(
     vectors: Any = None,
 ) -> Discovery:
     if kind not in WINDOW_KIND:
-        raise UsageError(f"Groups are of raga or of singer, not of {kind!r}.")
+        raise UsageError(f"Groups are of raga, of singer or of composition, not of {kind!r}.")
     if tradition and kind == "singer":
         raise UsageError("--tradition limits the nearest ragas, so it has no effect on groups of singers.")
     own = None if vectors is None else OwnVectors(state, read_own_table(vectors), kind)
