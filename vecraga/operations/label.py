@@ -326,7 +326,8 @@ def group_requests(state: LibraryState, group: int, asked: Request) -> list[Requ
     if (asked.start_s, asked.end_s) != (None, None):
         raise UsageError("A group's items have their own spans: leave out the start and the end.")
     run = run_with(state, group)
-    kind, other = ("raga", "singer") if run.setting["of"] == "raga" else ("singer", "raga")
+    kind = run.setting["of"]
+    other = "raga" if kind == "singer" else "singer"
     if asked.singers if other == "singer" else asked.raga is not None:
         raise UsageError(
             f"The items of group:{group} share a {kind}, so it cannot be named as a {other}. "
