@@ -87,7 +87,9 @@ def test_discover_groups_renditions_under_their_title(pieces, stored, vecraga, t
     (group,) = found.clusters
     assert (group.nearest, group.size, len(found.ungrouped)) == ("Vanajakshi", 2, 2)
     assert not pieces.groups().clusters[0].outdated
-    assert vecraga("label", f"group:{group.id}", "--singer", "Someone").code == 0
+    assert "share a composition" in vecraga("label", f"group:{group.id}", "--singer", "Someone").err
+    assert vecraga("label", f"group:{group.id}", "--raga", "Kalyani", "--set", "title=Vanajakshi").code == 0
+    assert [each.items[0].raga.value for each in pieces.list(search="Vanajakshi")] == ["Kalyani"] * 2
     assert "do not apply" in vecraga("discover", "--of", "composition", "--k", 3).err
 
 
