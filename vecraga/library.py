@@ -63,6 +63,8 @@ def _to_stderr(message: str) -> None:
 
 
 def _span(start_s: float | None, end_s: float | None) -> Span:
+    if isinstance(start_s, str) or isinstance(end_s, str):
+        raise UsageError("`start_s` and `end_s` are numbers of seconds, not text.")
     return Span(start_s or 0.0, math.inf if end_s is None else end_s)
 
 

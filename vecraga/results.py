@@ -1,6 +1,6 @@
 """Everything that the methods of `Library` return. The commands print the same fields as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
@@ -110,23 +110,33 @@ SOURCE_RANKS = {
 UNCHECKED_SOURCES = ("group", "tag", "round")
 """Nobody vouched for these labels one by one, so they teach but are not truth."""
 USUAL_FIELDS = ("title", "composer", "tala", "date")
-TITLE_FIELDS = (
-    "title",
-    "song",
-    "song title",
-    "song name",
-    "composition",
-    "kriti",
-    "krithi",
-    "bandish",
-    "piece",
-)
-"""What song lists call a title."""
+FIELD_SPELLINGS = {
+    "title": (
+        "title",
+        "song",
+        "song title",
+        "song name",
+        "composition",
+        "kriti",
+        "krithi",
+        "bandish",
+        "piece",
+    ),
+    "tala": ("tala", "talam", "taal", "taala", "thala", "thalam", "tal"),
+}
+"""What song lists call these fields."""
+
+
+def field_named(fields: Mapping[str, str], spellings: Sequence[str]) -> str | None:
+    """The name of the first field that is filled in and has one of these spellings, in any letter case."""
+    plain = {
+        " ".join(name.casefold().replace("_", " ").split()): name for name, text in fields.items() if text
+    }
+    return next((plain[each] for each in spellings if each in plain), None)
 
 
 def title_in(fields: Mapping[str, str]) -> str | None:
-    plain = {" ".join(name.casefold().replace("_", " ").split()): text for name, text in fields.items()}
-    return next((plain[name] for name in TITLE_FIELDS if plain.get(name)), None)
+    return fields.get(field_named(fields, FIELD_SPELLINGS["title"]) or "")
 
 
 def lies_on(label: Span, item: Span) -> bool:

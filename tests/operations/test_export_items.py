@@ -38,13 +38,17 @@ def test_a_sheet_has_one_row_for_each_item(catalogued):
             lambda a, b, c: [a | {"end": 50, "title": "Uno"}, b | {"start": 50}, c],
             [(0, 50, "Uno", "Kalyani"), (50, 70, "Two", "Mayamalavagaula")],
         ),
+        (
+            lambda a, b, c: [a | {"end": 50}, b | {"title": "Dos"}, c],
+            [(0, 50, "One", "Kalyani"), (50, 70, "Dos", "Mayamalavagaula")],
+        ),
         (lambda a, b, c: [a | {"end": 70}, c], [(0, 70, "One", "Kalyani")]),
         (
             lambda a, b, c: [a | {"end": 15}, a | {"start": 15, "title": "Half"}, b, c],
             [(0, 15, "One", "Kalyani"), (15, 34, "Half", "Kalyani"), CATALOGUED[1]],
         ),
     ],
-    ids=["one end", "both ends", "join", "split"],
+    ids=["one end", "both ends", "beside an edit", "join", "split"],
 )
 def test_edited_times_move_the_cuts(catalogued, tmp_path, vecraga, edit, expected):
     sheet = edited(catalogued, tmp_path / "s.csv", edit)
@@ -67,6 +71,16 @@ def test_a_colleagues_edits_follow_a_cut_that_has_moved(catalogued, tape, tmp_pa
     assert catalogued.label_from(sheet).problems == []
     assert [song[:3] for song in songs(catalogued)] == [(0, 25, "Uno"), (25, 80, "Two"), (80, 104, "Three")]
     assert "now has 0:00-0:25" in catalogued.label_from(rival).problems[0]
+
+
+def test_a_date_that_a_spreadsheet_rewrote_is_no_edit(catalogued, tape, tmp_path):
+    catalogued.label(tape, fields={"date": "1974-12-21"})
+    sheet = edited(
+        catalogued, tmp_path / "s.csv", lambda *rows: [row | {"date": "21/12/1974"} for row in rows]
+    )
+    for replace in (False, True):
+        report = catalogued.label_from(sheet, replace=replace)
+        assert (report.problems, report.recordings) == ([], 0)
 
 
 def test_a_filtered_sheet_edits_only_its_items(catalogued, tmp_path):
@@ -111,7 +125,13 @@ def test_tracks_are_tagged_and_replace_only_earlier_tracks(catalogued, tape, tmp
     name, file = catalogued.open_track(catalogued.list()[0].recording, 2)
     with file:
         assert file.read() == (tmp_path / "out" / name).read_bytes()
+    catalogued.label(tape, fields={"title": "Dos"}, item=2)
     catalogued.export(tmp_path / "out", format="tracks", overwrite=True)
+    assert sorted(path.stem for path in (tmp_path / "out").iterdir()) == [
+        "tape 01 One",
+        "tape 02 Dos",
+        "tape 03 Three",
+    ]
     own = tmp_path / shutil.copy(tape, files[0])
     with pytest.raises(VecragaError, match="audio of your own"):
         catalogued.export(tmp_path / "out", format="tracks", overwrite=True)

@@ -136,3 +136,17 @@ def test_the_first_raga_is_explained_against_the_second_with_times(song, vecraga
         } == {9}
     assert len(clues["D2"]["times"]) == 3
     assert f"Mohanam against {second['name']}:" in vecraga("query", song, "--tradition", "carnatic").out
+
+
+def test_naming_one_turn_of_a_duet_leaves_the_other_singer_named(library, music, tmp_path, vecraga):
+    low, high = (decode(music / voice / "Kalyani.wav")[: 30 * 16000] for voice in ("Low voice", "High voice"))
+    write_wav(duet := tmp_path / "duet.wav", np.stack([np.split(low, 2), np.split(high, 2)], axis=1).ravel())
+    library.ingest(duet)
+    assert "vocal: voice 2" in vecraga("query", duet).out
+    library.label(music / "High voice", singer="Asha")
+    library.label(duet, singer="Bala", start_s=0, end_s=12)
+    turns = library.query(duet).segments
+    singers = [
+        each.singer for time_s in (8, 23, 38, 53) for each in turns if each.start_s <= time_s < each.end_s
+    ]
+    assert singers == ["Bala", "Asha", "Bala", "Asha"]

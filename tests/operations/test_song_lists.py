@@ -46,6 +46,7 @@ def test_a_list_without_times_places_its_songs_once(concert, tape, write, vecrag
     assert vecraga("label", tape, "--from", write("Song,Ragam", *ROWS)).code == 0
     assert [song[2:] for song in songs(concert)] == [song[2:] for song in CATALOGUED]
     assert [song[0] for song in songs(concert)] == pytest.approx([0, 34, 70], abs=3)
+    assert concert.list()[0].items[0].fields == {"title": "One"}
     concert.label_from(write("Song,Ragam", *ROWS), target=tape)
     assert len(concert.history()) == 2
 

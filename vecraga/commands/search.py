@@ -143,7 +143,7 @@ def show_query(result: QueryResult) -> None:
         *_titled("Raga", _raga_lines(result.raga, result.tradition)),
         *_titled("Why", _why_lines(result.raga)),
         *_titled("Svaras", [_svara_line(only)] if only and only.svaras else []),
-        *_titled("Singer", _singer_lines(result.singer)),
+        *_titled("Singer", _singer_lines(result)),
         *_titled("Labels", _label_lines(result)),
         *_titled("Timeline", _timeline_lines(result.segments)),
     ]
@@ -229,8 +229,10 @@ def _svara_line(item: ItemAnswer) -> str:
     )
 
 
-def _singer_lines(answer: SingerAnswer) -> list[str]:
-    if answer.verdict == "unknown" and not answer.candidates:
+def _singer_lines(result: QueryResult) -> list[str]:
+    if (answer := result.singer).verdict == "unknown" and not answer.candidates:
+        if any(label.kind == "singer" for label in result.labels):
+            return ["as labelled: there is no other labelled recording to judge by"]
         return ["none that I know: teach me with `vecraga label FILE --singer NAME`"]
     return [
         _headline(answer),

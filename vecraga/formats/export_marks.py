@@ -56,6 +56,12 @@ class ExportMark(NamedTuple):
         return any(entry.startswith(_entry(kind, "")[:5]) for entry in self.checksums)
 
 
+def is_reformatted(exported: str, imported: str) -> bool:
+    """Whether a spreadsheet has only written a number or a date its own way. Swapping a day and a month is an edit."""
+    shapes = {re.sub(r"\d", "9", text) for text in (exported, imported)}
+    return len(shapes) > 1 and _entry("", exported) == _entry("", imported)
+
+
 def _entry(kind: str, text: str) -> str:
     plain = " ".join(tidy_cell(text).split())
     if kind == "tonic" and plain:

@@ -82,6 +82,11 @@ def parse_vector(cell: Any) -> np.ndarray:
 
 
 def _as_arrow(frame: Any) -> pa.Table:
+    if isinstance(frame, dict):  # Arrow takes a matrix only as a list of its rows
+        frame = {
+            name: list(cells) if isinstance(cells, np.ndarray) and cells.ndim > 1 else cells
+            for name, cells in frame.items()
+        }
     try:
         return pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException) as error:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from vecraga.formats.export_marks import ExportMark
 from vecraga.formats.spreadsheets import Line, Table, read_tables, tidy_cell
 from vecraga.notation import parse_time_s, parse_tonic_hz
 from vecraga.raga.names import parse_tradition, split_singers
-from vecraga.results import USUAL_FIELDS, title_in
+from vecraga.results import FIELD_SPELLINGS, USUAL_FIELDS, title_in
 from vecraga.voice.timeline import CONTENTS
 
 HEADER_WITHIN_ROWS = 50
@@ -95,7 +95,8 @@ class Sheet:
     def notes(self) -> list[str]:
         """A column that was meant as a label must not pass unnoticed."""
         others = dict.fromkeys(column for row in self.rows for column in row.metadata)
-        others = {name: None for name in others if name.casefold() not in USUAL_FIELDS}
+        usual = {*USUAL_FIELDS, *chain(*FIELD_SPELLINGS.values())}
+        others = {name: None for name in others if name.casefold() not in usual}
         if not others or self.is_export or self.source != "sheet":
             return []
         return [

@@ -22,6 +22,8 @@ _WHITENING_SHRINKAGE = 1.0
 _UNLABELLED_WEIGHT = 0.55
 """Of the cohort's residuals, beside those of labelled singers."""
 _SINGERS_TO_TRUST = 8
+_PASSAGES_FOR_PAIRS = (15, 50)
+"""Among fewer, neighbours are often two singers, and whitening would remove just what tells them apart."""
 _NEIGHBOURS = 5
 _NEIGHBOURS_TOTAL_WEIGHT = 2.0
 
@@ -53,7 +55,8 @@ class Cohort:
             if len(own) > 1
         ]
         first, second = _mutual_neighbours(unit(vectors - centre), passages.performances)
-        residuals = np.vstack([vectors[:0], *within]), vectors[first] - vectors[second]
+        trust = np.interp(len(vectors), _PASSAGES_FOR_PAIRS, (0, 1))
+        residuals = np.vstack([vectors[:0], *within]), float(trust) * (vectors[first] - vectors[second])
         return cls(vectors, passages.performances, centre, np.array(voices), *residuals)
 
 
@@ -129,7 +132,7 @@ def _nearest_others(
 
 
 def _mutual_neighbours(vectors: np.ndarray, performances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs in which each is among the other's two nearest. Most are of one singer, if the cohort is large."""
+    """Pairs in which each is among the other's two nearest. Most are of one singer."""
     cosines, rows = _nearest_others(vectors, performances, vectors, performances, 2)
     own = np.arange(len(vectors))[:, None]
     is_pair = (cosines > 0.3) & (rows[rows] == own[..., None]).any(axis=2) & (own < rows)

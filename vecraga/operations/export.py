@@ -121,7 +121,7 @@ def _report(
 def _export_tracks(
     state: LibraryState, folder: Path, found: list[Entry], notes: list[str], *, overwrite: bool
 ) -> ExportReport:
-    from vecraga.operations.tracks import Source, is_exported_track, track_names
+    from vecraga.operations.tracks import Source, cut_from, superseded, track_names
 
     sources, problems = [], []
     for entry in found:
@@ -130,7 +130,7 @@ def _export_tracks(
         except (VecragaError, OSError) as error:
             problems.append(f"{entry.path}: {error}")
     paths = [folder / name for name in track_names(sources)]
-    _check_paths(state, paths, overwrite=overwrite, is_ours=is_exported_track)
+    _check_paths(state, paths, overwrite=overwrite, is_ours=lambda path: cut_from(path) is not None)
     done, written, waiting = [], [], iter(paths)
     for source in sources:
         own = list(islice(waiting, len(source.entry.items)))
@@ -143,12 +143,15 @@ def _export_tracks(
                 ):
                     _write(path, view)
                 written.append(path)
-            done.append(source.entry)
+            done.append(source)
         except AudioError as error:
             problems.append(f"{source.entry.path}: {error}")
     if not written:
         raise VecragaError("\n".join(["Nothing was written.", *problems]))
-    return _report("tracks", done, written, problems, notes)
+    for path in superseded(folder, done, written) if overwrite else []:
+        if not state.file_rows([absolute(path)]):  # one that has been ingested is a recording now
+            path.unlink(missing_ok=True)
+    return _report("tracks", [source.entry for source in done], written, problems, notes)
 
 
 def _cue_files(found: list[Entry], folder: Path) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from vecraga.audio.spans import Span
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
-from vecraga.formats.sheets import Sheet, SheetRow, is_reserved_heading, parse_content
+from vecraga.formats.sheets import Sheet, SheetRow, is_no_value, is_reserved_heading, parse_content
 from vecraga.formats.spreadsheets import tidy_cell
 from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.raga.names import (
@@ -26,7 +26,7 @@ from vecraga.raga.names import (
     split_singers,
     typo_hint,
 )
-from vecraga.results import ITEM, METADATA, USUAL_FIELDS, LabelReport, title_in
+from vecraga.results import FIELD_SPELLINGS, ITEM, METADATA, USUAL_FIELDS, LabelReport, field_named, title_in
 from vecraga.state.copies import present_copies
 from vecraga.state.cuts import LEAST_ITEM_S, SAME_S, edges_of, snapped
 from vecraga.state.items import item_spans
@@ -207,9 +207,9 @@ class Checker:
             timed["tonic"] = (f"{parse_tonic_hz(str(request.tonic)):g}",)
         if request.content is not None:
             timed["content"] = (parse_content(request.content),)
-        timed |= {
-            self.speller.field(name): (text,) if text else () for name, text in request.metadata.items()
-        }
+        is_song = request.source == "sheet" and request.is_timed and not request.is_from_export
+        fields = _under_usual_names(request.metadata) if is_song else request.metadata
+        timed |= {self.speller.field(name): (text,) if text else () for name, text in fields.items()}
         if self._is_item(request):
             timed[ITEM] = (ITEM,)
         self._checked_span(request)
@@ -356,6 +356,15 @@ def tidy_fields(fields: Mapping[str, str]) -> dict[str, str]:
     return {
         tidy_name(name): tidy_cell(text.encode(errors="replace").decode()) for name, text in fields.items()
     }
+
+
+def _under_usual_names(fields: Mapping[str, str]) -> dict[str, str]:
+    """A song list's "Song" is the title and its "Talam" the tala, so that each has one column in the catalogue."""
+    named = {name: text for name, text in fields.items() if not is_no_value(text)}
+    for usual, others in FIELD_SPELLINGS.items():
+        if (name := field_named(named, others)) and name.casefold() != usual:
+            named[usual] = named.pop(name)
+    return named
 
 
 def _shared_tradition(names: Iterable[str]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vecraga.audio.spans import Span
-from vecraga.formats.export_marks import ExportMark
+from vecraga.formats.export_marks import ExportMark, is_reformatted
 from vecraga.notation import format_time
 from vecraga.operations.label_requests import Request
 from vecraga.results import ITEM, lies_on, title_in
@@ -79,11 +79,18 @@ class _CutMerge:
             if place not in spans or label.kind == "tradition":
                 found.append((request, label))
             elif (moved := spans[place]) and request.exported and label.kind != ITEM:
-                mark = request.exported._replace(span=moved[0])
-                found.append(
-                    (replace(request, exported=mark), label.on(moved[1], self._whole.end_s - SAME_S))
-                )
+                mark, span = request.exported._replace(span=moved[0]), self._left_of(moved[1])
+                found.append((replace(request, exported=mark), label.on(span, self._whole.end_s - SAME_S)))
         return found
+
+    def _left_of(self, item: Span) -> Span:
+        """What an item keeps where only its neighbour's row has moved the cut between them."""
+        moved = [new for _, new in self._moves]
+        return (
+            item
+            if item in moved
+            else max(outside(item, moved), key=lambda part: part.duration_s, default=item)
+        )
 
     def _merged(self, request: Request, label: Label) -> tuple[Span, Span] | None:
         """The span that a row's item has now, and the one that it gets. Each end is merged by itself."""
@@ -139,8 +146,11 @@ class _Merge:
 
     def __init__(self, rows: Asked, history: list[Label], marks: set[ExportMark], whole: Span) -> None:
         self._whole = whole
-        self._history = [label for label in history if label.is_truth]
-        self._held = [label for labels in in_force(history).values() for label in labels if label.is_truth]
+        held = [label for labels in in_force(history).values() for label in labels]
+        # A field is exported in its column whoever gave it.
+        self._history, self._held = (
+            [label for label in labels if label.is_truth or label.is_metadata] for labels in (history, held)
+        )
         self.rows = [(self._marked(request, label), label) for request, label in rows]
         self._marks = marks | {request.exported for request, _ in self.rows if request.exported}
         self._unedited = [
@@ -165,7 +175,9 @@ class _Merge:
     def _is_unedited(self, label: Label, mark: ExportMark | None) -> bool:
         """Whether it is as exported, from this library. Another library's labels are news here."""
         return self._is_as_exported(label, mark) and any(
-            old.values == label.values and old.span.overlap_s(label.span) for old in self._history
+            (old.values == label.values or is_reformatted(old.text, label.text))
+            and old.span.overlap_s(label.span)
+            for old in self._history
         )
 
     def _is_as_exported(self, label: Label, mark: ExportMark | None) -> bool:

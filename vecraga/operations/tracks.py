@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -20,7 +21,7 @@ from vecraga.state.entries import entries
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import recording_with_id
 
-_SIGNATURE = re.compile(r"cut by vecraga from recording:\w+")
+_SIGNATURE = re.compile(r"cut by vecraga from recording:(\w+)")
 _FIELD_TAGS = ("album", "composer", "date", "genre", "tala")
 _INHERITED_TAGS = ("album", "album_artist", "date", "genre")
 
@@ -52,9 +53,7 @@ def track_names(sources: Sequence[Source]) -> list[str]:
     """For each item of each, in order. They sort by recording and number."""
     items = [(source, item) for source in sources for item in source.entry.items]
     stems = {
-        str(
-            position
-        ): f"{Path(source.entry.path).stem[:60]} {item.number:02} {item.title or item.name_of('raga') or ''}"
+        str(position): f"{_name_start(source, item)} {item.title or item.name_of('raga') or ''}"
         for position, (source, item) in enumerate(items)
     }
     return [
@@ -72,19 +71,42 @@ def open_track(state: LibraryState, id_: str, number: int) -> Track:
     return Track(track_names([source])[0], file)
 
 
-def is_exported_track(path: Path) -> bool:
-    """Only such a file may be replaced. Any other audio is the user's own."""
+def cut_from(path: Path) -> str | None:
+    """The recording that an exported track is of. Only such a file may be replaced: other audio is the user's own."""
     try:
         with open_audio(path) as (container, stream):
-            return any(map(_SIGNATURE.search, (stream.metadata | container.metadata).values()))
+            found = _SIGNATURE.search(" ".join((stream.metadata | container.metadata).values()))
     except AudioError:
-        return False
+        return None
+    return found[1] if found else None
+
+
+def superseded(folder: Path, sources: Sequence[Source], written: Collection[Path]) -> list[Path]:
+    """Earlier tracks of the same items, whose names had other titles."""
+    owners = defaultdict(set)
+    for source in sources:
+        for item in source.entry.items:
+            owners[_name_start(source, item)].add(source.entry.recording)
+    kept = {path.stat().st_ino for path in written}  # the file system may spell their names otherwise
+    return [
+        path
+        for path in folder.iterdir()
+        for start in (path.name[: number.end()] for number in re.finditer(r" \d{2,}\b", path.name))
+        if start in owners
+        and path.is_file()
+        and path.stat().st_ino not in kept
+        and cut_from(path) in owners[start]
+    ]
+
+
+def _name_start(source: Source, item: ListedItem) -> str:
+    return f"{Path(source.entry.path).stem[:60]} {item.number:02}"
 
 
 def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
     """By FFmpeg's names. MP4 has no tag for a raga, so that is also the grouping, which players show."""
     fields, raga = {name.casefold(): text for name, text in item.fields.items()}, item.name_of("raga")
-    artist = item.singer.value if item.singer else entry.tags.get("artist")
+    artist = item.singer.value if item.singer else fields.get("artist") or entry.tags.get("artist")
     comment = [
         raga and f"Raga {raga}{'' if item.raga else ' (predicted)'}",
         fields.get("tala") and f"tala {fields['tala']}",

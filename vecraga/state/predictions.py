@@ -3,6 +3,7 @@
 The classifiers follow from the labels in force, so a new label counts from the next question on.
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
@@ -16,7 +17,7 @@ import pyarrow as pa
 from vecraga.learning.classifier import Answer, Classifier, RagaAnswer, SingerAnswer, Trainer, TrainingSet
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.ragas import RagaClassifier, shipped_model
-from vecraga.learning.scores import group_folds
+from vecraga.learning.scores import FOLDS
 from vecraga.learning.singers import SingerClassifier
 from vecraga.results import Prediction
 from vecraga.state.library_state import Arrays, LibraryState
@@ -40,6 +41,9 @@ _FIELDS = {
     each.name: pa.float64() if each.name == "probability" else pa.string() for each in fields(Prediction)
 }
 _SCHEMA = pa.schema(_PLACE | _FIELDS)
+
+type Fold = frozenset[str]
+"""The ids of the recordings whose labels a classifier is fitted without."""
 
 
 def trainer(state: LibraryState, kind: str) -> Trainer:
@@ -79,22 +83,24 @@ def classifier(state: LibraryState, kind: Literal["raga"], without: str | None =
 @overload
 def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier: ...
 def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier:
-    """Fitted to the labels of this kind; to all of them, or `without` the fold that holds one recording's."""
-    return _classifier(state, kind, _folds(state, kind).get(without or ""), in_catalogue_space=False)
+    """Fitted to the labels of this kind; to all of them, or `without` those of one recording and its copies."""
+    return _classifier(
+        state, kind, _with_copies(state, [without] if without else []), in_catalogue_space=False
+    )
 
 
-def _classifier(state: LibraryState, kind: str, fold: int | None, *, in_catalogue_space: bool) -> Classifier:
+def _classifier(state: LibraryState, kind: str, left_out: Fold, *, in_catalogue_space: bool) -> Classifier:
     def fit() -> Arrays:
         training = _training_set(state, kind, in_catalogue_space)
-        left_out = [performance_number(id_) for id_, own in _folds(state, kind).items() if own == fold]
         fit = (
             partial(RagaClassifier.fit, model=shipped_model()) if in_catalogue_space else trainer(state, kind)
         )
-        fitted = fit(training.without(left_out))
+        fitted = fit(training.without(list(map(performance_number, left_out))))
         assert isinstance(fitted, RagaClassifier | SingerClassifier)
         return fitted.to_arrays()
 
-    arrays = state.cached(f"{kind}-{fold}{'-catalogue' * in_catalogue_space}", fit)
+    digest = hashlib.sha256(repr((sorted(left_out), in_catalogue_space)).encode()).hexdigest()[:12]
+    arrays = state.cached(f"{kind}-{digest}", fit)
     return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(arrays)
 
 
@@ -104,14 +110,22 @@ def _training_set(state: LibraryState, kind: str, in_catalogue_space: bool) -> T
 
 
 @lru_cache(maxsize=2)
-def _folds(state: LibraryState, kind: str) -> dict[str, int]:
-    """For each recording that a classifier learns from, a fold, which its other encodings share."""
-    labels = list(kept_labels(state.all_labels(kind)))
-    performances = [state.originals.get(label.recording, label.recording) for label in labels]
-    folds = dict(
-        zip(performances, group_folds([label.values for label in labels], performances).tolist(), strict=True)
-    )
-    return folds | {id_: folds[original] for id_, original in state.originals.items() if original in folds}
+def _folds(state: LibraryState, kind: str) -> dict[str, Fold]:
+    """For each recording that a classifier learns from, the recordings that are left out with it."""
+    by_name = sorted(kept_labels(state.all_labels(kind)), key=lambda label: label.values)
+    # Dealt out in turn, so that a name's recordings are left out one at a time.
+    ids = list(dict.fromkeys(state.originals.get(label.recording, label.recording) for label in by_name))
+    return {
+        id_: fold
+        for first in range(FOLDS)
+        for fold in [_with_copies(state, ids[first::FOLDS])]
+        for id_ in fold
+    }
+
+
+def _with_copies(state: LibraryState, ids: Iterable[str]) -> Fold:
+    originals = {state.originals.get(id_, id_) for id_ in ids}
+    return frozenset(originals | {id_ for id_, original in state.originals.items() if original in originals})
 
 
 def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top: int) -> list[Any]:
@@ -130,7 +144,7 @@ def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top:
     return answers
 
 
-def _by_fold(state: LibraryState, kind: str, passages: Sequence[Passage]) -> dict[int | None, list[int]]:
+def _by_fold(state: LibraryState, kind: str, passages: Sequence[Passage]) -> dict[Fold, list[int]]:
     """The rows that have a vector, by the fold to leave out. One label on a tape still speaks for its other items."""
     folds, rows = _folds(state, kind), defaultdict(list)
     labels = (
@@ -142,12 +156,12 @@ def _by_fold(state: LibraryState, kind: str, passages: Sequence[Passage]) -> dic
             is_labelled = any(
                 label.span.overlap_s(passage.span) > _LEAST_OVERLAP_S for label in labels.get(id_, [])
             )
-            rows[folds[id_] if is_labelled else None].append(row)
+            rows[folds[id_] if is_labelled else frozenset()].append(row)
     return rows
 
 
 def _or_from_catalogue(
-    state: LibraryState, fold: int | None, passages: list[Passage], own: Sequence[Answer], top: int
+    state: LibraryState, fold: Fold, passages: list[Passage], own: Sequence[Answer], top: int
 ) -> list[Answer]:
     """A library's own model knows only the labelled ragas. It answers where the shipped one picks any of those."""
     rows = [row for row, each in enumerate(passages) if each.item.catalogue_vector is not None]
