@@ -28,7 +28,7 @@ def test_the_catalogue_filters_and_marks_who_says_what(page, url, shelf):
     expect(page.locator("tr:has(.missing) .play")).to_be_disabled()
     assert page.locator("main :is(img, b)").count() == 0
     page.get_by_label("Search").fill("high voice")
-    expect(page.locator("h1")).to_have_text("3 recordings")
+    expect(page.locator("h1")).to_have_text("3 items")
     page.reload()
     expect(page.locator("tbody tr")).to_have_count(3)
 

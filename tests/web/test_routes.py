@@ -213,3 +213,30 @@ def test_every_ordinary_format_that_decodes_also_plays(corpus):
             assert len(sound.read()) - sound.seek(sound.size_bytes * 3 // 4) == len(sound.read()) > 0
         played += 1
     assert played >= 15
+
+
+def test_a_change_of_nothing_has_no_operation_to_undo(client, library, first):
+    library.label(first.path, tradition="carnatic")
+    body = {"kind": "tradition", "start_s": 3, "end_s": 6}
+    assert client.post(f"{API}/recordings/{first.recording}/clear", json=body).json["operation"] is None
+
+
+def test_a_track_list_that_has_changed_is_neither_edited_nor_downloaded(client, library, first):
+    route = f"{API}/recordings/{first.recording}"
+    old = {"stamp": client.get(route).json["stamp"]}
+    library.cut(first.path, at_s=[16])
+    revision = library.revision()
+    bodies = {
+        "cut": {"at_s": 8},
+        "clear-cuts": {},
+        "items/1": {"fields": {"title": "One"}},
+        "label": {"raga": "Kalyani", "end_s": 24},
+    }
+    for name, body in bodies.items():
+        assert client.post(f"{route}/{name}", json=body | old).status_code == 409
+    assert client.get(f"{route}/items/1/track", query_string=old).status_code == 409
+    for fields in ({"title": 1}, {}, {"raga": "Todi"}, {" ": "x"}, ["title"]):
+        assert client.post(f"{route}/items/1", json={"fields": fields}).status_code == 400
+    assert client.get(f"{route}/items/3/track").status_code == 400
+    assert client.get(f"{API}/export?format=tracks").status_code == 400
+    assert library.revision() == revision

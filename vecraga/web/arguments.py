@@ -11,7 +11,14 @@ from vecraga.library import Library
 SPAN: dict[str, type] = {"start_s": float, "end_s": float}
 MAX_JSON_BYTES = 64 << 10
 _LARGEST_INTEGER = 2**31 - 1
-_KINDS = {str: "text", int: "a whole number from 0", float: "a number", bool: "true or false", list: "a list"}
+_KINDS = {
+    str: "text",
+    int: "a whole number from 0",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object of texts",
+}
 
 
 def library() -> Library:
@@ -65,4 +72,6 @@ def _is_kind(value: Any, kind: type) -> bool:
         return kind in (int, float) and 0 <= value <= _LARGEST_INTEGER
     if type(value) is float:
         return kind is float and math.isfinite(value)
+    if type(value) is dict:
+        return kind is dict and all(type(each) is str for each in value.values())
     return type(value) is kind

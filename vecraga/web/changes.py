@@ -11,7 +11,7 @@ from typing import Any
 from flask import Blueprint, Response, jsonify
 
 from vecraga.errors import VecragaError
-from vecraga.results import Group, LabelReport, ShownLabel
+from vecraga.results import ITEM, Entry, Group, LabelReport, ShownLabel
 from vecraga.web.arguments import SPAN, json_options, library, recording_target
 
 _LABELS: dict[str, type] = dict.fromkeys(["raga", "singer", "tonic", "content", "tradition"], str)
@@ -21,8 +21,9 @@ changes = Blueprint("changes", __name__)
 
 @changes.post("/recordings/<recording>/label")
 def label(recording: str) -> Response:
-    target, options = recording_target(recording), json_options(**_LABELS, **SPAN, seen=list)
+    target, options = recording_target(recording), json_options(**_LABELS, **SPAN, seen=list, stamp=str)
     with library().locked():
+        check_tracks(target, options.pop("stamp", None))
         _check_labels(recording, options.keys() & _LABELS.keys(), options, options.pop("seen", None))
         return _outcome([recording], lambda: library().label(target, **options))
 
@@ -34,6 +35,40 @@ def clear(recording: str) -> Response:
     with library().locked():
         _check_labels(recording, kinds, options, options.pop("seen", None))
         return _outcome([recording], lambda: library().clear_labels(target, kinds=kinds, **options))
+
+
+@changes.post("/recordings/<recording>/items/<int:number>")
+def set_fields(recording: str, number: int) -> Response:
+    target, options = recording_target(recording), json_options("fields", fields=dict, stamp=str)
+    with library().locked():
+        check_tracks(target, options.pop("stamp", None))
+        return _outcome([recording], lambda: library().label(target, item=number, **options))
+
+
+@changes.post("/recordings/<recording>/cut")
+def cut(recording: str) -> Response:
+    target, options = recording_target(recording), json_options(at_s=float, join_s=float, stamp=str)
+    with library().locked():
+        check_tracks(target, options.pop("stamp", None))
+        times_s: dict[str, Any] = {name: [time_s] for name, time_s in options.items()}
+        return _outcome([recording], lambda: library().cut(target, **times_s))
+
+
+@changes.post("/recordings/<recording>/clear-cuts")
+def clear_cuts(recording: str) -> Response:
+    target, options = recording_target(recording), json_options(stamp=str)
+    with library().locked():
+        check_tracks(target, options.get("stamp"))
+        return _outcome([recording], lambda: library().clear_labels(target, kinds=[ITEM]))
+
+
+@changes.post("/rename")
+def rename() -> Response:
+    options = json_options("old", "new", old=str, new=str, seen=int)
+    with library().locked():
+        if options.pop("seen", None) not in (None, library().revision()):
+            raise VecragaError("Nothing was saved: the library has been changed elsewhere. Look at it again.")
+        return _outcome([], lambda: library().rename(**options))
 
 
 @changes.post("/groups/<int:group>/label")
@@ -72,7 +107,22 @@ def undo() -> Response:
 def stamp(group: Group) -> str:
     """Stands for a group's members and name, which may be too many to send back."""
     members = [(each.recording, each.start_s, each.end_s) for each in group.recordings]
-    return hashlib.sha256(repr((sorted(members), group.named)).encode()).hexdigest()[:16]
+    return _digest(sorted(members), group.named)
+
+
+def tracks_stamp(entry: Entry) -> str:
+    """Stands for a recording's cuts, and for the fields and people's labels that move with them."""
+    labels = [each for each in entry.labels if each.source != "round"]
+    return _digest([item.span for item in entry.items], labels, entry.metadata_spans)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def check_tracks(target: str, seen: str | None) -> None:
+    if seen is not None and tracks_stamp(library().recording(target).entry) != seen:
+        raise VecragaError("Nothing was saved: this recording has been changed elsewhere. Look at it again.")
 
 
 def _checked_members(id_: int, seen: str | None) -> set[str]:
@@ -98,12 +148,15 @@ def _check_labels(recording: str, kinds: Collection[str], span: dict[str, Any], 
 
 
 def _outcome(recordings: Collection[str], change: Callable[[], LabelReport | None]) -> Response:
-    """The change's report, its `operation`, and the labels that it has `given` and `taken`, by recording."""
-    before, report = library().labels(recordings), change()
-    after, made = library().labels(recordings), library().undoable()
-    assert made is not None
+    """The change's report, its `operation`, and the labels that it has `given` and `taken`, by recording.
+
+    One that changed nothing has no operation: the last in the history is then someone else's.
+    """
+    revision, before, report = library().revision(), library().labels(recordings), change()
+    after = library().labels(recordings)
+    made = library().undoable() if library().revision() != revision else None
     outcome = {
-        "operation": made.operation,
+        "operation": made.operation if made else None,
         "given": _only_in(after, before),
         "taken": _only_in(before, after),
     }

@@ -5,23 +5,24 @@ No route takes a path, so none can serve a file that is not in the library.
 
 import io
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Blueprint, Response, jsonify, request, send_file
 from werkzeug.wsgi import FileWrapper
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.results import QueryResult, Transcription
+from vecraga.results import Entry, Group, QueryResult, Transcription
 from vecraga.web.arguments import SPAN, library, recording_target, url_options
-from vecraga.web.changes import stamp
+from vecraga.web.changes import check_tracks, stamp, tracks_stamp
 
 MAX_PAGE = 500
 _SENT_AT_ONCE_BYTES = 1 << 16
+_FILTERS: dict[str, type] = {"raga": str, "singer": str, "tradition": str, "labelled": bool, "search": str}
 _FIND = SPAN | {"top": int}
 _QUERY = _FIND | {"tonic": str, "tradition": str}
 _TRANSCRIBE = SPAN | {"tonic": str, "raga": str, "tradition": str}
@@ -54,13 +55,27 @@ def info() -> Response:
 
 @routes.get("/recordings")
 def recordings() -> Response:
-    options = {"offset": 0, "limit": 50} | url_options(
-        offset=int, limit=int, raga=str, singer=str, tradition=str, labelled=bool, search=str
-    )
+    return _page(library().list_page)
+
+
+@routes.get("/items")
+def items() -> Response:
+    return _page(library().list_items)
+
+
+def _page(listing: Callable[..., tuple[int, list[Entry]]]) -> Response:
+    options = {"offset": 0, "limit": 50} | url_options(offset=int, limit=int, **_FILTERS)
     if options["limit"] > MAX_PAGE:
-        raise UsageError(f"A page has at most {MAX_PAGE} recordings.")
-    total, entries = library().list_page(**options)
+        raise UsageError(f"A page has at most {MAX_PAGE} entries.")
+    total, entries = listing(**options)
     return jsonify(total=total, entries=_marked(entries))
+
+
+@routes.get("/export")
+def export() -> Response:
+    options = {"format": "csv"} | url_options(format=str, recording=str, **_FILTERS)
+    content = io.BytesIO(library().export_bytes(**options))
+    return send_file(content, as_attachment=True, download_name=f"catalogue.{options['format']}", max_age=0)
 
 
 @routes.get("/ragas")
@@ -70,7 +85,15 @@ def catalogue() -> Response:
 
 @routes.get("/recordings/<recording>")
 def detail(recording: str) -> Response:
-    return jsonify(library().recording(recording_target(recording)))
+    found = library().recording(recording_target(recording))
+    return jsonify(vars(found) | {"stamp": tracks_stamp(found.entry)})
+
+
+@routes.get("/recordings/<recording>/items/<int:number>/track")
+def track(recording: str, number: int) -> Response:
+    check_tracks(recording_target(recording), url_options(stamp=str).get("stamp"))
+    name, file = library().open_track(recording, number)
+    return send_file(file, as_attachment=True, download_name=name, max_age=0)
 
 
 @routes.get("/recordings/<recording>/contour")
@@ -161,10 +184,12 @@ def undoable() -> Response:
 
 @routes.get("/groups")
 def groups() -> Response:
+    def shown(group: Group) -> dict[str, Any]:
+        members = {"typical": _marked(group.typical), "recordings": _marked(group.recordings)}
+        return vars(group) | members | {"stamp": stamp(group)}
+
     found = library().groups()
-    return jsonify(
-        found and vars(found) | {"clusters": [vars(each) | {"stamp": stamp(each)} for each in found.clusters]}
-    )
+    return jsonify(found and vars(found) | {"clusters": list(map(shown, found.clusters))})
 
 
 @routes.get("/map")

@@ -55,8 +55,9 @@ export async function change(route, body, { describe, about }) {
   async function save() {
     const made = await post(route, body);
     const { problems = [], notes = [] } = made;
-    const [text, ...details] = describe(made);
     const told = [...problems, ...notes.filter((note) => !LISTING.test(note))].map(plain);
+    if (!made.operation) return void notify("Nothing has changed.", { notes: told });
+    const [text, ...details] = describe(made);
     report(made.operation, text, [...details, ...told].filter(Boolean));
     return { ...made, about };
   }

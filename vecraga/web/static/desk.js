@@ -7,9 +7,10 @@ import { oneAtATime } from "./live.js";
 import { legend } from "./marks.js";
 import { matchList, similarList } from "./passages.js";
 import { onTick } from "./player.js";
+import { spanOf } from "./spans.js";
 import { Stage } from "./stage.js";
 import { SvaraNotes } from "./svara-notes.js";
-import { lanesOf, spanOf, tunedItem } from "./timeline.js";
+import { lanesOf, tunedItem } from "./timeline.js";
 import { count, spanText } from "./words.js";
 
 const [SHORTEST_PHRASE_S, LONGEST_PHRASE_S] = [0.5, 30];
@@ -76,9 +77,9 @@ export class Desk {
     return cards.length ? cards.map((card) => card.open) : this.#isOpen;
   }
 
-  /** `result` is a query's. Without one, the catalogue's `items` are drawn. */
-  show({ result, items = result.items, labels }) {
-    const lanes = lanesOf({ items, segments: result?.segments ?? [] }, labels);
+  /** `result` is a query's. Without one, the catalogue's `items` are drawn. `tracks` are always the catalogue's. */
+  show({ result, items = result.items, tracks = [], labels }) {
+    const lanes = lanesOf({ items, segments: result?.segments ?? [], tracks }, labels);
     if (result) this.notes.restOn([items.map((item) => [spanOf(item), item.tonic_hz]), lanes.Content]);
     this.stage.update(
       items.map((item) => tunedItem(item, labels)),

@@ -19,13 +19,19 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** As `fill`, for a newer version of the same content: the focus stays at its place. */
+/**
+ * As `fill`, for a newer version of the same content: the focus stays at its place.
+ * Content that reuses controls comes as a function, since moving a control takes the focus from it.
+ */
 export function refill(element, ...children) {
   const [focused, path] = [document.activeElement, []];
   const wasClicked = focused.classList.contains("clicked");
   for (let each = focused; each !== element && element.contains(each); each = each.parentNode)
     path.unshift([...each.parentNode.children].indexOf(each));
-  fill(element, ...children);
+  fill(
+    element,
+    children.map((child) => (child instanceof Function ? child() : child)),
+  );
   const heir = focused.isConnected ? focused : path.reduce((parent, at) => parent?.children[at], element);
   if (path.length && heir?.tagName === focused.tagName) {
     heir.focus({ preventScroll: true });
@@ -83,6 +89,14 @@ export function keepPainted(canvas, paint, signal) {
   observer.observe(canvas);
   signal.addEventListener("abort", () => observer.disconnect());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint, { signal });
+}
+
+/** Follows the pointer from a `pointerdown` until it is lifted. */
+export function drag({ target, pointerId }, { move, drop }) {
+  target.setPointerCapture(pointerId);
+  target.onpointermove = move;
+  target.onpointerup = drop ?? null;
+  target.onlostpointercapture = () => (target.onpointermove = target.onpointerup = null);
 }
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);

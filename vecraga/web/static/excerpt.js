@@ -4,7 +4,8 @@ import { get } from "./api.js";
 import { el, freshContext, keepPainted } from "./dom.js";
 import { drawContour, drawSvaraLines, drawSvaraNames, frameOf, pitchRange } from "./pitch-drawing.js";
 import { onTick, positionIn } from "./player.js";
-import { itemAt, spanOf, tunedItem } from "./timeline.js";
+import { spanOf } from "./spans.js";
+import { itemAt, tunedItem } from "./timeline.js";
 
 const LEFT = 50;
 

@@ -1,9 +1,10 @@
 // Giving and removing a recording's labels. A subject is `{ recording, path, duration_s, labels }`, as shown.
+// On its own page it also has its `items`, and their `stamp`.
 
 import { change, isHeld } from "./changes.js";
 import { prompt } from "./prompt.js";
-import { overlap_s, spanOf } from "./timeline.js";
-import { fileName, spanText, tonicText } from "./words.js";
+import { SNAP_S, overlap_s, spanOf } from "./spans.js";
+import { count, fileName, spanText, tonicText } from "./words.js";
 
 const SAME_EDGE_S = 0.1;
 const MOST_LISTED = 4;
@@ -13,7 +14,7 @@ export const labelText = ({ kind, value }) => (kind === "tonic" ? tonicText(Numb
 const identity = ({ kind, key, value }) => `${kind} ${key ?? value}`;
 const named = (label) => `${label.kind} ${labelText(label)}`;
 const placed = (label) => `${named(label)} (${spanText(label)})`;
-const extent = ({ path }, span) => (span ? `${spanText(span)} of ${fileName(path)}` : fileName(path));
+export const extent = ({ path }, span) => (span ? `${spanText(span)} of ${fileName(path)}` : fileName(path));
 
 export function listed(texts) {
   const distinct = [...new Set(texts)];
@@ -38,7 +39,7 @@ export const contradicted = (taken, given) =>
 
 /** `values` maps kinds to text. Resolves to whether they were saved. */
 export async function giveLabels(subject, values, span, about) {
-  const { recording, duration_s, labels } = subject;
+  const { recording, duration_s, labels, items = [], stamp } = subject;
   const kinds = Object.keys(values).filter((kind) => values[kind]);
   const seen = labelsAt(labels, kinds, span);
   const finer = seen.filter(
@@ -47,8 +48,15 @@ export async function giveLabels(subject, values, span, about) {
       values[label.kind] !== (label.key ?? label.value),
   );
   if (isHeld()) return false;
-  if (finer.length) {
-    const question = `Labelling ${extent(subject, span)} replaces ${listed(finer.map(placed))}.`;
+  // A span with a raga becomes one item.
+  const isItem = Boolean(span && values.raga);
+  const parts = isItem ? items.filter((item) => overlap_s(item, span) > SNAP_S) : [];
+  const losses = [
+    finer.length && `replaces ${listed(finer.map(placed))}`,
+    parts.length > 1 && `removes ${count(parts.length - 1, "cut")}`,
+  ].filter(Boolean);
+  if (losses.length) {
+    const question = `Labelling ${extent(subject, span)} ${losses.join(", and ")}.`;
     if (!(await prompt(question, new Map([[true, "Replace"]])))) return false;
   }
   function describe({ given, taken }) {
@@ -58,9 +66,10 @@ export async function giveLabels(subject, values, span, about) {
     return [
       `${what} on ${extent(subject, span)}`,
       replaced.length && `It replaces ${listed(replaced.map(placed))}.`,
+      (parts.length > 1 || parts.some((item) => isFiner(span, item, SNAP_S))) && "That is now one item.",
     ];
   }
-  const body = { ...values, ...(span && spanOf(span)), seen: asSeen(seen) };
+  const body = { ...values, ...(span && spanOf(span)), seen: asSeen(seen), stamp: isItem ? stamp : null };
   return change(`recordings/${recording}/label`, body, { describe, about });
 }
 
@@ -72,7 +81,7 @@ export function removeLabel(subject, label) {
 }
 
 /** Whether the label lies inside the span and is shorter. */
-function isFiner(label, span) {
+function isFiner(label, span, within_s = SAME_EDGE_S) {
   const [before_s, after_s] = [label.start_s - span.start_s, span.end_s - label.end_s];
-  return Math.min(before_s, after_s) > -SAME_EDGE_S && Math.max(before_s, after_s) > SAME_EDGE_S;
+  return Math.min(before_s, after_s) > -within_s && Math.max(before_s, after_s) > within_s;
 }

@@ -54,7 +54,7 @@ export function drawLane(context, frame, lane, top, height = LANE_HEIGHT) {
     const fitting = [note && `${text}  ${note}`, text].find(
       (each) => each && context.measureText(each).width < width - 12,
     );
-    if (fitting) context.fillText(fitting, left + 7, top + height / 2 + 0.5);
+    if (fitting) context.fillText(fitting, left + 9, top + height / 2 + 0.5);
   }
   context.setLineDash([]);
 }

@@ -1,51 +1,46 @@
-// The table of recordings in the catalogue.
+// The table of items in the catalogue.
 
 import { el } from "./dom.js";
 import { passageLink } from "./links.js";
-import { labelled, mark, missingMark, predicted } from "./marks.js";
+import { itemMarks, missingMark } from "./marks.js";
 import { playButton } from "./player.js";
-import { fileName, folderName, hzToCents, noteName, timeText } from "./words.js";
+import { spanOf } from "./spans.js";
+import { fileName, folderName, hzToCents, noteName, spanText, timeText } from "./words.js";
 
-const MOST_MARKS = 3;
+const MATCHES = { label: "Labelled", named: "Named by the model", guess: "Guesses: the model is not sure" };
 
-export function recordingTable(entries) {
-  const header = ["", "Recording", "Raga", "Singer", "Sa", "Length"].map((text) => el("th", text));
-  return el("table", el("thead", el("tr", header)), el("tbody", entries.map(row)));
-}
+/** Each entry holds one item. Those found by a raga or a singer get a table for each degree of certainty. */
+export const itemTables = (entries) =>
+  [...Map.groupBy(entries, ({ items: [item] }) => item.match)].map(([match, own]) => {
+    const header = ["", "Item", "Raga", "Singer", "Sa", "Length"].map((text) => el("th", text));
+    return el(
+      "table",
+      match && el("caption", MATCHES[match]),
+      el("thead", el("tr", header)),
+      el("tbody", own.map(row)),
+    );
+  });
 
-function row({ recording, path, tags, items, labels, duration_s, missing }) {
-  const tonics = new Set(
-    items.filter((item) => item.tonic_hz).map((item) => noteName(hzToCents(item.tonic_hz))),
-  );
+function row({ recording, path, tags, items: [item], labels, duration_s, missing }) {
+  const { title, number, tonic_hz, start_s, end_s } = item;
+  const isPart = number > 1 || end_s < duration_s - 1;
+  const passage = { recording, path, missing, ...(isPart && spanOf(item)) };
+  const name = title ?? (isPart ? `${tags.title ?? fileName(path)}, item ${number}` : fileName(path));
+  const place = [folderName(path), title && fileName(path)].filter(Boolean).join(" / ");
   const cells = [
-    playButton({ recording, path, missing }),
+    playButton(passage),
     [
-      el("a.name", { href: passageLink({ recording }), title: path }, tags.title ?? fileName(path)),
-      el("small", [folderName(path), tags.title && fileName(path)].filter(Boolean).join(" / ")),
+      el("a.name", { href: passageLink(passage), title: path }, name),
+      el("small", isPart && `${spanText(item)} · `, place),
       missing && missingMark(),
     ],
-    marks("raga", items, labels),
-    marks("singer", items, labels),
-    [...tonics].slice(0, MOST_MARKS).join(", "),
-    timeText(duration_s),
+    el(".marks", itemMarks("raga", item, labels)),
+    el(".marks", itemMarks("singer", item, labels)),
+    tonic_hz && noteName(hzToCents(tonic_hz)),
+    timeText(end_s - start_s),
   ];
   return el(
     "tr",
     cells.map((cell) => el("td", cell)),
-  );
-}
-
-/** Labels, then the predictions for items that have none. Each name once. */
-function marks(kind, items, labels) {
-  const guesses = items.filter((item) => !item[kind]).map((item) => predicted(item[`predicted_${kind}`]));
-  const all = [...labels.filter((label) => label.kind === kind).map(labelled), ...guesses];
-  const named = all.filter(
-    ({ by }, at) => by !== "nobody" && all.findIndex(({ text }) => text === all[at].text) === at,
-  );
-  const shown = named.length ? named.slice(0, MOST_MARKS) : all.slice(0, 1);
-  return el(
-    ".marks",
-    shown.map(mark),
-    named.length > MOST_MARKS && el("small", `+${named.length - MOST_MARKS}`),
   );
 }

@@ -1,9 +1,9 @@
 // The catalogue, a page at a time.
 
-import { get } from "./api.js";
+import { download, get } from "./api.js";
 import { button, choice, el, empty, field, fill, form, problem, refill } from "./dom.js";
 import { onKeys } from "./keys.js";
-import { recordingTable } from "./library-rows.js";
+import { itemTables } from "./library-rows.js";
 import { remember } from "./links.js";
 import { onChange, oneAtATime, overview } from "./live.js";
 import { legend } from "./marks.js";
@@ -24,6 +24,9 @@ export async function libraryView({ options, signal }) {
     labelled: choice({ "": "All", true: "Labelled", false: "Not labelled" }, options.labelled),
   };
   const [heading, advice, results] = [el("h1"), el("p.card.next-step"), el(".card.flush")];
+  const save = button("Download the catalogue", () => download("export", { ...asked(), offset: null }), {
+    title: "These items, as a CSV sheet",
+  });
   let [offset, timer] = [Number(options.offset) || 0];
   const asked = () => ({
     ...Object.fromEntries(Object.entries(filters).map(([name, input]) => [name, input.value.trim()])),
@@ -32,18 +35,19 @@ export async function libraryView({ options, signal }) {
 
   const refresh = oneAtATime(async () => {
     const wanted = asked();
-    const page = await get("recordings", { ...wanted, limit: PAGE_SIZE }).catch((error) => ({ error }));
+    const page = await get("items", { ...wanted, limit: PAGE_SIZE }).catch((error) => ({ error }));
     if (signal.aborted || JSON.stringify(wanted) !== JSON.stringify(asked())) return;
     if (page.total && !page.entries.length) return void load(0);
     results.ariaBusy = null;
     remember("library", wanted);
     if (page.error) return fill(results, problem(page.error));
     const { total, entries } = page;
-    const none = Object.values(wanted).some(Boolean) ? "No recording matches." : "The library is empty.";
-    fill(heading, count(total, "recording"));
+    const none = Object.values(wanted).some(Boolean) ? "No item matches." : "The library is empty.";
+    fill(heading, count(total, "item"));
+    save.disabled = !total;
     refill(
       results,
-      total ? [recordingTable(entries), total > PAGE_SIZE && pager(offset, total, load)] : empty(none),
+      total ? [itemTables(entries), total > PAGE_SIZE && pager(offset, total, load)] : empty(none),
     );
     overview().then(
       (info) => fill(advice, nextStep(info)),
@@ -77,7 +81,7 @@ export async function libraryView({ options, signal }) {
   onKeys({ " ": toggle, "/": () => filters.search.focus() }, signal);
   // The advice comes with the table, which it would otherwise push from under the pointer.
   await Promise.allSettled([refresh(), overview()]);
-  return [el(".row.spread", heading, legend()), advice, controls, results];
+  return [el(".row.spread", heading, el(".row", legend(), save)), advice, controls, results];
 }
 
 function pager(offset, total, load) {

@@ -1,8 +1,10 @@
 // Who says so: a person, a learning round or the model. The three never look alike.
 
 import { el } from "./dom.js";
+import { liesOn } from "./spans.js";
 import { percent } from "./words.js";
 
+const MOST_MARKS = 3;
 const SOURCES = { round: "self-label", group: "by group", tag: "by tag" };
 const VERDICTS = { unknown: "none known", several: "several" };
 
@@ -25,6 +27,17 @@ export function predicted({ name, verdict, candidates, between, ...listed }) {
 }
 
 export const mark = ({ text, note, by }) => el(`span.mark.${by}`, el("bdi", text), note && el("small", note));
+
+/** A listed item's `kind`: the labels on it, and the prediction unless one covers it. Each name once. */
+export function itemMarks(kind, item, labels) {
+  const own = labels.filter((label) => label.kind === kind && liesOn(label, item)).map(labelled);
+  const guess = !item[kind] && predicted(item[`predicted_${kind}`]);
+  const all =
+    guess && (guess.by === "model" || item.match === "guess" || !own.length) ? [...own, guess] : own;
+  const distinct = all.filter(({ text }, at) => all.findIndex((each) => each.text === text) === at);
+  const more = distinct.length - MOST_MARKS;
+  return [distinct.slice(0, MOST_MARKS).map(mark), more > 0 && el("small", `+${more}`)];
+}
 
 export const missingMark = () =>
   el(

@@ -14,8 +14,19 @@ export const passageRow = (passage, { note, extra } = {}) =>
     playButton(passage),
     el(
       ".grow",
-      el("a.name", { href: passageLink(passage), title: passage.path }, fileName(passage.path)),
-      el("small", [spanText(passage), note, folderName(passage.path)].filter(Boolean).join(" · ")),
+      el(
+        "a.name",
+        { href: passageLink(passage), title: passage.path },
+        passage.title ?? fileName(passage.path),
+      ),
+      el(
+        "small",
+        [spanText(passage), note, passage.title ? fileName(passage.path) : folderName(passage.path)]
+          .filter(Boolean)
+          .join(" · "),
+      ),
+      (passage.raga || passage.singer) &&
+        el("small.names", [passage.raga, passage.singer].filter(Boolean).join(" · ")),
       passage.missing && missingMark(),
     ),
     extra,

@@ -10,6 +10,8 @@ import { labelled, mark } from "./marks.js";
 import { nameInput } from "./names.js";
 import { itemAt } from "./timeline.js";
 import { TonicEditor } from "./tonic-editor.js";
+import { TrackList } from "./track-list.js";
+import { showVoices } from "./voices.js";
 import { capitalised, fileName, folderName, plain, spanText, timeText } from "./words.js";
 
 const NOTES_STRETCH_S = 60;
@@ -30,13 +32,15 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
   const ask = (verb, span) => get(`${route}/${verb}`, span);
   const desk = new Desk({ contour, duration_s, source, ask, kept, signal, stretch_s: NOTES_STRETCH_S });
   let [detail, items] = [first, first.entry.items];
-  const label = (values, span) => giveLabels(detail.entry, values, span);
+  const subject = () => ({ ...detail.entry, stamp: detail.stamp });
+  const label = (values, span) => giveLabels(subject(), values, span);
   const tonicEditor = new TonicEditor(
     desk.stage,
     (hz, span) => label({ tonic: hz.toFixed(2) }, span),
     signal,
   );
-  const [top, labelList] = [el(".heading"), el("section.card")];
+  const [top, labelList, voices] = [el(".heading"), el("section.card"), el("section.card")];
+  const tracks = new TrackList(desk, kept, signal);
 
   function tune(item) {
     tonicEditor.open(item);
@@ -56,14 +60,17 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
     const result = await ask("query").catch((error) => desk.showProblem(error.message));
     if (!result || signal.aborted) return;
     items = result.items;
-    desk.show({ result, labels: detail.entry.labels });
+    desk.show({ result, tracks: detail.entry.items, labels: detail.entry.labels });
+    showVoices(voices, result, desk.actions, (kept.voices ??= {}));
   });
 
   function show() {
     const { entry, outdated } = detail;
     fill(top, heading(detail));
     showLabels(labelList, entry, desk);
-    if (detail === first || outdated) desk.show({ items: entry.items, labels: entry.labels });
+    if (detail === first || outdated)
+      desk.show({ items: entry.items, tracks: entry.items, labels: entry.labels });
+    tracks.show(subject());
     if (outdated) desk.showProblem(OUTDATED);
     else showAnswers();
   }
@@ -89,13 +96,17 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
   return [
     top,
     el("section.card", desk.toolbar, tonicEditor.element, desk.stage.element, labelForm),
-    el(".columns", el("", desk.answers, labelList), desk.results),
+    tracks.element,
+    el(".columns", el("", desk.answers, voices, labelList), desk.results),
   ];
 }
 
-function heading({ entry: { path, tags, metadata, duration_s, damage }, silent_because }) {
+function heading({ entry: { path, tags, items, metadata_spans, duration_s, damage }, silent_because }) {
   const { title, artist, album, date } = tags;
-  const noted = Object.entries(metadata).map(([name, text]) => `${name}: ${text}`);
+  // The track list has the fields that cover an item.
+  const noted = metadata_spans
+    .filter(({ kind, value }) => !items.some(({ fields }) => fields[kind] === value))
+    .map(({ kind, value }) => `${kind}: ${value}`);
   const facts = [timeText(duration_s), artist, album, date, ...noted, folderName(path)].filter(Boolean);
   return [
     el("h1", title ?? fileName(path)),

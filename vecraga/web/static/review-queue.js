@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { labelsAt } from "./labelling.js";
 import { revision, standing } from "./live.js";
-import { spanOf } from "./timeline.js";
+import { spanOf } from "./spans.js";
 
 const BATCH = 20;
 
@@ -16,6 +16,7 @@ const keyOf = ({ kind, recording, start_s, end_s }) => [kind, recording, start_s
 export class ReviewQueue {
   entries = [];
   at = 0;
+  doubtfulNames = [];
   /** The revision that the entries account for. */
   revision = null;
 
@@ -30,7 +31,7 @@ export class ReviewQueue {
   /** Chooses the questions anew. Those answered stay, and so does the current one while it `isShown`. */
   async load({ isShown = false } = {}) {
     const asked = revision;
-    const { to_label, doubtful } = await get("review", { of: this.of, top: BATCH });
+    const { to_label, doubtful, doubtful_names } = await get("review", { of: this.of, top: BATCH });
     const fresh = new Map(
       [...doubtful, ...to_label].map((entry) => {
         const isDoubtful = doubtful.includes(entry);
@@ -51,7 +52,7 @@ export class ReviewQueue {
     }
     this.entries = [...kept, ...fresh.values()];
     this.at = kept.includes(current) ? kept.indexOf(current) : kept.length;
-    this.revision = asked;
+    [this.revision, this.doubtfulNames] = [asked, doubtful_names];
   }
 
   /** Takes in a change. Returns the entry that it answers or whose answer it takes back, if any. */

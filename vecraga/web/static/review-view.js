@@ -2,6 +2,7 @@
 
 import { hold } from "./changes.js";
 import { button, choice, el, empty, field, fill, fillWhenReady, refill } from "./dom.js";
+import { doubtfulNames } from "./doubtful-names.js";
 import { onKeys } from "./keys.js";
 import { link, passageLink } from "./links.js";
 import { onChange, oneAtATime, revision } from "./live.js";
@@ -30,10 +31,14 @@ export async function reviewView({ options: { of = "" }, signal }) {
   const queue = queues.get(of);
   const onchange = ({ target }) => (location.hash = link("review", { of: target.value }));
   const kinds = choice({ "": "Ragas and singers", raga: "Ragas", singer: "Singers" }, of, { onchange });
-  const [card, list] = [el("section.card.question"), el("ol.queue")];
+  const [card, list, names] = [el("section.card.question"), el("ol.queue"), el("section.card.doubts")];
   let [question, shown] = [null, new AbortController()];
 
   function showList() {
+    refill(
+      names,
+      doubtfulNames(queue.doubtfulNames, () => queue.revision),
+    );
     refill(
       list,
       queue.entries.map((entry, at) => queueRow(entry, at === queue.at, () => go(at))),
@@ -101,7 +106,7 @@ export async function reviewView({ options: { of = "" }, signal }) {
   );
   return [
     el(".row.spread", el("h1", "Review"), field("Ask about", kinds)),
-    el(".columns.review", el("", card, help), el("section.card.flush", list)),
+    el(".columns.review", el("", card, help, names), el("section.card.flush", list)),
   ];
 }
 

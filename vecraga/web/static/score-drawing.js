@@ -60,7 +60,7 @@ export function drawOverview(canvas, { contour, lanes, whole }) {
   const box = { left: LEFT, top: 7, width: clientWidth - LEFT - RIGHT, height: clientHeight - 14 };
   const frame = frameOf(box, whole, pitchRange(contour, whole));
   drawCaption(context, "All", LEFT - 6, (clientHeight - LANE_HEIGHT) / 2);
-  drawLane(context, frame, lanes.Raga, 1, 5);
+  drawLane(context, frame, lanes.Item ?? lanes.Raga, 1, 5);
   drawContour(context, frame, contour, 1);
   drawLane(context, frame, lanes.Content, clientHeight - 6, 5);
 }

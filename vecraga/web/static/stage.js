@@ -1,6 +1,6 @@
 // The timeline and contour of one recording. Click to play, drag to select, scroll and pinch to move about.
 
-import { button, clamp, el, keepPainted } from "./dom.js";
+import { button, clamp, drag, el, keepPainted } from "./dom.js";
 import { onKeys } from "./keys.js";
 import * as player from "./player.js";
 import { IS_NARROW, LEFT, RIGHT, drawOverview, drawScore } from "./score-drawing.js";
@@ -8,7 +8,7 @@ import { itemAt } from "./timeline.js";
 import { svaraText } from "./words.js";
 
 const [FIRST_WINDOW_S, SHORTEST_WINDOW_S, STEP_S] = [IS_NARROW ? 8 : 20, 2, 5];
-const LEAST_DRAG_PIXELS = 4;
+export const LEAST_DRAG_PIXELS = 4;
 const LEAST_PIXELS_PER_S_FOR_NOTES = 16;
 
 export class Stage {
@@ -16,6 +16,10 @@ export class Stage {
   /** A span with a `tonic_hz`, while that is being tried. */
   trial = null;
   onSelect = () => {};
+  /** Called when the window or the playhead has moved. */
+  onMove = () => {};
+  /** Lies over the score, for things that `place` puts at a time. */
+  overlay = el(".overlay");
   #items = [];
   #lanes = { Raga: [], Singer: [], Content: [] };
   #cursor_s = 0;
@@ -37,7 +41,7 @@ export class Stage {
     const { playhead, selected, window, at } = this.#marks;
     this.element = el(
       ".stage",
-      el(".layers", this.#canvas, selected, playhead),
+      el(".layers", this.#canvas, selected, playhead, this.overlay),
       el(".layers", this.#overview, window, at),
     );
     this.zoomButtons = el(
@@ -95,6 +99,11 @@ export class Stage {
     this.#show(start_s - Math.max(1, (shown_s - length_s) / 2), shown_s);
   }
 
+  /** Puts a time in the middle, unless it is in sight. */
+  bringIntoSight(time_s) {
+    if (time_s <= this.window.start_s || time_s >= this.window.end_s) this.#show(time_s - this.#shown_s / 2);
+  }
+
   play(span) {
     this.#cursor_s = span.start_s;
     if (this.source) player.play({ ...this.source, ...span });
@@ -125,20 +134,23 @@ export class Stage {
     this.paint();
   }
 
+  /** Lays an element over a span, or hides it if that is out of sight. */
+  place(element, span, within = this.window) {
+    const share = (time_s) => (time_s - within.start_s) / (within.end_s - within.start_s);
+    element.hidden = !span || span.end_s < within.start_s || span.start_s > within.end_s;
+    if (element.hidden) return;
+    const [from, to] = [span.start_s, span.end_s].map((time_s) => clamp(share(time_s), 0, 1));
+    const width = this.#canvas.clientWidth - LEFT - RIGHT;
+    Object.assign(element.style, { left: `${LEFT + from * width}px`, width: `${(to - from) * width}px` });
+  }
+
   #placeMarks() {
-    const place = (element, span, within) => {
-      const share = (time_s) => (time_s - within.start_s) / (within.end_s - within.start_s);
-      element.hidden = !span || span.end_s < within.start_s || span.start_s > within.end_s;
-      if (element.hidden) return;
-      const [from, to] = [span.start_s, span.end_s].map((time_s) => clamp(share(time_s), 0, 1));
-      const width = this.#canvas.clientWidth - LEFT - RIGHT;
-      Object.assign(element.style, { left: `${LEFT + from * width}px`, width: `${(to - from) * width}px` });
-    };
     const now = this.source && { start_s: this.position_s, end_s: this.position_s };
-    place(this.#marks.playhead, now, this.window);
-    place(this.#marks.selected, this.selection, this.window);
-    place(this.#marks.window, this.window, this.whole);
-    place(this.#marks.at, now, this.whole);
+    this.place(this.#marks.playhead, now);
+    this.place(this.#marks.selected, this.selection);
+    this.place(this.#marks.window, this.window, this.whole);
+    this.place(this.#marks.at, now, this.whole);
+    this.onMove();
   }
 
   get #shown_s() {
@@ -177,7 +189,7 @@ export class Stage {
     this.#show(this.window.start_s + by_s);
   }
 
-  #timeAt(event, within) {
+  timeAt(event, within = this.window) {
     const { left, width } = this.#canvas.getBoundingClientRect();
     const share = (event.clientX - left - LEFT) / (width - LEFT - RIGHT);
     return clamp(within.start_s + share * (within.end_s - within.start_s), 0, this.duration_s);
@@ -197,13 +209,13 @@ export class Stage {
   #listen(signal) {
     this.#canvas.onpointerdown = (down) => {
       if (down.button) return;
-      const [from_s, old] = [this.#timeAt(down, this.window), this.selection];
+      const [from_s, old] = [this.timeAt(down), this.selection];
       let isDrag = false;
       document.activeElement.blur();
       drag(down, {
         move: (event) => {
           isDrag ||= Math.abs(event.clientX - down.clientX) > LEAST_DRAG_PIXELS;
-          if (isDrag) this.#mark(between(from_s, this.#timeAt(event, this.window)));
+          if (isDrag) this.#mark(between(from_s, this.timeAt(event)));
         },
         drop: () => {
           if (isDrag) return this.select(this.selection, old);
@@ -214,14 +226,14 @@ export class Stage {
       });
     };
     this.#overview.onpointerdown = (down) => {
-      const move = (event) => this.#show(this.#timeAt(event, this.whole) - this.#shown_s / 2);
+      const move = (event) => this.#show(this.timeAt(event, this.whole) - this.#shown_s / 2);
       move(down);
       drag(down, { move });
     };
     this.#canvas.onwheel = (event) => {
       const sideways = event.deltaX || (event.shiftKey ? event.deltaY : 0);
       if (event.ctrlKey || event.metaKey)
-        this.#zoom(Math.exp(clamp(event.deltaY, -30, 30) / 100), this.#timeAt(event, this.window));
+        this.#zoom(Math.exp(clamp(event.deltaY, -30, 30) / 100), this.timeAt(event));
       else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
         this.#show(this.window.start_s + (sideways / this.#canvas.clientWidth) * this.#shown_s);
       } else return;
@@ -246,11 +258,4 @@ export class Stage {
 function between(...edges_s) {
   const [start_s, end_s] = edges_s.map((time_s) => Math.round(100 * time_s) / 100).sort((a, b) => a - b);
   return end_s > start_s ? { start_s, end_s } : null;
-}
-
-function drag({ target, pointerId }, { move, drop }) {
-  target.setPointerCapture(pointerId);
-  target.onpointermove = move;
-  target.onpointerup = drop ?? null;
-  target.onlostpointercapture = () => (target.onpointermove = target.onpointerup = null);
 }

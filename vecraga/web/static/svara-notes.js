@@ -1,6 +1,6 @@
 // The svaras sung in a recording, fetched a stretch at a time as they come into sight.
 
-import { overlap_s } from "./timeline.js";
+import { overlap_s } from "./spans.js";
 
 export class SvaraNotes {
   #stretches = new Map();

@@ -2,11 +2,9 @@
 
 import { labelled, predicted } from "./marks.js";
 import { svarasOf } from "./names.js";
+import { overlap_s, spanOf } from "./spans.js";
 
 const SAME_TURN_S = 15; // a singer's lines this close together are drawn as one turn
-
-export const overlap_s = (a, b) => Math.min(a.end_s, b.end_s) - Math.max(a.start_s, b.start_s);
-export const spanOf = ({ start_s, end_s }) => ({ start_s, end_s });
 
 export const itemAt = (items, time_s) => items.find((item) => time_s < item.end_s) ?? items.at(-1);
 
@@ -25,24 +23,40 @@ export function tunedItem(item, labels) {
   };
 }
 
-export function lanesOf({ items, segments }, labels) {
+/** Who sings when, as `{ start_s, end_s, text, by, voice }`. A voice without a name goes by its number. */
+export const turnsOf = (segments) =>
+  joined(
+    segments
+      .filter((each) => each.voice ?? each.singer)
+      .map(({ voice, singer, ...each }) => ({
+        ...spanOf(each),
+        voice,
+        text: singer ?? voice,
+        by: singer ? "model" : "nobody",
+      })),
+    SAME_TURN_S,
+  );
+
+/** `tracks` are the catalogue's items. */
+export function lanesOf({ items, segments, tracks }, labels) {
   const given = (kind) =>
     labels.filter((label) => label.kind === kind).map((label) => ({ ...spanOf(label), ...labelled(label) }));
   const ragas = items.map((item) => ({ ...spanOf(item), ...predicted(item.predicted_raga ?? item.raga) }));
-  const singers = joined(
-    segments
-      .filter((each) => each.singer)
-      .map((each) => ({ ...spanOf(each), text: each.singer, by: "model" })),
-    SAME_TURN_S,
-  );
+  const numbered = tracks.map(({ number, title, cut_by, ...track }) => ({
+    ...spanOf(track),
+    text: String(number),
+    note: title,
+    by: cut_by ? "person" : "model",
+  }));
   const contents = joined(
     segments.map((each) => ({ ...spanOf(each), text: each.content, content: each.content })),
   );
   for (const part of contents)
     part.by = labelOver(labels, "content", part)?.value === part.text ? "person" : "model";
   return {
+    ...(tracks.length > 1 && { Item: numbered }),
     Raga: covered(ragas, given("raga")),
-    Singer: covered(singers, given("singer")),
+    Singer: covered(turnsOf(segments), given("singer")),
     Content: contents,
   };
 }
@@ -64,7 +78,8 @@ function joined(parts, gap_s = 0.01) {
   const found = [];
   for (const part of parts) {
     const last = found.at(-1);
-    if (last?.text === part.text && part.start_s - last.end_s <= gap_s) last.end_s = part.end_s;
+    if (last?.text === part.text && last.voice === part.voice && part.start_s - last.end_s <= gap_s)
+      last.end_s = part.end_s;
     else found.push(part);
   }
   return found;

@@ -1,7 +1,7 @@
 // Correcting a tonic by ear against a drone, and by eye as the svara lines move.
 
 import { button, el, fill, form } from "./dom.js";
-import { spanOf } from "./timeline.js";
+import { spanOf } from "./spans.js";
 import { Tuner } from "./tuner.js";
 import { USUAL_TONIC_HZ, spanText, tonicText } from "./words.js";
 
