@@ -41,7 +41,7 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     click("button:text-is('Next')", "text=/^51–/")
     yield "its next page"
     page.get_by_label("Search").fill("tape 17.mp3")
-    page.wait_for_selector("h1:text-is('1 recording')")
+    page.wait_for_selector("tbody tr:first-child:has-text('tape 17.mp3')")
     yield "a search"
     page.goto(f"{url}#/recording/{concert}")
     page.wait_for_selector("canvas.score[width]")
@@ -73,7 +73,7 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     page.wait_for_selector(".labels .mark", state="detached")
     yield "undo"
     page.goto(f"{url}#/library?raga=Kalyani")
-    page.wait_for_selector("h1:has-text('recording')")
+    page.wait_for_selector("caption")
     yield "filtering by raga, after a change"
     click("nav >> text=Review", ".excerpt[width]")
     yield "the review queue"

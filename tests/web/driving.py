@@ -63,6 +63,7 @@ def stop_polling(page):
 
 
 def seek(page, time_s):
+    page.wait_for_selector("#position[max]:not([max='0'])")
     page.locator("#position").fill(str(time_s))
     page.locator("#position").blur()
 

@@ -110,7 +110,7 @@ def test_fields_are_edited_and_come_with_the_downloads(page, url, shelf):
 
 def test_the_library_lists_items_the_surest_first(page, url, shelf):
     tape = entry(shelf, TAPE)
-    shelf.label(tape.path, raga="Mohanam", singer="Asha", fields={"title": "Varnam"}, start_s=16, end_s=32)
+    shelf.label(tape.path, raga="Mohanam", singer="Asha", fields={"title": "Varnam"}, end_s=16)
     total, listed = shelf.list_items(raga="Mohanam")
     captions = {"label": "Labelled", "named": "Named by", "guess": "Guesses"}
     page.goto(f"{url}#/library?raga=Mohanam")
@@ -118,11 +118,11 @@ def test_the_library_lists_items_the_surest_first(page, url, shelf):
     matches = dict.fromkeys(each.items[0].match for each in listed)
     assert len(matches) > 1
     expect(page.locator("caption")).to_contain_text([captions[match] for match in matches])
-    expect(page.locator("tbody tr").first).to_contain_text("Varnam0:16–0:32")
+    expect(page.locator("tbody tr").first).to_contain_text("Varnam0:00–0:16")
     with Path(downloaded(page, "Download the catalogue").path()).open(encoding="utf-8-sig") as sheet:
         assert len(list(csv.DictReader(sheet))) == total
     page.click("text=Varnam")
-    expect(page.locator(".selection")).to_have_text("0:16–0:32")
+    expect(page.locator(".selection")).to_have_text("0:00–0:16")
     open_recording(page, url, shelf, "Low voice/Mohanam")
     expect(page.locator(".results li:has-text('Varnam') .names").first).to_have_text("Mohanam · Asha")
 
@@ -135,12 +135,18 @@ def test_naming_a_voice_names_all_its_turns(page, url, shelf, music, tmp_path, i
     )
     shelf.ingest(duet)
     open_recording(page, url, shelf, "duet.wav")
+    expect(page.locator(".voices .name").first).to_have_text("Voice 1")
+    expect(page.locator(".voices .mark")).to_have_count(0)
+    # The two synthetic voices are told apart only once the library knows them.
+    for voice in ("Low voice", "High voice"):
+        shelf.label(music / voice, singer=voice)
+    come_back(page)
     expect(page.locator(".voices li")).to_contain_text(["Voice 12 turns", "Voice 21 turn"])
     page.get_by_label("Name of voice 1").fill("Asha")
     page.keyboard.press("Enter")
     expect(page.locator(".voices .mark.person")).to_have_text(["Asha"])
     named = {(each.voice, each.singer) for each in shelf.query(duet).segments if each.voice}
-    assert named == {("voice 1", "Asha"), ("voice 2", None)}
+    assert named == {("voice 1", "Asha"), ("voice 2", "High voice")}
 
 
 def test_review_offers_to_merge_two_names_for_one_voice(page, url, shelf, music):
@@ -162,3 +168,15 @@ def test_review_offers_to_merge_two_names_for_one_voice(page, url, shelf, music)
     press(page, "Rename Aasha Devi to Asha")
     expect(page.locator("#notice")).to_contain_text("renamed Aasha Devi to Asha on 4 recordings")
     assert shelf.info().singers == {"Asha": 7}
+
+
+def test_a_groups_member_is_marked_if_its_file_is_missing(page, url, shelf):
+    shelf.discover(k=1)
+    gone = Path(entry(shelf, "odd.ac3").path)
+    moved = gone.rename(gone.with_suffix(".moved"))
+    try:
+        page.goto(f"{url}#/groups")
+        expect(page.locator(".members li:has-text('odd.ac3') .missing")).to_be_visible()
+        expect(page.locator(".members li:has-text('odd.ac3') .play")).to_be_disabled()
+    finally:
+        moved.rename(gone)

@@ -25,6 +25,7 @@ export const sizeText = ({ size, duration_s }) => `${count(size, "item")}, ${len
 /** `draft` keeps the typed name and the length of the list while the group changes. */
 export function groupPanel(group, of, draft, picked) {
   const { id, nearest, nearest_key, typical, svaras } = group;
+  const playable = typical.filter(({ missing }) => !missing);
   const input = (draft.input ??= nameInput(of, { required: true }));
   const name = async (value) => (await nameGroup(group, of, value)) && (input.value = "");
   const naming = form(
@@ -45,7 +46,7 @@ export function groupPanel(group, of, draft, picked) {
     el(
       ".row.spread",
       el("h3", "Typical passages"),
-      button("Play them all", () => play(...typical), { disabled: !typical.length }),
+      button("Play them all", () => play(...playable), { disabled: !playable.length }),
     ),
     el(
       "ul.passages.typical",

@@ -78,10 +78,17 @@ export class TrackList {
       source && playButton({ ...source, ...spanOf(item) }),
       el(
         ".grow",
-        el("span.name", `${number}. `, title ? el("bdi", title) : el("i", "Untitled")),
+        button([`${number}. `, title ? el("bdi", title) : el("i", "Untitled")], () => this.desk.visit(item), {
+          className: "name",
+          title: "Select it",
+        }),
         el("small", [spanText(item), ...noted.map(([name, text]) => `${name}: ${text}`)].join(" · ")),
       ),
-      el(".marks", itemMarks("raga", item, subject.labels), itemMarks("singer", item, subject.labels)),
+      el(
+        ".marks",
+        itemMarks("raga", item, subject.labels),
+        (item.singer ?? item.predicted_singer.name) && itemMarks("singer", item, subject.labels),
+      ),
       el(
         ".actions",
         action("Edit", `Edit item ${number}`, () => this.#edit(item, editors[0])),
