@@ -18,6 +18,7 @@ from vecraga.commands.output import (
     tell,
     tonic_text,
 )
+from vecraga.commands.renditions import show_duplicates
 from vecraga.errors import UsageError
 from vecraga.notation import format_time
 
@@ -45,6 +46,9 @@ def list_items(
         bool | None, typer.Option("--labelled/--unlabelled", help="With or without a raga or singer label.")
     ] = None,
     search: Search = None,
+    duplicates: Annotated[
+        bool, typer.Option("--duplicates", help="List copies and excerpts instead.")
+    ] = False,
     index: Index = None,
     as_json: Json = False,
 ) -> None:
@@ -58,6 +62,9 @@ def list_items(
         "labelled": labelled,
         "search": search,
     }
+    if duplicates:
+        show_duplicates(library.duplicates(**filters), as_json=as_json)
+        return
     entries = library.list(**filters) if as_json else library.list_items(**filters)[1]
     if as_json:
         for entry in entries:

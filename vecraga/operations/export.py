@@ -21,6 +21,7 @@ from vecraga.formats.exports import (
     sheet_bytes,
     vectors_table,
 )
+from vecraga.operations.duplicates import once_each
 from vecraga.results import Entry, ExportReport, lies_on
 from vecraga.runtime.files import write_durably
 from vecraga.state.corrections import corrections_lookup, with_content_features
@@ -208,7 +209,7 @@ def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: boo
     if not passages:
         hint = "" if guesses or by == "group" else " Label some, or add --guesses."
         raise VecragaError(f"Nothing was written. None of these items has a {by} that is known.{hint}")
-    return playlist_files(passages)
+    return playlist_files(once_each(state, passages))
 
 
 def _check_paths(

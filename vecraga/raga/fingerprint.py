@@ -1,4 +1,4 @@
-"""Contour fingerprints: recognising a performance that the shipped model was fitted on.
+"""Recognising a performance by its contour, such as one that the shipped model was fitted on.
 
 A fingerprint is the pitch class, twice a second. It survives another encoding, pitch tracker or excerpt.
 """
@@ -58,6 +58,18 @@ def fingerprint(cents: np.ndarray) -> np.ndarray:
     turns = np.angle((np.exp(2j * np.pi / 1200 * steps) * (steps > 0)).sum(axis=1)) / (2 * np.pi)
     levels = np.rint(turns * _PITCH_CLASSES) % _PITCH_CLASSES + 1
     return np.where((steps > 0).mean(axis=1) >= 0.4, levels, 0).astype(np.uint8)
+
+
+def best_lag_frames(one: np.ndarray, other: np.ndarray) -> int:
+    """How many frames later than in `other` the audio that two contours share comes in `one`, if they share any."""
+    size = 1 << (len(one) + len(other)).bit_length()
+    # On a third of an octave, a pitch a semitone away no longer counts as a near match.
+    ours, theirs = (
+        (np.exp(2j * np.pi / 400 * cents) * (cents > 0)).astype(np.complex64) for cents in (one, other)
+    )
+    products = np.fft.fft(ours - ours.mean(), size) * np.fft.fft(theirs - theirs.mean(), size).conj()
+    lag = int(np.fft.ifft(products).real.argmax())
+    return lag if lag < len(one) else lag - size
 
 
 @cache

@@ -16,9 +16,9 @@ from vecraga.raga.items import (
     LEAST_ITEM_MELODY_S,
     ItemSummary,
     WindowedItem,
-    _item,
     choose_tonic,
     find_items,
+    item_on,
     with_evidence,
 )
 from vecraga.raga.phrases import phrase_windows
@@ -26,8 +26,10 @@ from vecraga.raga.tonic import TonicCandidate
 from vecraga.results import ITEM, lies_on
 from vecraga.state.cuts import SAME_S, outside, with_given
 from vecraga.state.labels import Label
+from vecraga.state.line_windows import line_windows
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.records import NO_WINDOWS, Embeddings, Features, Item, Windows
+from vecraga.state.sound import sound_of
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL, Segment, segments
 
@@ -114,7 +116,7 @@ def embed(
     found = {
         item.span: item
         for stretch in (outside(span, ready) if ready else [span])
-        for item in _automatic_items(features, cents, corrections, stretch)
+        for item in _automatic_items(features, parts, cents, corrections, stretch)
     }
     around = sorted([*kept, *found.values()], key=lambda item: item.span)
 
@@ -137,23 +139,28 @@ def embed(
         Windows.of(*voice_windows(features.arrays["statistics"], parts)) if features.has_audio else NO_WINDOWS
     )
     phrase_spans, phrase_vectors = phrase_windows(contour.cut(features.arrays["cents"], span))
+    items = [item for item, _ in embedded]
     windows = {
         "raga": Windows(*map(np.vstack, zip(*raga, strict=True))),
         "voice": voice,
         "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
+        "rendition": line_windows(cents, items),
     }
-    return Embeddings([item for item, _ in embedded], windows)
+    return Embeddings(items, windows)
 
 
 def _automatic_items(
-    features: Features, cents: np.ndarray, corrections: Corrections, span: Span
+    features: Features, parts: list[Segment], cents: np.ndarray, corrections: Corrections, span: Span
 ) -> list[WindowedItem]:
     tonics = [
         (each.within(span).shifted(-span.start_s), hz)
         for each, hz in corrections.tonics
         if each.overlap_s(span)
     ]
-    found = find_items(contour.cut(cents, span), _drone(features)[span.rows(BLOCK_S)], tonics=tonics)
+    sound = sound_of(features, parts, span)
+    found = find_items(
+        contour.cut(cents, span), _drone(features)[span.rows(BLOCK_S)], tonics=tonics, sound=sound
+    )
 
     def placed(within_span: Span) -> Span:
         return within_span.shifted(span.start_s).within(span)
@@ -175,7 +182,7 @@ def _given_item(
         choices = [TonicCandidate(source.tonic_hz, source.tonic_probability)]
     else:
         choices = choose_tonic(cents, _drone(features), span, embedder)
-    return _item(cents, span, choices, embedder)
+    return item_on(cents, span, choices, embedder)
 
 
 def content_truth(features: Features, labels: Iterable[Label]) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import SELF_LABEL, Given
 from vecraga.raga.names import display_name, unambiguous_name
-from vecraga.results import ITEM, METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, ShownLabel
+from vecraga.results import ITEM, METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, ShownLabel, title_in
 from vecraga.state.records import Recording
 
 KINDS = ("raga", "singer", "tonic", "content", "tradition")
@@ -113,6 +113,10 @@ def fields_on(labels: Iterable[Label], item: Span) -> dict[str, str]:
     return {
         each.name: each.text for each in labels if each.is_metadata and label_over([each], each.kind, item)
     }
+
+
+def title_on(labels: Iterable[Label], item: Span) -> str | None:
+    return title_in(fields_on(labels, item))
 
 
 def shown_labels(labels: Iterable[Label], recording: Recording) -> list[ShownLabel]:
