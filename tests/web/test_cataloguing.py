@@ -3,13 +3,13 @@
 import csv
 from pathlib import Path
 
-import numpy as np
 import pytest
+from operations.test_renditions import rendition, write_track
 from playwright.sync_api import expect
+from raga_contours import KALYANI
 
 from benchmarks.browser import settle
 from vecraga.audio.decode import decode
-from vecraga.audio.wav import write_wav
 from web.driving import (
     MARKUP,
     come_back,
@@ -127,26 +127,52 @@ def test_the_library_lists_items_the_surest_first(page, url, shelf):
     expect(page.locator(".results li:has-text('Varnam') .names").first).to_have_text("Mohanam · Asha")
 
 
-def test_naming_a_voice_names_all_its_turns(page, url, shelf, music, tmp_path, in_process):
-    low, high = (decode(music / voice / "Mohanam.wav") for voice in ("Low voice", "High voice"))
-    half = len(low) // 2
-    write_wav(
-        duet := tmp_path / "duet.wav", np.concatenate([low[:half], high[: half + half // 2], low[half:]])
-    )
-    shelf.ingest(duet)
-    open_recording(page, url, shelf, "duet.wav")
-    expect(page.locator(".voices .name").first).to_have_text("Voice 1")
-    expect(page.locator(".voices .mark")).to_have_count(0)
-    # The two synthetic voices are told apart only once the library knows them.
-    for voice in ("Low voice", "High voice"):
-        shelf.label(music / voice, singer=voice)
-    come_back(page)
-    expect(page.locator(".voices li")).to_contain_text(["Voice 12 turns", "Voice 21 turn"])
+def test_naming_a_voice_labels_its_longest_turn(page, url, shelf):
+    """The synthetic voices are too alike to be told apart, so the turns are made up."""
+    turns = [(0, 6, "voice 1"), (6, 12, "voice 2"), (12, 32, "voice 1")]
+
+    def in_turns(route):
+        segments = [
+            {"start_s": start_s, "end_s": end_s, "content": "vocal", "singer": None, "voice": voice}
+            for start_s, end_s, voice in turns
+        ]
+        route.fulfill(json=route.fetch().json() | {"segments": segments})
+
+    page.route("**/query", in_turns)
+    open_recording(page, url, shelf, TAPE)
+    expect(page.locator(".voices li")).to_contain_text(["Voice 12 turns, 0:26", "Voice 21 turn, 0:06"])
+    page.get_by_label("Name of voice 2").fill("Half typed")
     page.get_by_label("Name of voice 1").fill("Asha")
     page.keyboard.press("Enter")
     expect(page.locator(".voices .mark.person")).to_have_text(["Asha"])
-    named = {(each.voice, each.singer) for each in shelf.query(duet).segments if each.voice}
-    assert named == {("voice 1", "Asha"), ("voice 2", "High voice")}
+    expect(page.get_by_label("Name of voice 2")).to_have_value("Half typed")
+    assert [(each.value, each.span) for each in entry(shelf, TAPE).labels] == [("Asha", (12, 32))]
+
+
+def test_renditions_lend_their_title_to_an_item_and_to_a_group(page, url, shelf, tmp_path, in_process):
+    for seed, name in enumerate(["first", "second", "third"]):
+        write_track(tmp_path / f"{name}.pitch", rendition(1, KALYANI, seed=seed))
+    shelf.ingest(tmp_path, pitch_tracks=True)
+    shelf.label(tmp_path / "first.pitch", fields={"title": "Vanajakshi"})
+    open_recording(page, url, shelf, "second.pitch")
+    expect(page.locator(".renditions li:has-text('Vanajakshi')")).to_contain_text("likely")
+    press(page, "Accept the title Vanajakshi")
+    expect(page.locator(".tracks .name")).to_have_text("1. Vanajakshi")
+    settle(page)
+    page.click("#undo")
+    settle(page)
+    page.click("nav >> text=Groups")
+    page.get_by_label("How many").fill("3")
+    page.get_by_label("Group by").select_option("composition")
+    press(page, "Find groups")
+    page.wait_for_selector(".members")
+    settle(page)
+    press(page, "It is Vanajakshi")
+    expect(page.locator("#notice")).to_contain_text("title Vanajakshi on 2 recordings")
+    settle(page)
+    page.click(".members li:has-text('third') >> text=Take out")
+    expect(page.locator("#notice")).to_contain_text("no longer labelled Vanajakshi")
+    assert [each.items[0].title for each in shelf.list(search=".pitch")] == ["Vanajakshi", "Vanajakshi", None]
 
 
 def test_review_offers_to_merge_two_names_for_one_voice(page, url, shelf, music):

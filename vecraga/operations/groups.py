@@ -8,7 +8,7 @@ from typing import Any
 
 from vecraga.errors import VecragaError
 from vecraga.learning.clustering import lay_out
-from vecraga.results import Discovery, Group, MapPoint, Member, Svara
+from vecraga.results import METADATA, Discovery, Group, MapPoint, Member, Svara
 from vecraga.state.groups import SETTING, Run, changed_rows, last_run, run_vectors, run_with
 from vecraga.state.labels import human_label_over
 from vecraga.state.library_state import LibraryState
@@ -20,7 +20,7 @@ _SAME_START_S = 0.01
 def last_groups(state: LibraryState) -> Discovery | None:
     if (run := last_run(state)) is None:
         return None
-    found, kind = as_discovery(state, run), run.setting["of"].replace("composition", "metadata:title")
+    found, kind = as_discovery(state, run), _kind_of_name(run)
     changed, labels = changed_rows(state, run, list(range(len(run.groups)))), state.labels(kind=kind)
 
     def by_now(group: Group) -> Group:
@@ -32,6 +32,11 @@ def last_groups(state: LibraryState) -> Discovery | None:
         return replace(group, named=names.most_common(1)[0][0], outdated=not changed.isdisjoint(rows))
 
     return replace(found, clusters=[by_now(group) for group in found.clusters])
+
+
+def _kind_of_name(run: Run) -> str:
+    """The kind of label that names one of its groups."""
+    return f"{METADATA}title" if run.setting["of"] == "composition" else run.setting["of"]
 
 
 def as_discovery(state: LibraryState, run: Run) -> Discovery:
@@ -93,7 +98,7 @@ def leave_group(folder: Path, group: int, recording: str, start_s: float) -> Non
             raise VecragaError(f"group:{group} has no such member.")
         transaction.save_setting(SETTING, run.setting | {"taken_out": run.setting["taken_out"] + rows})
         # Naming the group may have labelled it already.
-        span, kind = run.places[rows[0]][1], run.setting["of"]
+        span, kind = run.places[rows[0]][1], _kind_of_name(run)
         named = transaction.before.labels([recording], kind).get(recording, [])
         transaction.apply_labels(
             [

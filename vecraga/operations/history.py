@@ -6,8 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from vecraga.errors import NeedsConfirmation, VecragaError
-from vecraga.results import HistoryEntry, ShownLabel
-from vecraga.state.labels import shown_labels
+from vecraga.results import ITEM, HistoryEntry, ShownLabel
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.transaction import Transaction
 from vecraga.store.tables import latest_per
@@ -21,9 +20,12 @@ def history(state: LibraryState) -> list[HistoryEntry]:
 
 
 def labels_in_force(state: LibraryState, ids: Collection[str]) -> dict[str, list[ShownLabel]]:
-    """What the history has left on each of these recordings."""
+    """What the history has left on each of these recordings, fields included."""
     labels = state.labels(ids)
-    return {id_: shown_labels(labels.get(id_, []), each) for id_, each in state.recordings(ids).items()}
+    return {
+        id_: [each.shown(recording) for each in labels.get(id_, []) if each.kind != ITEM]
+        for id_, recording in state.recordings(ids).items()
+    }
 
 
 def undoable(state: LibraryState) -> HistoryEntry | None:

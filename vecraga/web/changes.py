@@ -73,7 +73,7 @@ def rename() -> Response:
 
 @changes.post("/groups/<int:group>/label")
 def name(group: int) -> Response:
-    options = json_options(raga=str, tradition=str, singer=str, seen=str)
+    options = json_options(raga=str, tradition=str, singer=str, fields=dict, seen=str)
     with library().locked():
         members = _checked_members(group, options.pop("seen", None))
         return _outcome(members, lambda: library().label(f"group:{group}", **options))

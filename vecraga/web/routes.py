@@ -36,7 +36,9 @@ def _marked(results: Iterable[Any]) -> list[dict[str, Any]]:
 
 
 def _answer(result: QueryResult) -> Response:
-    return jsonify(vars(result) | {"similar": _marked(result.similar)})
+    return jsonify(
+        vars(result) | {"similar": _marked(result.similar), "renditions": _marked(result.renditions)}
+    )
 
 
 def _notation(result: Transcription) -> Response:

@@ -8,6 +8,7 @@ import { legend } from "./marks.js";
 import { matchList, similarList } from "./passages.js";
 import { onTick } from "./player.js";
 import { spanOf } from "./spans.js";
+import { renditionLists } from "./renditions.js";
 import { Stage } from "./stage.js";
 import { SvaraNotes } from "./svara-notes.js";
 import { lanesOf, tunedItem } from "./timeline.js";
@@ -25,6 +26,7 @@ export class Desk {
   notation = el("section.card", waiting("Writing down the svaras…"));
   #tools = el(".row.grow");
   #heading = el("h2", "Sounds alike");
+  #renditions = el("section.card.renditions");
   #found = el("");
   #play = button("Play", () => this.stage.toggle(), { className: "primary steady", title: "Space" });
   /** The search whose results are shown, as `{ verb, span }`. */
@@ -40,7 +42,7 @@ export class Desk {
     this.stage = new Stage({ ...staged, notes: this.notes });
     Object.assign(this, { ask, signal });
     this.toolbar = el(".row.toolbar", this.#tools, this.stage.zoomButtons);
-    this.results = el("section.card.results", this.#heading, this.#found);
+    this.results = el("", this.#renditions, el("section.card.results", this.#heading, this.#found));
     this.stage.onSelect = () => {
       this.#showTools();
       this.onSelect();
@@ -92,6 +94,7 @@ export class Desk {
     );
     const heading = el("h2", items.length > 1 ? count(items.length, "item") : "What is heard");
     refill(this.answers, el(".row.spread", heading, legend()), cards);
+    refill(this.#renditions, renditionLists(result, this.actions));
     if (!this.#search) refill(this.#found, similarList(result.similar));
     else if (this.#hasResult) this.#searchAgain();
     this.#hasResult = true;

@@ -13,8 +13,9 @@ import { count, fileName, lengthText, percent } from "./words.js";
 
 const MEMBERS_AT_ONCE = 25;
 
-export function verdict({ named, nearest, probability, new: isNew }) {
+export function verdict({ named, nearest, probability, new: isNew }, of) {
   if (named) return mark({ text: named, by: "person" });
+  if (of === "composition" && !nearest) return mark({ text: "no title", by: "nobody" });
   if (isNew || !nearest)
     return mark({ text: "looks new", note: nearest && `nearest ${nearest}`, by: "nobody" });
   return mark({ text: nearest, note: percent(probability), by: "model" });
@@ -26,7 +27,8 @@ export const sizeText = ({ size, duration_s }) => `${count(size, "item")}, ${len
 export function groupPanel(group, of, draft, picked) {
   const { id, nearest, nearest_key, typical, svaras } = group;
   const playable = typical.filter(({ missing }) => !missing);
-  const input = (draft.input ??= nameInput(of, { required: true }));
+  const input = (draft.input ??=
+    of === "composition" ? el("input", { required: true }) : nameInput(of, { required: true }));
   const name = async (value) => (await nameGroup(group, of, value)) && (input.value = "");
   const naming = form(
     ".row",
@@ -38,16 +40,17 @@ export function groupPanel(group, of, draft, picked) {
       button(`It is ${nearest}`, () => name(labelValue({ key: nearest_key, name: nearest }))),
   );
   return [
-    el(".row.spread", el("h2", `Group ${id} `, verdict(group)), el("small", sizeText(group))),
+    el(".row.spread", el("h2", `Group ${id} `, verdict(group, of)), el("small", sizeText(group))),
     group.outdated
       ? el("p.caution", "Some members have changed since. Find the groups again to name them.")
       : naming,
     el("", svaraBars(Object.fromEntries(svaras.map((svara) => [svara.name, svara.share])))),
-    el(
-      ".row.spread",
-      el("h3", "Typical passages"),
-      button("Play them all", () => play(...playable), { disabled: !playable.length }),
-    ),
+    typical.length > 0 &&
+      el(
+        ".row.spread",
+        el("h3", "Typical passages"),
+        button("Play them all", () => play(...playable), { disabled: !playable.length }),
+      ),
     el(
       "ul.passages.typical",
       typical.map((passage) => passageRow(passage)),
@@ -60,6 +63,7 @@ export function groupPanel(group, of, draft, picked) {
 const valuesOf = (labels) => listed(labels.map(({ value }) => value));
 
 function nameGroup({ id, stamp }, of, value) {
+  const [kind, name] = of === "composition" ? ["title", { fields: { title: value } }] : [of, { [of]: value }];
   function describe({ given, taken, left }) {
     const fresh = Object.values(given)
       .flat()
@@ -67,12 +71,12 @@ function nameGroup({ id, stamp }, of, value) {
     const replaced = contradicted(Object.values(taken).flat(), fresh);
     const recordings = count(Object.keys(given).length, "recording");
     return [
-      `${of} ${valuesOf(fresh) || value} on ${recordings} of Group ${id}`,
+      `${kind} ${valuesOf(fresh) || value} on ${recordings} of Group ${id}`,
       replaced.length && `It replaces ${valuesOf(replaced)}.`,
       left && `Left as they were: ${count(left, "label")} given to single recordings.`,
     ];
   }
-  return change(`groups/${id}/label`, { [of]: value, seen: stamp }, { describe });
+  return change(`groups/${id}/label`, { ...name, seen: stamp }, { describe });
 }
 
 function takeOut({ id, stamp }, { recording, start_s, path }) {

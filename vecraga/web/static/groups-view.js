@@ -14,12 +14,15 @@ import { count } from "./words.js";
 
 export async function groupsView({ options, kept, signal }) {
   const last = await get("groups");
-  const of = choice({ raga: "Raga", singer: "Singer" }, last?.of ?? "raga");
+  const of = choice({ raga: "Raga", singer: "Singer", composition: "Composition" }, last?.of ?? "raga");
   const k = el("input.short", { type: "number", min: 1, placeholder: "Estimate" });
   const onlyNew = el("input", { type: "checkbox" });
   const [find, progress, place] = [el("button", "Find groups"), el(""), el("")];
   let [run, leaving, chosen] = [null, new AbortController(), Number(options.group)];
   kept.drafts ??= {};
+  // Compositions are found by aligning every item, which takes neither.
+  of.onchange = () => (k.disabled = onlyNew.disabled = of.value === "composition");
+  of.onchange();
 
   function show(discovery) {
     if (signal.aborted) return;
@@ -42,8 +45,7 @@ export async function groupsView({ options, kept, signal }) {
     try {
       const found = await post("groups", {
         of: of.value,
-        k: k.valueAsNumber || null,
-        only_new: onlyNew.checked,
+        ...(!k.disabled && { k: k.valueAsNumber || null, only_new: onlyNew.checked }),
       });
       await Promise.all([catchUp(), refresh()]);
       if (found.operation) report(found.operation, `${count(found.clusters.length, "group")} by ${found.of}`);
@@ -95,7 +97,7 @@ function runView(discovery, chosenId, drafts, signal) {
     if (!signal.aborted) remember("groups", { group: chosenId });
     refill(
       list,
-      clusters.map((each, rank) => groupRow(each, rank, each === group, () => choose(each.id))),
+      clusters.map((each, rank) => groupRow(each, of, rank, each === group, () => choose(each.id))),
     );
     refill(
       panel,
@@ -142,12 +144,12 @@ function runView(discovery, chosenId, drafts, signal) {
   return { element, update, identity: identityOf(discovery), chosen: () => chosenId };
 }
 
-function groupRow(group, rank, isChosen, onclick) {
+function groupRow(group, of, rank, isChosen, onclick) {
   const swatch = el("span.swatch", { style: { background: groupColour(rank) } });
   const content = [
     swatch,
     el("b", `Group ${group.id}`),
-    el("span.grow", verdict(group)),
+    el("span.grow", verdict(group, of)),
     el("small", sizeText(group)),
   ];
   return el("li", button(content, onclick, { ariaPressed: isChosen }));

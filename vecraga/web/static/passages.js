@@ -32,7 +32,7 @@ export const passageRow = (passage, { note, extra } = {}) =>
     extra,
   );
 
-const likeness = ({ similarity }) => el("span.figure", { title: "Similarity" }, similarity.toFixed(2));
+export const likeness = ({ similarity }) => el("span.figure", { title: "Similarity" }, similarity.toFixed(2));
 
 export function similarList(passages) {
   if (!passages.length) return empty("The library has nothing to compare this with.");

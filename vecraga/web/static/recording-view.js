@@ -3,11 +3,13 @@
 import { get } from "./api.js";
 import { Desk } from "./desk.js";
 import { button, choice, el, field, fill, form, refill, waiting } from "./dom.js";
+import { saveFields } from "./item-fields.js";
 import { onKeys } from "./keys.js";
 import { giveLabels, labelText, removeLabel } from "./labelling.js";
 import { onChange, oneAtATime } from "./live.js";
 import { labelled, mark } from "./marks.js";
 import { nameInput } from "./names.js";
+import { complain } from "./notice.js";
 import { itemAt } from "./timeline.js";
 import { TonicEditor } from "./tonic-editor.js";
 import { TrackList } from "./track-list.js";
@@ -32,6 +34,8 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
   const ask = (verb, span) => get(`${route}/${verb}`, span);
   const desk = new Desk({ contour, duration_s, source, ask, kept, signal, stretch_s: NOTES_STRETCH_S });
   let [detail, items] = [first, first.entry.items];
+  /** The stamp that the answers were asked for at. */
+  let answered;
   const subject = () => ({ ...detail.entry, stamp: detail.stamp });
   const label = (values, span) => giveLabels(subject(), values, span);
   const tonicEditor = new TonicEditor(
@@ -57,9 +61,10 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
   }
 
   const showAnswers = oneAtATime(async () => {
+    const { stamp } = detail;
     const result = await ask("query").catch((error) => desk.showProblem(error.message));
     if (!result || signal.aborted) return;
-    items = result.items;
+    [items, answered] = [result.items, stamp];
     desk.show({ result, tracks: detail.entry.items, labels: detail.entry.labels });
     showVoices(voices, result, desk.actions, (kept.voices ??= {}));
   });
@@ -83,7 +88,16 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
     show();
   });
 
-  Object.assign(desk.actions, { label, tune });
+  /** An answer may be older than the track list. */
+  function giveTitle(span, title) {
+    const item = detail.entry.items.find(
+      ({ start_s, end_s }) => start_s === span.start_s && end_s === span.end_s,
+    );
+    if (item && answered === detail.stamp) saveFields(subject(), item, { title });
+    else complain(new Error("Nothing was saved: this item has just been changed. Look at it again."));
+  }
+
+  Object.assign(desk.actions, { label, tune, giveTitle });
   const labelForm = labelFormFor(desk, label, tuneHere);
   fill(desk.answers, waiting("Listening…"));
   show();
