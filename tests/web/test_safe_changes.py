@@ -58,7 +58,7 @@ def test_a_label_says_what_it_replaces_and_never_replaces_what_was_not_shown(pag
     open_recording(page, url, shelf, "odd.ac3")
     stop_polling(page)
     shelf.label(odd.path, raga="Theirs", start_s=3, end_s=6)
-    shelf.clear_labels(odd.path, kinds=["item"])
+    shelf.label(odd.path, fields={"title": "One item again"}, end_s=odd.duration_s)
     label_raga(page, "Mine")
     expect(notice).to_contain_text("Nothing was saved")
     expect(page.locator(".labels .mark")).to_have_text(["Theirs"])
