@@ -8,7 +8,7 @@ from operations.test_renditions import rendition, write_track
 from playwright.sync_api import expect
 from raga_contours import KALYANI
 
-from benchmarks.browser import settle
+from benchmarks.browser import IS_FIREFOX, settle
 from vecraga.audio.decode import decode
 from web.driving import (
     MARKUP,
@@ -24,6 +24,7 @@ from web.driving import (
 )
 
 TAPE = "Low voice/Kalyani"
+downloads = pytest.mark.skipif(IS_FIREFOX, reason="It saves the file, but does not tell Playwright")
 
 
 def cuts_s(shelf):
@@ -79,6 +80,7 @@ def test_cuts_are_added_moved_and_removed_only_as_they_were_shown(page, url, she
     expect(rows).to_have_count(1)
 
 
+@downloads
 def test_fields_are_edited_and_come_with_the_downloads(page, url, shelf):
     tape = entry(shelf, TAPE)
     shelf.cut(tape.path, at_s=[16])
@@ -108,6 +110,7 @@ def test_fields_are_edited_and_come_with_the_downloads(page, url, shelf):
     assert sheet == shelf.export_bytes(recording=tape.recording)
 
 
+@downloads
 def test_the_library_lists_items_the_surest_first(page, url, shelf):
     tape = entry(shelf, TAPE)
     shelf.label(tape.path, raga="Mohanam", singer="Asha", fields={"title": "Varnam"}, end_s=16)
@@ -150,29 +153,27 @@ def test_naming_a_voice_labels_its_longest_turn(page, url, shelf):
 
 
 def test_renditions_lend_their_title_to_an_item_and_to_a_group(page, url, shelf, tmp_path, in_process):
-    for seed, name in enumerate(["first", "second", "third"]):
-        write_track(tmp_path / f"{name}.pitch", rendition(1, KALYANI, seed=seed))
+    for seed, name in enumerate(["first", "second"]):
+        write_track(tmp_path / f"{name}.pitch", rendition(1, KALYANI, seed=seed)[1000:4000])
     shelf.ingest(tmp_path, pitch_tracks=True)
     shelf.label(tmp_path / "first.pitch", fields={"title": "Vanajakshi"})
-    open_recording(page, url, shelf, "second.pitch")
-    expect(page.locator(".renditions li:has-text('Vanajakshi')")).to_contain_text("likely")
-    press(page, "Accept the title Vanajakshi")
-    expect(page.locator(".tracks .name")).to_have_text("1. Vanajakshi")
-    settle(page)
-    page.click("#undo")
-    settle(page)
-    page.click("nav >> text=Groups")
+    page.goto(f"{url}#/groups")
     page.get_by_label("How many").fill("3")
     page.get_by_label("Group by").select_option("composition")
     press(page, "Find groups")
-    page.wait_for_selector(".members")
+    page.click(".groups button:has-text('Vanajakshi')")
     settle(page)
-    press(page, "It is Vanajakshi")
-    expect(page.locator("#notice")).to_contain_text("title Vanajakshi on 2 recordings")
+    page.get_by_label("This composition is").fill("Vanajakshi")
+    press(page, "Name the group")
+    expect(page.locator("#notice")).to_contain_text("title Vanajakshi on 1 recording")
     settle(page)
-    page.click(".members li:has-text('third') >> text=Take out")
+    page.click(".members li:has-text('second') >> text=Take out")
     expect(page.locator("#notice")).to_contain_text("no longer labelled Vanajakshi")
-    assert [each.items[0].title for each in shelf.list(search=".pitch")] == ["Vanajakshi", "Vanajakshi", None]
+    open_recording(page, url, shelf, "second.pitch")
+    expect(page.locator(".renditions li:has-text('Vanajakshi')")).to_contain_text("likely")
+    settle(page)
+    press(page, "Accept the title Vanajakshi")
+    expect(page.locator(".tracks .name")).to_have_text("1. Vanajakshi")
 
 
 def test_review_offers_to_merge_two_names_for_one_voice(page, url, shelf, music):

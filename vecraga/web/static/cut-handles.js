@@ -38,7 +38,8 @@ export class CutHandles {
 
   focus({ number, time_s }) {
     this.stage.bringIntoSight(time_s);
-    this.#handles[number - 2].element.focus();
+    this.#handles[number - 2].element.focus({ preventScroll: true });
+    this.stage.overlay.scrollIntoView({ block: "nearest" });
   }
 }
 
