@@ -68,8 +68,10 @@ class Corrections:
     def keeps(self, item: Item, before: Corrections) -> bool:
         """Whether an item that was found under `before` need not be found again. It may still be cut."""
         given_up = (part for span in before.items for part in outside(span, self.items))
+        # Its neighbours are found again too, or their ends would keep the cuts.
+        near = Span(item.span.start_s - 2 * SAME_S, item.span.end_s + 2 * SAME_S)
         return self._on(item.span) == before._on(item.span) and not any(
-            part.overlap_s(item.span) > SAME_S for part in given_up
+            part.overlap_s(near) > SAME_S for part in given_up
         )
 
     def _on(self, span: Span) -> list[tuple[Span, object]]:
