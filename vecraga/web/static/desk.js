@@ -7,9 +7,11 @@ import { oneAtATime } from "./live.js";
 import { legend } from "./marks.js";
 import { matchList, similarList } from "./passages.js";
 import { onTick } from "./player.js";
+import { spanOf } from "./spans.js";
+import { renditionLists } from "./renditions.js";
 import { Stage } from "./stage.js";
 import { SvaraNotes } from "./svara-notes.js";
-import { lanesOf, spanOf, tunedItem } from "./timeline.js";
+import { lanesOf, tunedItem } from "./timeline.js";
 import { count, spanText } from "./words.js";
 
 const [SHORTEST_PHRASE_S, LONGEST_PHRASE_S] = [0.5, 30];
@@ -24,6 +26,7 @@ export class Desk {
   notation = el("section.card", waiting("Writing down the svaras…"));
   #tools = el(".row.grow");
   #heading = el("h2", "Sounds alike");
+  #renditions = el("section.card.renditions");
   #found = el("");
   #play = button("Play", () => this.stage.toggle(), { className: "primary steady", title: "Space" });
   /** The search whose results are shown, as `{ verb, span }`. */
@@ -39,7 +42,7 @@ export class Desk {
     this.stage = new Stage({ ...staged, notes: this.notes });
     Object.assign(this, { ask, signal });
     this.toolbar = el(".row.toolbar", this.#tools, this.stage.zoomButtons);
-    this.results = el("section.card.results", this.#heading, this.#found);
+    this.results = el("", this.#renditions, el("section.card.results", this.#heading, this.#found));
     this.stage.onSelect = () => {
       this.#showTools();
       this.onSelect();
@@ -76,9 +79,9 @@ export class Desk {
     return cards.length ? cards.map((card) => card.open) : this.#isOpen;
   }
 
-  /** `result` is a query's. Without one, the catalogue's `items` are drawn. */
-  show({ result, items = result.items, labels }) {
-    const lanes = lanesOf({ items, segments: result?.segments ?? [] }, labels);
+  /** `result` is a query's. Without one, the catalogue's `items` are drawn. `tracks` are always the catalogue's. */
+  show({ result, items = result.items, tracks = [], labels }) {
+    const lanes = lanesOf({ items, segments: result?.segments ?? [], tracks }, labels);
     if (result) this.notes.restOn([items.map((item) => [spanOf(item), item.tonic_hz]), lanes.Content]);
     this.stage.update(
       items.map((item) => tunedItem(item, labels)),
@@ -91,6 +94,7 @@ export class Desk {
     );
     const heading = el("h2", items.length > 1 ? count(items.length, "item") : "What is heard");
     refill(this.answers, el(".row.spread", heading, legend()), cards);
+    refill(this.#renditions, renditionLists(result, this.actions));
     if (!this.#search) refill(this.#found, similarList(result.similar));
     else if (this.#hasResult) this.#searchAgain();
     this.#hasResult = true;
