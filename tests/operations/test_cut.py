@@ -48,6 +48,9 @@ def test_clearing_the_cuts_brings_back_the_automatic_ones(concert, tape):
     assert {15, 50} <= {song[0] for song in songs(concert)}
     concert.clear_labels(tape, kinds=["item"])
     assert songs(concert) == automatic
+    concert.label(tape, raga="Saveri", start_s=10, end_s=20)
+    concert.clear_labels(tape, kinds=["item", "raga"])
+    assert songs(concert) == automatic
 
 
 def test_a_raga_on_a_span_makes_an_item_whose_ends_snap(catalogued, tape):

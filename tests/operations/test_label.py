@@ -89,7 +89,7 @@ def test_a_new_label_counts_from_the_next_query(library, music, song):
 
 def test_a_span_shorter_than_a_window_still_teaches(library, music, path):
     library.label(path, singer="Bala", raga="Short One", start_s=2, end_s=12)
-    result = library.query(path, start_s=2, end_s=12)
+    result = library.query(path, start_s=12, end_s=30)
     assert (result.singer.candidates[0].name, result.raga.candidates[0].name) == ("Bala", "Short One")
 
 

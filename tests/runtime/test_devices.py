@@ -123,7 +123,8 @@ def test_no_command_loads_two_openmp_runtimes_in_one_process(library, music, son
             )
         ),
     ]
-    assert {command[0] for command in commands} >= set(VERBS) - {"demo", "serve"}  # these call the others
+    # These call the others' code.
+    assert {command[0] for command in commands} >= set(VERBS) - {"demo", "serve", "reproduce"}
     subprocess.run([sys.executable, "-c", EVERY_COMMAND, json.dumps(commands, default=str)], check=True)
     imports = {tuple(line.split()) for line in (tmp_path / "imports").read_text().splitlines()}
     libraries = Counter(name for _, name in imports)

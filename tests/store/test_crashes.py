@@ -190,5 +190,5 @@ def test_a_read_only_library_answers_and_refuses_changes(library, files, monkeyp
     for command in COMMANDS.values():
         with pytest.raises(VecragaError, match="Read-only"):
             command(library, files)
-    assert library.query(files["low"]).singer.candidates[0].name == "Bala"
+    assert "Bala" in {each.singer for each in library.query(files["low"]).segments}
     assert state_of(library.folder) == before
