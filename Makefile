@@ -7,6 +7,8 @@ INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
 # Without --no-compile, pip spends half its time on modules that are never imported.
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --no-compile --only-binary :all:
+# The modules that are imported must then be cached, or each of the tests' workers compiles torch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install
 

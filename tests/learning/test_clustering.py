@@ -9,6 +9,7 @@ from vecraga.learning.discovery import Options, encode, find_groups, mine_pairs,
 from vecraga.learning.discovery_lessons import IMPROVED, PAPER, Sample, draw_peers
 from vecraga.learning.scores import agreement, cluster_scores, matched_confusion
 from vecraga.numerics import unit
+from vecraga.runtime.extras import has_extra
 
 METHODS = ["kmeans", "threshold", "hdbscan", "tsne"]
 
@@ -37,9 +38,10 @@ def test_each_method_finds_clear_groups_and_their_number(method, sizes):
     assert groups_of(vectors, method=method, k=len(sizes)).tolist() == truth.tolist()
 
 
-def test_umap_finds_clear_groups(corpus):
-    """Only beside the corpus, since compiling UMAP takes half a minute."""
-    pytest.importorskip("umap")
+def test_umap_finds_clear_groups(monkeypatch):
+    if not has_extra("umap"):
+        pytest.skip("UMAP is not installed")
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling it takes far longer than these few points
     vectors, truth = blobs((20, 12, 9))
     assert groups_of(vectors, method="umap", k=3).tolist() == truth.tolist()
 

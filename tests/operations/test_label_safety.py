@@ -149,7 +149,7 @@ def test_each_timed_row_keeps_its_own_columns(library, path, tmp_path):
     library.label_from(sheet)
     assert library.label_from(exported(library, tmp_path / "all.csv")).recordings == 0
     rows = csv.DictReader((tmp_path / "all.csv").read_text(encoding="utf-8").splitlines())
-    assert [(float(row["start"]), row["song"]) for row in rows if row["song"]] == [
+    assert [(float(row["start"]), row["title"]) for row in rows if row["title"]] == [
         (0, "Varnam"),
         (10, "Kriti"),
     ]

@@ -338,5 +338,5 @@ def _write_cache(path: Path, arrays: Arrays) -> None:
 @cache
 def _installation() -> int:
     """Changes whenever the code or the weights do."""
-    files = (file for file in Path(__file__).parents[1].rglob("*.*") if file.suffix != ".pyc")
+    files = (file for file in Path(__file__).parents[1].rglob("*.*") if file.parent.name != "__pycache__")
     return max(file.stat().st_mtime_ns for file in files)
