@@ -10,8 +10,8 @@ _WINDOWS_TO_TRUST = 100
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Float32, of length 1 along the last axis. Zero stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None]
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -196,7 +196,15 @@ def test_a_shifted_window_stays_close_and_a_rotated_one_does_not(library):
     state = library.state()
     items = [item for each in load_embedded(state, "raga") for item in each.item_passages()]
     shifted, rotated = (
-        sample_windows(state, "raga", items, replace(PAPER, transform=each), seed=0, use_labels=True)
+        sample_windows(
+            state,
+            "raga",
+            len(items),
+            lambda rows: [items[row] for row in rows],
+            replace(PAPER, transform=each),
+            seed=0,
+            use_labels=True,
+        )
         .views.prod(axis=1)
         .sum(axis=1)
         for each in ("shift", "rotate")

@@ -107,7 +107,7 @@ class PassageBatch:
     vectors: np.ndarray
     """[n, D], of unit length: each passage's windows, pooled."""
     windows: np.ndarray
-    """[windows, D], passage by passage, at least one of each."""
+    """[windows, D], passage by passage, at least one of each; or none at all, which is enough for predicting."""
     window_counts: np.ndarray
     seconds: np.ndarray
     """Each passage's seconds of melody, or of singing."""
@@ -118,6 +118,8 @@ class PassageBatch:
     tonic_probability: np.ndarray
     evidence: np.ndarray
     """[n, EVIDENCE_DIM]: the svaras heard in each item. Zeros for other passages."""
+    agreement: np.ndarray
+    """The length of the mean of each passage's windows."""
 
     @classmethod
     def of(
@@ -130,8 +132,9 @@ class PassageBatch:
         evidence: ArrayLike = 0.0,
     ) -> Self:
         """From the windows [n, D] of each passage. Each other argument is one value, or one per passage."""
+        means = np.array([own.mean(axis=0, dtype=np.float32) for own in windows])
         return cls(
-            unit(np.array([own.sum(axis=0) for own in windows])),
+            unit(means),
             np.concatenate(windows),
             np.array([len(own) for own in windows]),
             np.full(len(windows), seconds),
@@ -139,7 +142,20 @@ class PassageBatch:
             np.full(len(windows), traditions),
             np.full(len(windows), tonic_probability),
             np.full((len(windows), EVIDENCE_DIM), evidence, np.float32),
+            np.linalg.norm(means, axis=1),
         )
+
+    @classmethod
+    def joined(cls, batches: Sequence[PassageBatch]) -> Self:
+        """Without their windows, and with vectors of float16."""
+        batches = [each for each in batches if len(each)] or batches[:1]
+        columns = {
+            name: np.concatenate(
+                [getattr(each, name) for each in batches], dtype=np.float16 if name == "vectors" else None
+            )
+            for name in vars(batches[0]).keys() - {"windows"}
+        }
+        return cls(windows=columns["vectors"][:0], **columns)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -159,7 +175,8 @@ class PassageBatch:
 
     def take(self, rows: np.ndarray) -> PassageBatch:
         columns = {name: column[rows] for name, column in vars(self).items() if name != "windows"}
-        return PassageBatch(windows=self.windows[self.window_rows(rows)], **columns)
+        windows = self.windows[self.window_rows(rows)] if len(self.windows) else self.windows
+        return PassageBatch(windows=windows, **columns)
 
     def each_window(self, window_s: float = 30) -> PassageBatch:
         """Every window as a passage of its own."""
@@ -173,6 +190,7 @@ class PassageBatch:
             self.traditions[owners],
             self.tonic_probability[owners],
             np.broadcast_to(np.float32(0), (len(owners), EVIDENCE_DIM)),
+            np.ones(len(owners)),
         )
 
 
@@ -216,18 +234,24 @@ class Classifier(Protocol):
 type Trainer = Callable[[TrainingSet], Classifier]
 
 
-def training_set(passages: PassageBatch, given: Mapping[int, Given], **caps: int) -> TrainingSet:
+type Loader = Callable[[np.ndarray], PassageBatch]
+"""Gives rows of a batch, with their windows."""
+
+
+def training_set(passages: PassageBatch | Loader, given: Mapping[int, Given], **caps: int) -> TrainingSet:
     """The windows of the labelled rows of `passages`, within their `window_budgets`."""
     if not (budgets := window_budgets(given, **caps)):
         return NO_LABELS
-    rows = passages.window_rows(np.array(list(budgets)), list(budgets.values()))
-    owners = passages.owners[rows].tolist()
+    labelled = (passages if callable(passages) else passages.take)(np.array(list(budgets)))
+    rows = labelled.window_rows(np.arange(len(budgets)), list(budgets.values()))
+    owners = labelled.owners[rows]
+    labels = [given[row] for row in np.array(list(budgets))[owners].tolist()]
     everything = TrainingSet(
-        passages.windows[rows].astype(np.float32),
-        [given[owner].names for owner in owners],
-        passages.performances[owners].tolist(),
+        labelled.windows[rows].astype(np.float32),
+        [label.names for label in labels],
+        labelled.performances[owners].tolist(),
     )
-    return limit_self_labels(everything, [given[owner].rank == SELF_LABEL for owner in owners])
+    return limit_self_labels(everything, [label.rank == SELF_LABEL for label in labels])
 
 
 def window_budgets(

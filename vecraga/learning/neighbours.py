@@ -13,10 +13,11 @@ _GPU_FROM_PAIRS = 2_000_000_000
 _GPU_MAX_K = 2048
 
 _EXACT_UP_TO = 10_000
-_PROBED_LISTS = 8
-_TRAINING_ROWS_PER_LIST = 40
+_PROBED_LISTS = 12
+_TRAINING_ROWS_PER_LIST, _TRAINING_STEPS = 24, 6
 
 _AVERAGED_NEIGHBOURS = 3
+_AVERAGED_AT_ONCE = 2000
 _SEARCHED_NEIGHBOURS = 40
 """Enough to get past the other items of the same concert."""
 _NEIGHBOURS_TOTAL_WEIGHT = 2.0
@@ -27,7 +28,9 @@ def nearest(queries: np.ndarray, vectors: np.ndarray, k: int) -> tuple[np.ndarra
     """Exact: the inner products and rows [queries, k] of each query's nearest `vectors`, padded with row -1."""
     import faiss  # here, so that commands that search nothing start sooner
 
-    index = on_fastest_device(faiss.IndexFlatIP(vectors.shape[1]), len(queries) * len(vectors), k)
+    index: Any = faiss.IndexFlatIP(vectors.shape[1])
+    if k <= _GPU_MAX_K and uses_gpu(len(queries) * len(vectors)):
+        index = faiss.index_cpu_to_gpu(_resources(), 0, index)
     index.add(vectors)
     return index.search(queries, k)
 
@@ -50,16 +53,16 @@ def neighbourhoods(vectors: np.ndarray, performances: np.ndarray) -> np.ndarray:
     Each neighbour comes from a different other performance, because the items of one concert are not
     independent.
     """
-    centred = unit(vectors - vectors.sum(axis=0) / (len(vectors) + 2))
+    centred = unit(vectors - vectors.sum(axis=0, dtype=np.float32) / (len(vectors) + 2))
     cosines, rows = _nearest_of_other_performances(centred, performances)
     # Weight a neighbour by how mutual the similarity is, or an outlier would be pulled into the nearest cluster.
     mutuality = np.minimum(cosines / np.maximum(cosines.mean(axis=1)[rows], 1e-6), 1) ** _MUTUALITY_POWER
-    averaged = centred.copy()
-    for weights, neighbours in zip(
-        mutuality.T * _NEIGHBOURS_TOTAL_WEIGHT / _AVERAGED_NEIGHBOURS, rows.T, strict=True
-    ):
-        averaged += weights[:, None] * centred[neighbours]
-    return unit(averaged)
+    weights = (mutuality * _NEIGHBOURS_TOTAL_WEIGHT / _AVERAGED_NEIGHBOURS).astype(np.float32)
+    averaged = np.empty_like(centred)
+    for start in range(0, len(rows), _AVERAGED_AT_ONCE):
+        own = slice(start, start + _AVERAGED_AT_ONCE)
+        averaged[own] = unit(centred[own] + np.einsum("nk,nkd->nd", weights[own], centred[rows[own]]))
+    return averaged
 
 
 def uses_gpu(pairs: int) -> bool:
@@ -67,13 +70,6 @@ def uses_gpu(pairs: int) -> bool:
     import faiss
 
     return pairs >= _GPU_FROM_PAIRS and faiss.get_num_gpus() > 0
-
-
-def on_fastest_device(index: Any, pairs: int, k: int) -> Any:
-    """A flat or IVF-flat index, moved to where `pairs` comparisons for `k` neighbours are quickest."""
-    import faiss
-
-    return faiss.index_cpu_to_gpu(_resources(), 0, index) if k <= _GPU_MAX_K and uses_gpu(pairs) else index
 
 
 @cache
@@ -84,17 +80,21 @@ def _resources() -> Any:
 
 
 def _search_in_lists(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """A list's members are searched for together, in the lists near it, so each search is a matrix product."""
     import faiss
 
-    count, dimensions = vectors.shape
-    lists = int(2 * math.sqrt(count))
-    index = faiss.index_factory(dimensions, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.nprobe, index.cp.max_points_per_centroid = _PROBED_LISTS, _TRAINING_ROWS_PER_LIST
-    index.cp.min_points_per_centroid = 1
-    index = on_fastest_device(index, count * count * _PROBED_LISTS // lists, k)
-    index.train(vectors)
-    index.add(vectors)
-    return index.search(vectors, k)
+    lists = int(2 * math.sqrt(len(vectors)))
+    sample = {"min_points_per_centroid": 1, "max_points_per_centroid": _TRAINING_ROWS_PER_LIST}
+    model = faiss.Kmeans(vectors.shape[1], lists, niter=_TRAINING_STEPS, spherical=True, **sample)
+    model.train(vectors)
+    owners = nearest(vectors, model.centroids, 1)[1][:, 0]
+    members = np.split(np.argsort(owners), np.bincount(owners, minlength=lists).cumsum()[:-1])
+    cosines, rows = np.zeros((len(vectors), k), np.float32), np.zeros((len(vectors), k), int)
+    for number, near in enumerate(nearest(model.centroids, model.centroids, _PROBED_LISTS)[1]):
+        own, searched = members[number], np.concatenate([members[each] for each in {number, *near}])
+        cosines[own], found = nearest(vectors[own], vectors[searched], k)
+        rows[own] = np.append(searched, -1)[found]
+    return cosines, rows
 
 
 def _nearest_of_other_performances(

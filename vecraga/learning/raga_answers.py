@@ -34,7 +34,7 @@ def raga_answer(
     if best.probability >= SURE:
         return RagaAnswer(best.name, best.key, "named", listed, unknown)
     for other in candidates[:VERDICT_CANDIDATES]:
-        if other.key == _counterpart(best.key) and best.probability + other.probability >= SURE:
+        if other.key == counterpart_of(best.key) and best.probability + other.probability >= SURE:
             return RagaAnswer(f"{best.name} / {other.name}", best.key, "named", listed, unknown)
     if melody_s >= _MIN_MELODY_FOR_UNKNOWN_S and unknown > max(_MIN_UNKNOWN_PROBABILITY, best.probability):
         return RagaAnswer(None, None, "unknown", listed, unknown)
@@ -70,14 +70,14 @@ def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate
     )
 
 
-def _counterpart(key: str) -> str | None:
+def counterpart_of(key: str) -> str | None:
     return ragas_by_key()[key].counterpart if key in ragas_by_key() else None
 
 
 @cache
 def _namesake(key: str) -> str | None:
     """Its counterpart, if that has the same name, in whatever spelling: Kirwani and Kiravani."""
-    other = _counterpart(key)
+    other = counterpart_of(key)
     return other if other and share_a_name(ragas_by_key()[key], ragas_by_key()[other]) else None
 
 

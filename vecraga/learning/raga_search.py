@@ -45,8 +45,8 @@ class Table:
         shortlist = max(_SHORTLIST_ROWS, VERDICT_CANDIDATES * rows_per_raga)
         length = min(len(self.rows), max(shortlist, self.top * rows_per_raga))
         scores, found = nearest(queries.astype(np.float32), self.rows, length)
-        for rank in reversed(range(length)):
-            log_odds[np.arange(len(queries)), self.owners[found[:, rank]]] = scores[:, rank]
+        cells = np.arange(len(queries))[:, None] * log_odds.shape[1] + self.owners[found]
+        np.maximum.at(log_odds.ravel(), cells.ravel(), scores.ravel())
         return Found(log_odds, log_odds >= scores[:, :shortlist][:, -1:])
 
     def search_weighed(

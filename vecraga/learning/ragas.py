@@ -4,18 +4,19 @@ A row's log odds for a vector x are `certainty * (row · x + offset) + log prior
 the seconds of melody. Where the svaras heard are known, the first term is weighed against them: see `weighing`.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from vecraga.learning.classifier import PassageBatch, RagaAnswer, TrainingSet
-from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, raga_answer
+from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, counterpart_of, raga_answer
 from vecraga.learning.raga_search import Found, Table
-from vecraga.learning.weighing import NOT_FITTED, Weighing, traits_of
+from vecraga.learning.weighing import MISHEARD, NOT_FITTED, Weighing, traits_of
 from vecraga.numerics import unit
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
@@ -31,6 +32,9 @@ LIKE_RECORDING = 0.85
 """At this cosine to a labelled recording, its own row scores as high as a well-recorded raga can."""
 EXEMPLAR_GAIN = 60.0
 """The log odds per unit of cosine to a labelled recording."""
+_RIVALS = 96
+_NAMESAKE_GAIN = math.log(2)
+"""The most that a raga's log odds gain when its namesake in the other tradition is added."""
 
 
 class Calibration(NamedTuple):
@@ -88,6 +92,18 @@ class References:
     traits: np.ndarray
     """For each written row. They are kept here because they are slow to work out."""
 
+    def within(self, tradition: str) -> np.ndarray:
+        """Flags the rows that compete in this tradition. An empty one allows all."""
+        return np.strings.startswith(self.keys, tradition) | np.strings.startswith(self.keys, OWN_PREFIX)
+
+    def queries(self, vectors: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
+        """Their inner products with `rows` are log odds."""
+        certainty = (melody_s / (melody_s + self.half_certainty_s)).astype(np.float32)
+        return np.column_stack([vectors * certainty[:, None], certainty, np.ones_like(certainty)])
+
+    def traits_at(self, rows: np.ndarray) -> np.ndarray:
+        return self.traits[(self.is_written.cumsum() - 1)[rows]]
+
 
 @dataclass(frozen=True, eq=False)
 class RagaClassifier:
@@ -139,13 +155,10 @@ class RagaClassifier:
         Ragas that the search does not reach get minus infinity. It reaches at least `top`.
         """
         known = self.references
-        allowed = np.flatnonzero(
-            np.strings.startswith(known.keys, tradition) | np.strings.startswith(known.keys, OWN_PREFIX)
-        )
+        allowed = np.flatnonzero(known.within(tradition))
         if not len(allowed):
             return [], np.zeros((len(vectors), 1))
-        certainty = melody_s / (melody_s + known.half_certainty_s)
-        queries = np.column_stack([vectors * certainty[:, None], certainty, np.ones(len(certainty))])
+        queries = known.queries(vectors, melody_s)
         keys, owners = np.unique(known.keys[allowed], return_inverse=True)
         table = Table(known.rows[allowed], owners, len(keys), top)
         written = known.is_written[allowed]
@@ -157,17 +170,64 @@ class RagaClassifier:
         if heard.any():
             weighing = Weighing.of(known.weighing)
             weighed = weighing.queries(queries[heard], evidence[heard], melody_s[heard])
-            traits = known.traits[(known.is_written.cumsum() - 1)[allowed[written]]]
+            traits = known.traits_at(allowed[written])
             log_odds[heard], is_listed[heard] = table.search_weighed(queries[heard], weighed, written, traits)
-        log_odds[:, -1], is_listed[:, -1] = certainty * known.unknown_score + np.log(UNKNOWN_PRIOR), True
+        log_odds[:, -1], is_listed[:, -1] = queries[:, -2] * known.unknown_score + np.log(UNKNOWN_PRIOR), True
         return keys.tolist(), log_odds - Found(log_odds, is_listed).log_total()
 
+    def could_be(self, passages: PassageBatch, keys: Collection[str]) -> np.ndarray:
+        """Flags the passages whose answer may start with one of these ragas, or its counterpart.
+
+        It is far quicker than `predict`: a raga is ruled out where a common one beats it, whatever the rest score.
+        """
+        known, flags = self.references, np.zeros(len(passages), bool)
+        is_asked = np.isin(known.keys, [*keys, *filter(None, map(counterpart_of, keys))])
+        main_rows = np.unique(known.keys, return_index=True)[1]
+        main_rows = main_rows[np.argsort(-known.rows[main_rows, -1])]
+        for tradition in np.unique(passages.traditions).tolist():
+            own, allowed = np.flatnonzero(passages.traditions == tradition), known.within(tradition)
+            rivals = main_rows[(allowed & ~is_asked)[main_rows]][:_RIVALS]
+            flags[own] = _is_unbeaten(known, passages.take(own), np.flatnonzero(allowed & is_asked), rivals)
+        return flags
+
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return asdict(self.references)
+        return vars(self.references)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         return cls(References(**arrays))
+
+
+def _is_unbeaten(
+    known: References, passages: PassageBatch, asked: np.ndarray, rivals: np.ndarray
+) -> np.ndarray:
+    """Bounds `Table.search_weighed`. `asked` and `rivals` are rows of the references."""
+    plain = known.queries(passages.vectors, passages.seconds)
+
+    def scores(rows: np.ndarray, queries: np.ndarray = plain) -> np.ndarray:
+        is_weighed = queries is not plain
+        return (
+            queries
+            @ (np.hstack([known.rows[rows], known.traits_at(rows)]) if is_weighed else known.rows[rows]).T
+        )
+
+    def best(table: np.ndarray) -> np.ndarray:
+        return table.max(axis=1, keepdims=True, initial=-np.inf)
+
+    (ours, our_rest), (theirs, their_rest) = (
+        (rows[known.is_written[rows]], rows[~known.is_written[rows]]) for rows in (asked, rivals)
+    )
+    alone = scores(theirs) - _NAMESAKE_GAIN
+    to_beat = np.maximum(best(alone) + np.log(MISHEARD), best(scores(their_rest)) - _NAMESAKE_GAIN)
+    flags = (best(scores(our_rest)) > to_beat)[:, 0]
+    if len(ours):
+        is_ahead = alone > best(scores(ours))
+        if len(known.weighing):
+            weighed = Weighing.of(known.weighing).queries(plain, passages.evidence, passages.seconds)
+            is_heard_ahead = scores(theirs, weighed) - _NAMESAKE_GAIN > best(scores(ours, weighed))
+            is_ahead &= is_heard_ahead | ~passages.evidence.any(axis=1, keepdims=True)
+        flags |= ~is_ahead.any(axis=1)
+    return flags
 
 
 @cache

@@ -9,9 +9,11 @@ from statistics import fmean
 import numpy as np
 
 from vecraga.learning.classifier import (
+    MAX_LABELS_PER_CLASS,
     SELF_LABEL,
     Classifier,
     Given,
+    Loader,
     PassageBatch,
     Ranking,
     Trainer,
@@ -70,6 +72,13 @@ class RoundInputs:
     fit: Trainer
     refused: Mapping[int, str] = field(default_factory=dict)
     """By row, the self-labels that a person has cleared."""
+    load: Loader | None = None
+    """For `passages` without windows."""
+    is_trial: bool = False
+    """Whether the self-labels only serve to fit a classifier."""
+
+    def with_windows(self, rows: np.ndarray) -> PassageBatch:
+        return (self.load or self.passages.take)(rows)
 
 
 def learn_names(pool: RoundInputs, truth: Collection[int], *, rounds: int) -> Outcome[dict[int, str]]:
@@ -117,7 +126,7 @@ def self_labelling(pool: RoundInputs) -> Iterator[tuple[dict[int, str], Classifi
     self_labels: dict[int, str] = {}
     added: dict[int, str] = {}
     while True:
-        classifier = pool.fit(training_set(pool.passages, with_self_labels(pool.given, self_labels)))
+        classifier = pool.fit(training_set(pool.with_windows, with_self_labels(pool.given, self_labels)))
         yield added, classifier
         if not (added := choose_self_labels(pool, self_labels, classifier)):
             return
@@ -133,20 +142,35 @@ def choose_self_labels(
     if not given or not pool.is_open.any():
         return {}
     places = {name: _ADDED_PER_LABEL * (len(rows) + len(own[name])) for name, rows in given.items()}
-    close, names = _close_to_a_class(pool, given, own)
-    shortlist = _first_of_each(names, {name: _SHORTLISTED_PER_PLACE * n for name, n in places.items()})
-    rows, names = close[shortlist], names[shortlist]
-    if not len(rows):
+    listed = {name: _SHORTLISTED_PER_PLACE * count for name, count in places.items()}
+    if pool.is_trial:  # a classifier learns from no more than this
+        places = {
+            name: min(places[name], MAX_LABELS_PER_CLASS - len(rows) - len(own[name]))
+            for name, rows in given.items()
+        }
+    if max(places.values()) <= 0:
         return {}
-    queries = pool.passages.take(rows)
-    whole, windows = (Ranking.of(classifier.predict(each)) for each in (queries, queries.each_window()))
+    close, names = _close_to_a_class(pool, given, own)
+    shortlist = _first_of_each(names, listed)
+    rows, names = close[shortlist], names[shortlist]
+    is_checked = np.zeros(len(rows), bool)
+    while (asked := (kept := _first_of_each(names, places)) & ~is_checked).any():
+        stays = np.ones(len(rows), bool)
+        stays[asked] = _is_sure(classifier, pool.with_windows(rows[asked]), names[asked])
+        rows, names, is_checked = rows[stays], names[stays], (is_checked | asked)[stays]
+    return dict(zip(rows[kept].tolist(), names[kept].tolist(), strict=True))
+
+
+def _is_sure(classifier: Classifier, queries: PassageBatch, names: np.ndarray) -> np.ndarray:
+    """Whether each passage is given its name, as a whole and in most of its windows."""
+    whole, windows = (
+        Ranking.of(classifier.predict(queries)),
+        Ranking.of(classifier.predict(queries.each_window(), top=1)),
+    )
     agreement = (
         np.bincount(queries.owners, windows.names[:, 0] == names[queries.owners]) / queries.window_counts
     )
-    is_sure = (whole.probability_of(names) > _MIN_PROBABILITY) & (agreement > _MIN_WINDOW_AGREEMENT)
-    rows, names = rows[is_sure], names[is_sure]
-    kept = _first_of_each(names, places)
-    return dict(zip(rows[kept].tolist(), names[kept].tolist(), strict=True))
+    return (whole.probability_of(names) > _MIN_PROBABILITY) & (agreement > _MIN_WINDOW_AGREEMENT)
 
 
 def with_self_labels(given: Mapping[int, Given], self_labels: Mapping[int, str]) -> dict[int, Given]:
@@ -160,11 +184,13 @@ def _trial(pool: RoundInputs, tested: np.ndarray) -> Iterator[list[float]]:
     performances = pool.passages.performances
     is_held_out = np.isin(performances, performances[tested])
     given = {row: label for row, label in pool.given.items() if not is_held_out[row]}
-    queries = pool.passages.take(tested).each_window()
-    truth = np.repeat([pool.given[row].names[0] for row in tested], pool.passages.window_counts[tested])
+    held_out = pool.with_windows(tested)
+    queries = held_out.each_window()
+    truth = np.repeat([pool.given[row].names[0] for row in tested], held_out.window_counts)
     owners = np.unique(queries.performances, return_inverse=True)[1]
-    for _, classifier in self_labelling(replace(pool, given=given, is_open=pool.is_open & ~is_held_out)):
-        is_right = Ranking.of(classifier.predict(queries)).names[:, 0] == truth
+    trial = replace(pool, given=given, is_open=pool.is_open & ~is_held_out, is_trial=True)
+    for _, classifier in self_labelling(trial):
+        is_right = Ranking.of(classifier.predict(queries, top=1)).names[:, 0] == truth
         yield (np.bincount(owners, is_right) / np.bincount(owners)).tolist()
 
 

@@ -4,7 +4,7 @@ A voice is compared with each singer's mean in the library's voice space. A cali
 how crowded the space is around them, into probabilities, including that of a singer who has no label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
@@ -29,6 +29,8 @@ SHORTLIST = 20
 SURE = 0.8
 """The probability from which a singer is named."""
 _SURELY_UNKNOWN = 0.5
+_CONTENDING_SHARE = 0.4
+"""A singer with less than this share of the best cosine does not come first."""
 RANKING_TERMS = slice(6, 24)
 """Those of `SingerClassifier.evidence` that hold the cosines in the voice space, and the singer's crowding."""
 
@@ -113,7 +115,8 @@ class SingerClassifier:
         """
         known, space = self.singers, self.space
         assert known and space
-        pooled = unit(sum_by(space.project(passages.windows), passages.owners, len(passages)))
+        vectors = passages.vectors.astype(np.float32, copy=False)
+        pooled = space.project(vectors * passages.agreement[:, None].astype(np.float32))
         placed = space.place(pooled, passages.performances)
         cosines, singers = nearest(pooled, known.means, min(most, len(self.names)))
         scores = np.broadcast_arrays(
@@ -121,7 +124,7 @@ class SingerClassifier:
             cosines,
             np.take_along_axis(placed.neighbourhoods @ known.neighbourhoods.T, singers, axis=1),
             known.crowding[singers],
-            np.take_along_axis(passages.vectors @ known.plain_means.T, singers, axis=1),
+            np.take_along_axis(vectors @ known.plain_means.T, singers, axis=1),
             placed.crowding[:, None],
             known.likeness[singers],
             np.maximum(placed.crowding[:, None] - cosines, 0),
@@ -137,6 +140,15 @@ class SingerClassifier:
         terms = np.einsum("snk,cnk->nksc", scores, conditions).reshape(*singers.shape, -1)
         return singers, cosines, np.dstack([terms, np.full(singers.shape, np.log(len(self.names)))])
 
+    def could_be(self, passages: PassageBatch, keys: Collection[str]) -> np.ndarray:
+        """Flags the passages whose likeliest singer may be one of these. It is far quicker than `predict`."""
+        if not (self.singers and self.space):
+            return np.zeros(len(passages), bool)
+        axes = self.space.whitening @ self.singers.means.T
+        likeness = passages.vectors @ axes * passages.agreement[:, None] - self.space.centre @ axes
+        asked = likeness[:, np.isin(self.names, list(keys))].max(axis=1, initial=-np.inf)
+        return asked >= np.minimum(likeness.max(axis=1), _CONTENDING_SHARE * likeness.max(axis=1))
+
     def odds(self, passages: PassageBatch) -> list[dict[str, float]]:
         """For the nearest singers of each passage, the odds against an unknown one. No other name affects them."""
         singers, _, terms = self.evidence(passages)
@@ -145,7 +157,7 @@ class SingerClassifier:
 
     def predict(self, passages: PassageBatch, *, top: int = 5) -> list[SingerAnswer]:
         """One answer per passage, from all of its windows."""
-        if self.singers is None:
+        if self.singers is None or not len(passages):
             return [SingerAnswer(None, "unknown", [], 1.0)] * len(passages)
         singers, cosines, terms = self.evidence(passages, max(top, SHORTLIST))
         logs = calibrated(terms, self.calibration)

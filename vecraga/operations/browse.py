@@ -13,7 +13,7 @@ from vecraga.raga.contour import HOP_S
 from vecraga.results import Contour, Entry, RecordingDetail
 from vecraga.state.entries import entries, item_entries, matching_entries
 from vecraga.state.library_state import LibraryState, is_unchanged
-from vecraga.state.matching import by_path, matching
+from vecraga.state.matching import matching
 from vecraga.state.records import Recording
 from vecraga.state.targets import recording_with_id
 
@@ -27,20 +27,19 @@ MAX_POINTS = 1_000_000
 def recordings_page(
     state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
 ) -> tuple[int, list[Entry]]:
-    if all(value is None for value in filters.values()):  # the items of other pages need not be read
-        ids = by_path(state)
-        return len(ids), entries(state, ids[offset:][:limit])
     matches = matching(state, **filters)
-    ids = list(dict.fromkeys(match.recording for match in matches))
-    on_page = set(ids[offset:][:limit])
-    return len(ids), matching_entries(state, [match for match in matches if match.recording in on_page])
+    owners = matches.items.owners
+    in_order = owners[np.sort(np.unique(owners, return_index=True)[1])]
+    return len(in_order), matching_entries(
+        state, list(matches.take(np.isin(owners, in_order[offset:][:limit])))
+    )
 
 
 def items_page(
     state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
 ) -> tuple[int, list[Entry]]:
     matches = matching(state, **filters)
-    return len(matches), item_entries(state, matches[offset:][:limit])
+    return len(matches), item_entries(state, list(matches.take(np.arange(len(matches))[offset:][:limit])))
 
 
 def recording_detail(state: LibraryState, id_: str) -> RecordingDetail:

@@ -1,10 +1,10 @@
 """`discover`: group the items that nobody has named, by raga or by singer, and describe each group."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched, islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import Answer, RagaCandidate, SingerCandidate
 from vecraga.learning.discovery import WINDOWS_PER_ITEM, Grouping, Options, find_groups, sampled_rows
 from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
-from vecraga.numerics import at_most, unit
+from vecraga.numerics import evenly_spaced, unit
 from vecraga.operations.groups import as_discovery
 from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors
 from vecraga.raga.catalogue import by_key
@@ -25,12 +25,14 @@ from vecraga.raga.svaras import svara_names, svara_shares
 from vecraga.results import Discovery, describe_left_out
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import embed, melody, timeline
-from vecraga.state.groups import Run, item_state, save_run
+from vecraga.state.groups import Run, item_states, save_run
+from vecraga.state.item_vectors import comparable, joined_vectors
+from vecraga.state.items import ItemTable, item_table
 from vecraga.state.labels import is_labelled
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import Passage, library_training_set, load_embedded, load_windows
-from vecraga.state.predictions import predict
-from vecraga.state.records import NO_WINDOWS, WINDOW_KIND
+from vecraga.state.passages import Passage, item_passages, library_training_set
+from vecraga.state.predictions import item_answers, predict
+from vecraga.state.records import WINDOW_KIND
 from vecraga.state.targets import recording_with_id
 from vecraga.state.transaction import Transaction
 
@@ -42,6 +44,9 @@ _TYPICAL_ITEMS = 3
 _KNOWN_FROM = 0.4
 """A group looks new while its members give less probability than this to the nearest name and its kin."""
 _LEAST_SVARA_SHARE = 0.03
+
+type Loader = Callable[[np.ndarray], list[Passage]]
+"""Gives some of the items that are grouped, with their windows."""
 
 
 def discover(
@@ -58,27 +63,35 @@ def discover(
     if tradition and kind == "singer":
         raise UsageError("--tradition limits the nearest ragas, so it has no effect on groups of singers.")
     own = None if vectors is None else OwnVectors(state, read_own_table(vectors), kind)
-    items, left_out = _unlabelled_items(state, kind, tradition, only_new=only_new)
+    items, pooled, left_out = _unlabelled_items(state, kind, tradition, only_new=only_new)
+
+    def load(rows: np.ndarray) -> list[Passage]:
+        return item_passages(state, kind, items.take(rows), tradition=tradition)
+
     if own:
-        covered = list(filter(own.covers, items))
-        items, left_out = covered, left_out + Counter({NO_OWN_VECTOR: len(items) - len(covered)})
+        passages = load(np.arange(len(items)))
+        is_covered = np.array(list(map(own.covers, passages)), bool)
+        items, passages = items.take(is_covered), list(compress(passages, is_covered))
+        left_out += Counter({NO_OWN_VECTOR: len(is_covered) - len(items)})
     if options.k and options.k > len(items) > 0:
         raise VecragaError(
             f"{options.k} groups were asked for, but there are only {len(items)} item(s) to group"
             f"{describe_left_out(left_out)}. Ask for fewer, or leave the number out to have it estimated."
         )
-    found = own.group(items, options) if own else group_items(state, kind, items, options, use_labels=True)
+    found = (
+        own.group(passages, options)
+        if own
+        else group_items(state, kind, pooled, load, options, use_labels=True)
+    )
     order = np.lexsort((-found.similarities, found.groups, found.groups < 0))
-    members: list[list[Passage]] = [[] for _ in range(found.groups.max(initial=-1) + 1)]
-    for row in order[: np.count_nonzero(found.groups >= 0)]:
-        members[found.groups[row]].append(items[row])
+    members = [order[found.groups[order] == group] for group in range(found.groups.max(initial=-1) + 1)]
     run = Run(
         {"of": kind, "method": options.method, "seed": options.seed, "left_out": dict(left_out)},
-        np.array([items[row].recording for row in order], bytes),
-        np.array([item_state(items[row].item, kind) for row in order], np.float64).reshape(-1, 3),
+        np.array(items.ids(order), bytes),
+        item_states(state, items.take(order), kind),
         found.groups[order].astype(np.int32),
         found.similarities[order].astype(np.float32),
-        _describe(state, kind, members),
+        _describe(state, kind, members, load),
     )
     with Transaction(state.folder, "discover").commit() as transaction:
         run = save_run(transaction, run, found.vectors[order])
@@ -88,46 +101,52 @@ def discover(
 
 def _unlabelled_items(
     state: LibraryState, kind: str, tradition: str | None, *, only_new: bool
-) -> tuple[list[Passage], Counter[str]]:
-    """The items to group, by id so that the order of ingesting does not matter, and why the others are left out."""
-    labels, items, left_out = state.labels(kind=kind), [], Counter[str]()
-    embedded = load_embedded(state, kind, tradition=tradition, raga_windows=False)
-    for batch in batched(
-        (passage for each in embedded for passage in each.item_passages()), 2000, strict=False
-    ):
-        unlabelled = [
-            each for each in batch if not is_labelled(labels.get(each.recording or "", []), each.span)
-        ]
-        kept = usable = [each for each in unlabelled if each.vector is not None]
-        if only_new:
-            answers = predict(state, kind, usable, top=_CANDIDATES_PER_VOTER)
-            kept = [
-                each for each, answer in zip(usable, answers, strict=True) if nearest_name([answer])["new"]
-            ]
-        left_out["labelled"] += len(batch) - len(unlabelled)
-        left_out["no melody" if kind == "raga" else "no voice"] += len(unlabelled) - len(usable)
-        left_out["recognised"] += len(usable) - len(kept)
-        items += [replace(each, windows=NO_WINDOWS) for each in kept]  # all of them would not fit in memory
-    for recording in state.outdated.values():
-        if not state.pipeline.is_comparable(recording, WINDOW_KIND[kind]):
-            left_out["needs refresh"] += len(recording.placements["items"].rows)
-    return sorted(items, key=lambda each: each.recording or ""), +left_out
+) -> tuple[ItemTable, np.ndarray, Counter[str]]:
+    """The items to group, their vectors, and why the others are left out.
+
+    They come by id, so that the order of ingesting does not matter.
+    """
+    labels, every = state.labels(kind=kind), item_table(state, with_gaps=True)
+    is_current = comparable(state, kind, every)
+    is_open = is_current.copy()
+    for position, id_, span in every.places(labels):
+        is_open[position] &= not is_labelled(labels[id_], span)
+    items, batches = joined_vectors(state, kind, every.take(is_open))
+    is_new = np.ones(len(items), bool)
+    if only_new:
+        for position, answer in item_answers(
+            state, kind, items, top=_CANDIDATES_PER_VOTER, tradition=tradition
+        ):
+            is_new[position] = nearest_name([answer])["new"]
+    left_out = {
+        "labelled": is_current.sum() - is_open.sum(),
+        "no melody" if kind == "raga" else "no voice": is_open.sum() - len(items),
+        "recognised": len(items) - is_new.sum(),
+        "needs refresh": len(every) - is_current.sum(),
+    }
+    order = np.argsort(items.ids(), kind="stable")
+    order = order[is_new[order]]
+    vectors = np.concatenate([each.vectors for each in batches] or [np.zeros((0, 0))])[order]
+    return items.take(order), vectors, +Counter({why: int(count) for why, count in left_out.items()})
 
 
 def group_items(
-    state: LibraryState, kind: str, items: Sequence[Passage], options: Options, *, use_labels: bool
+    state: LibraryState, kind: str, vectors: np.ndarray, load: Loader, options: Options, *, use_labels: bool
 ) -> Grouping:
     """With `use_labels`, the library's labelled windows serve an encoder as negatives."""
     if options.encoder and options.encoder.transform == "rotate" and kind != "raga":
         raise UsageError("Only a raga's windows can be rotated.")
-    sample = partial(sample_windows, state, kind, items, seed=options.seed, use_labels=use_labels)
-    return find_groups(np.array([each.vector for each in items], np.float32), sample, options, kind=kind)
+    sample = partial(
+        sample_windows, state, kind, len(vectors), load, seed=options.seed, use_labels=use_labels
+    )
+    return find_groups(vectors.astype(np.float32), sample, options, kind=kind)
 
 
 def sample_windows(
     state: LibraryState,
     kind: str,
-    items: Sequence[Passage],
+    items: int,
+    load: Loader,
     encoder: EncoderSettings | None,
     *,
     seed: int,
@@ -135,9 +154,9 @@ def sample_windows(
 ) -> Sample:
     """A sample of windows, so that the cost does not grow with the library."""
     random = np.random.default_rng(seed)
-    rows = sampled_rows(len(items), random)
-    loaded = load_windows(state, kind, [items[row] for row in rows])
-    own = [each.windows.at_most(WINDOWS_PER_ITEM) for each in loaded]
+    rows = sampled_rows(items, random)
+    loaded = dict(zip(rows.tolist(), load(rows), strict=True))
+    own = [each.windows.at_most(WINDOWS_PER_ITEM) for each in loaded.values()]
     owners = np.repeat(rows, [len(windows.spans) for windows in own])
     spans, vectors = (np.vstack(parts) for parts in zip(*own, strict=True))
     if encoder is None:
@@ -145,7 +164,7 @@ def sample_windows(
     views = [
         (vectors[row], view)
         for row in random.permutation(len(owners))[:VIEWS]
-        for view in _transformed(state, kind, items[owners[row]], Span(*spans[row]), encoder, random)
+        for view in _transformed(state, kind, loaded[owners[row]], Span(*spans[row]), encoder, random)
     ]
     labels = [label for label in state.all_labels(kind) if use_labels and not label.is_self_label]
     labelled = library_training_set(state, kind, labels).vectors.reshape(-1, vectors.shape[1])
@@ -176,21 +195,17 @@ def _transformed(
     )
 
 
-def _describe(state: LibraryState, kind: str, groups: Sequence[Sequence[Passage]]) -> list[dict[str, Any]]:
+def _describe(state: LibraryState, kind: str, groups: list[np.ndarray], load: Loader) -> list[dict[str, Any]]:
     """Each group's nearest name, svaras and typical passages, ready to be stored as JSON."""
-    voters = [at_most(members, _VOTERS) for members in groups]
-    asked = [each for some in voters for each in some]
-    asked = asked if kind == "raga" else load_windows(state, kind, asked)
-    answers = iter(predict(state, kind, asked, top=_CANDIDATES_PER_VOTER))
-    examples = iter(
-        load_windows(state, kind, [each for members in groups for each in members[:_TYPICAL_ITEMS]])
-    )
+    voters = [members[evenly_spaced(len(members), _VOTERS)].tolist() for members in groups]
+    asked = [row for some in voters for row in some]
+    rows = [*asked, *(row for members in groups for row in members[:_TYPICAL_ITEMS].tolist())]
+    loaded = dict(zip(rows, load(np.array(rows, int)), strict=True))
+    answers = iter(predict(state, kind, [loaded[row] for row in asked], top=_CANDIDATES_PER_VOTER))
     descriptions = []
-    for voting in voters:
-        nearest, typical = (
-            nearest_name([next(answers) for _ in voting]),
-            list(islice(examples, min(len(voting), _TYPICAL_ITEMS))),
-        )
+    for members, some in zip(groups, voters, strict=True):
+        voting, typical = ([loaded[row] for row in each] for each in (some, members[:_TYPICAL_ITEMS]))
+        nearest = nearest_name([next(answers) for _ in voting])
         middle, passages = unit(np.array([each.vector for each in voting]).sum(axis=0)), []
         for each in typical:
             span, similarity = each.best_window(middle)

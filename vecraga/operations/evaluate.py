@@ -352,6 +352,13 @@ def _score_grouping(
     found = (
         own.group(tested, options)
         if own
-        else group_items(state, split.kind, tested, options, use_labels=False)
+        else group_items(
+            state,
+            split.kind,
+            np.array([each.vector for each in tested]),
+            lambda rows: [tested[row] for row in rows],
+            options,
+            use_labels=False,
+        )
     )
     return cluster_scores(found.vectors, truth, found.groups)

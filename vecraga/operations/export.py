@@ -95,12 +95,12 @@ def export_bytes(state: LibraryState, format: str, recording: str | None, **filt
     if format.lower() not in _TEXT_FORMATS:
         raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
     ids = [recording_with_id(state, recording).id] if recording else None
-    return _TEXT_FORMATS[format.lower()](matching_entries(state, matching(state, ids, **filters)))
+    return _TEXT_FORMATS[format.lower()](matching_entries(state, list(matching(state, ids, **filters))))
 
 
 def _chosen(state: LibraryState, filters: dict[str, Any], *, guesses: bool) -> tuple[list[Entry], list[str]]:
     """The entries to export, and a note on any guesses left out. Raises if there is none."""
-    matches = matching(state, **filters)
+    matches = list(matching(state, **filters))
     kept = [match for match in matches if guesses or match.how != "guess"]
     left = len(matches) - len(kept)
     notes = [f"{left} item(s) that are only guesses are left out. --guesses takes them too."] if left else []

@@ -18,7 +18,8 @@ from vecraga.state.corrections import content_labels, labelled_frames, with_cont
 from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import HumanLabels, Label
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import all_passages, performance_number, stacked
+from vecraga.state.passage_pool import PassagePool
+from vecraga.state.passages import performance_number
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Features
 from vecraga.state.transaction import Transaction
@@ -109,37 +110,35 @@ def _report(state: LibraryState, human: HumanLabels, outcome: Outcome[list[Label
 
 
 def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome[list[Label]]:
-    passages, given = all_passages(state, human.kind)
-    if not passages:
+    pool = PassagePool(state, human.kind)
+    if not (ids := pool.ids):
         return Outcome(0, None, [])
-    ids, arrays = [passage.recording or "" for passage in passages], stacked(passages)
-    direct = sorted(row for row in given if (label := passages[row].label) and label.is_truth)
+    labels = [each.label for each in pool.passages(pool.given)]
+    direct = [row for row, label in enumerate(labels) if label and label.is_truth]
     # Two encodings of one performance must not vouch for each other.
     copies = split_groups(
         state, contours_of(state, sorted({ids[row] for row in direct})[:_MOST_HELD_OUT]), {}
     )
     first_of = {group: id_ for id_, group in reversed(copies.items())}
-    performances = [performance_number(first_of[copies[id_]] if id_ in copies else id_) for id_ in ids]
-    arrays = replace(arrays, performances=np.array(performances))
-    places = [(id_, passage.span) for id_, passage in zip(ids, passages, strict=True)]
-    spans = [passage.label_span for passage in passages]
-    del passages  # `arrays` holds their windows
-    pool = RoundInputs(
-        arrays,
-        neighbourhoods(arrays.vectors, arrays.performances),
-        given,
-        np.array([human.is_silent_on(*place) for place in places]),
-        trainer(state, human.kind),
-        {
-            row: name
-            for row, place in enumerate(places)
-            if row not in given and (name := human.refused_name(*place))
-        },
+    is_open, refused = np.ones(len(ids), bool), {}
+    for row, id_ in enumerate(ids):
+        if id_ in copies:
+            pool.batch.performances[row] = performance_number(first_of[copies[id_]])
+        if id_ in human.said:
+            is_open[row] = human.is_silent_on(id_, pool.span(row))
+            if row not in pool.given and (name := human.refused_name(id_, pool.span(row))):
+                refused[row] = name
+    around = neighbourhoods(pool.batch.vectors, pool.batch.performances)
+    inputs = RoundInputs(
+        pool.batch, around, pool.given, is_open, trainer(state, human.kind), refused, pool.with_windows
     )
-    outcome = learn_names(pool, [row for row in direct if ids[row] in copies], rounds=rounds)
+
+    def self_labels(added: dict[int, str]) -> list[Label]:
+        named = zip(pool.passages(added), added.values(), strict=True)
+        return [Label(each.recording or "", human.kind, (name,), *each.label_span) for each, name in named]
+
     return _labelled(
-        outcome,
-        lambda added: [Label(ids[row], human.kind, (name,), *spans[row]) for row, name in added.items()],
+        learn_names(inputs, [row for row in direct if ids[row] in copies], rounds=rounds), self_labels
     )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from vecraga.errors import VecragaError
 from vecraga.results import RemoveReport
 from vecraga.runtime.files import discard
-from vecraga.runtime.networks import cache_folder
+from vecraga.state.cache import derived_folder
 from vecraga.state.groups import SETTING as DISCOVERY_SETTING
 from vecraga.state.groups import TABLE as DISCOVERY_TABLE
 from vecraga.state.library_state import LibraryState, absolute
@@ -38,7 +38,7 @@ def erase(state: LibraryState, targets: list[Path], confirm: Callable[[list[str]
     with Transaction(state.folder, "purge").commit() as transaction:
         _blank_rows(transaction, ids, paths)
         transaction.summary = f"erased {len(ids)} recording(s)"
-    for folder in (state.folder / DAMAGED_FOLDER, cache_folder() / "derived"):
+    for folder in (state.folder / DAMAGED_FOLDER, derived_folder()):
         shutil.rmtree(folder, ignore_errors=True)
     with locked(state.folder):
         for path in leftovers(state.folder, current_manifest(state.folder)):

@@ -1,6 +1,5 @@
 """`reproduce thesis`: the incremental training of Anand Pol's thesis on a library's labels, beside `learn`."""
 
-import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,9 +19,10 @@ from vecraga.operations.evaluate_timeline import Marked, by_window, marked_recor
 from vecraga.operations.train import blocks_of
 from vecraga.results import Reproduction, ScoreTable
 from vecraga.runtime.workers import core_count
+from vecraga.state.cache import Arrays, digest
 from vecraga.state.corrections import labelled_part
 from vecraga.state.cross_validation import contours_of, split_groups
-from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import given_labels, stacked
 from vecraga.state.predictions import trainer
 from vecraga.state.splits import NothingToTest, Split, Splitting
@@ -78,7 +78,7 @@ def _features(state: LibraryState, ids: Collection[str], on_progress: Callable[[
         return found
 
     source = " ".join([thesis_features.VERSION, *map(str, separation.model_files()), *sorted(ids)])
-    return state.cached(f"thesis-{hashlib.sha256(source.encode()).hexdigest()[:8]}", compute, source=source)
+    return state.cached(f"thesis-{digest(source)}", compute, source=source)
 
 
 def _singer_experiment(state: LibraryState) -> Experiment:

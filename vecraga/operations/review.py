@@ -2,13 +2,16 @@
 
 from itertools import islice
 
+import numpy as np
+
 from vecraga.errors import UsageError
 from vecraga.learning.classifier import Answer, Ranking, training_set
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 from vecraga.results import Review, ReviewEntry, Suggestion
 from vecraga.state.labels import label_over
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import Passage, all_passages, stacked
+from vecraga.state.passage_pool import PassagePool
+from vecraga.state.passages import Passage, stacked
 from vecraga.state.predictions import trainer
 from vecraga.state.records import WINDOW_KIND
 from vecraga.state.targets import recording_with_id
@@ -25,18 +28,24 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
         raise UsageError("Ask for at least one entry.")
     found = Review([], [])
     for kind in [of] if of else WINDOW_KIND:
-        passages, given = all_passages(state, kind, _sample(state, kind))
-        if not passages:
+        pool = PassagePool(state, kind, _sample(state, kind))
+        if not pool.ids:
             continue
-        arrays, fit = stacked(passages), trainer(state, kind)
-        answers = fit(training_set(arrays, given)).predict(arrays)
-        for row, alike in next_to_label(arrays, given, Ranking.of(answers).probabilities[:, 0], top=top):
-            reason = _why_label(kind, alike, answers[row])
-            found.to_label.append(_entry(state, kind, passages[row], reason, answers[row]))
-        held_out = held_out_answers(fit, arrays, given)
+        given, fit = pool.given, trainer(state, kind)
+        classifier = fit(training_set(pool.with_windows, given))
+        confidence = np.ones(len(pool.ids))
+        unlabelled = pool.batch.take(np.arange(len(given), len(pool.ids)))
+        confidence[len(given) :] = Ranking.of(classifier.predict(unlabelled, top=1)).probabilities[:, 0]
+        picks = dict(next_to_label(pool.batch, given, confidence, top=top))
+        answers = classifier.predict(pool.batch.take(np.array(list(picks), int)))
+        for passage, alike, answer in zip(pool.passages(picks), picks.values(), answers, strict=True):
+            found.to_label.append(_entry(state, kind, passage, _why_label(kind, alike, answer), answer))
+        passages = pool.passages(given)
+        labelled = stacked(passages)
+        held_out = held_out_answers(fit, labelled, given)
         if kind == "singer":
-            found.doubtful_names.extend(doubtful_singers(fit, arrays, given, held_out)[:top])
-        doubts = doubtful_labels(held_out, arrays, given)
+            found.doubtful_names.extend(doubtful_singers(fit, labelled, given, held_out)[:top])
+        doubts = doubtful_labels(held_out, labelled, given)
         for row, answer in islice(
             (each for each in doubts if not _is_confirmed(state, passages[each.row])), top
         ):
@@ -48,7 +57,7 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
 def _sample(state: LibraryState, kind: str) -> list[str]:
     """Every recording with a person's label, and enough of the others to show where the large clusters are."""
     labelled = {label.recording for label in state.all_labels(kind) if not label.is_self_label}
-    present = state.present.sort_by("recording")  # ids are hashes, so this order is a fair sample
+    present = state.sample(_MOST_UNLABELLED_ITEMS + len(labelled))
     room, ids = _MOST_UNLABELLED_ITEMS, list(labelled)
     for id_, start, stop in zip(
         *present.select(["recording", "items_start", "items_stop"]).to_pydict().values(), strict=True

@@ -26,6 +26,7 @@ from vecraga.results import TrainingReport
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.weights import Weights
 from vecraga.runtime.workers import choose_device, core_count, run_in_worker
+from vecraga.state.cache import Arrays
 from vecraga.state.corrections import corrections_lookup
 from vecraga.state.cross_validation import (
     ALL_CANDIDATES,
@@ -38,7 +39,7 @@ from vecraga.state.cross_validation import (
 )
 from vecraga.state.embedding import embed, melody, timeline
 from vecraga.state.labels import Label
-from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage, in_batches, kept_labels, labelled_passages, window_tonics
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Features, Recording, Windows

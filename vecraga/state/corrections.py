@@ -7,9 +7,10 @@ import numpy as np
 
 from vecraga.learning.content import ContentAdapter, Frames, fit_adapter
 from vecraga.learning.timbres import Timbres
+from vecraga.state.cache import Arrays
 from vecraga.state.embedding import Corrections, content_truth
 from vecraga.state.labels import Label
-from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Features, Recording
 
 MAX_CONTENT_RECORDINGS = 200

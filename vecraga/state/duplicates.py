@@ -4,7 +4,6 @@ The windows of the rendition index start at the same places in any copy. A sampl
 into a FAISS index, which every window then searches. Hits that agree on the lag are checked frame by frame.
 """
 
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -15,6 +14,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.raga.renditions import without_tonic
+from vecraga.state.cache import digest
 from vecraga.state.copies import Shared, present_copies, shared_audio
 from vecraga.state.library_state import LibraryState, recordings_in, where_in
 from vecraga.state.passages import in_batches
@@ -65,8 +65,8 @@ def find_links(state: LibraryState, ids: Collection[str] | None = None) -> list[
             "times_s": np.array([(*each.span, each.original_start_s) for each in links]),
         }
 
-    digest = hashlib.sha256(repr((source, state.originals)).encode()).hexdigest()
-    found = state.cached(f"duplicates-{digest[:8]}", compute, source=digest)
+    version = digest(source, state.originals)
+    found = state.cached(f"duplicates-{version}", compute, source=version)
     return [
         Link(id_, Span(start_s, end_s), original, original_start_s)
         for (id_, original), (start_s, end_s, original_start_s) in zip(

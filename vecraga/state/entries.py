@@ -10,7 +10,7 @@ from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, fields_on, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState
 from vecraga.state.matching import Match
-from vecraga.state.predictions import OUTDATED, item_predictions
+from vecraga.state.predictions import item_predictions
 from vecraga.state.records import Recording
 
 _ITEM_COLUMNS = ["tonic_hz", "tonic_probability", "melody_s", "vocal_s"]
@@ -58,8 +58,8 @@ def _entries(
             *span,
             raga=raga.shown(recording) if raga else None,
             singer=singer.shown(recording) if singer else None,
-            predicted_raga=ragas.get(row, OUTDATED),
-            predicted_singer=singers.get(row, OUTDATED),
+            predicted_raga=ragas[row],
+            predicted_singer=singers[row],
             **stored[row],
             fields=fields,
             number=number,

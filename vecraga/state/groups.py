@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
-from vecraga.numerics import expand_ranges
+from vecraga.state.items import ItemTable, item_table
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.records import Item, Windows
 from vecraga.state.transaction import Transaction
@@ -59,6 +59,12 @@ class Run:
 def item_state(item: Item, kind: str) -> tuple[float, float, float]:
     """An item's span, and the tonic or sung seconds behind its vector. If these change, its group is outdated."""
     return (*item.span, getattr(item, _RESTS_ON[kind]) or 0.0)
+
+
+def item_states(state: LibraryState, items: ItemTable, kind: str) -> np.ndarray:
+    """`item_state` for each: [n, 3]."""
+    (rests_on,) = state.snapshot.take("items", items.rows, [_RESTS_ON[kind]]).columns
+    return np.column_stack([items.spans, rests_on.fill_null(0.0).to_numpy()])
 
 
 def save_run(transaction: Transaction, run: Run, vectors: np.ndarray) -> Run:
@@ -114,11 +120,8 @@ def run_vectors(state: LibraryState, run: Run) -> np.ndarray:
 
 def changed_rows(state: LibraryState, run: Run, rows: list[int]) -> set[int]:
     """Those of `rows` whose item has since been removed, or corrected."""
-    present = where_in(state.present, "recording", {run.places[row][0] for row in rows})
-    item_rows, owners = expand_ranges(present["items_start"].to_numpy(), present["items_stop"].to_numpy())
-    items = state.snapshot.take("items", item_rows, ["start_s", "end_s", _RESTS_ON[run.setting["of"]]])
-    columns = [present["recording"].take(owners), *(column.fill_null(0.0) for column in items.columns)]
-    now = set(zip(*(column.to_pylist() for column in columns), strict=True))
+    items = item_table(state, {run.places[row][0] for row in rows}, with_gaps=True)
+    now = set(zip(items.ids(), *item_states(state, items, run.setting["of"]).T.tolist(), strict=True))
     states = run.states.tolist()
     return {row for row in rows if (run.places[row][0], *states[row]) not in now}
 

@@ -1,17 +1,13 @@
 """A library at one commit, with its logs folded into what holds now. Tables are read when first needed."""
 
-import hashlib
-import io
 import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import batched, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +16,10 @@ import pyarrow.compute as pc
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
 from vecraga.raga.names import parse_tradition
-from vecraga.runtime.files import write_durably
-from vecraga.runtime.networks import cache_folder
+from vecraga.state.cache import Arrays, cached_arrays, digest
 from vecraga.state.labels import Label, in_force
 from vecraga.state.records import Features, Item, Placement, Recording, Windows
-from vecraga.store.manifest import Manifest, Part, holds_library
+from vecraga.store.manifest import Manifest, Part, Series, holds_library
 from vecraga.store.recovery import current_manifest
 from vecraga.store.snapshot import Snapshot
 from vecraga.store.tables import ITEM_ARRAYS, PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
@@ -33,10 +28,8 @@ if TYPE_CHECKING:
     from vecraga.state.pipeline import Pipeline
 
 type PathLike = str | os.PathLike[str]
-type Arrays = dict[str, np.ndarray]
 
 _VERSION_COLUMNS = ("heard_by", "embedded_by", "adapter", *(f"{kind}_table" for kind in WINDOW_KINDS))
-_CACHED_FILES = 48
 
 
 class Location(NamedTuple):
@@ -98,6 +91,10 @@ class LibraryState:
     def recordings(self, ids: Collection[str] | None = None) -> dict[str, Recording]:
         """Those of `ids` that are in the library, or all."""
         return recordings_in(self.present, ids)
+
+    def sample(self, count: int) -> pa.Table:
+        """Rows of `present`. Ids are hashes, so the first are a fair sample, and one that seldom changes."""
+        return self.present.take(pc.bottom_k_unstable(self.present, count, ["recording"]))
 
     @cached_property
     def present_ids(self) -> frozenset[str]:
@@ -248,22 +245,19 @@ class LibraryState:
         moved = os.path.normpath(self.folder / os.path.relpath(path, then))
         return moved if Path(moved).exists() else path
 
-    def cached(self, name: str, compute: Callable[[], Arrays], *, source: str = "") -> Arrays:
+    def cached(self, name: str, compute: Callable[[], Arrays], *, source: object = None) -> Arrays:
         """Something derived from this state, such as a fitted classifier. Any commit outdates it.
 
-        The cache lies outside the library, so that reading a library does not write to it. For a result that
-        outlasts commits, `source` identifies all that it depends on.
+        For a result that outlasts commits, `source` identifies all that it depends on.
         """
         if name not in self._cached:
-            key = hashlib.sha256(f"{source or self.snapshot.manifest.digest()} {_installation()}".encode())
-            path = cache_folder() / "derived" / f"{name}-{key.hexdigest()[:24]}.npz"
-            try:
-                with np.load(path) as stored:
-                    self._cached[name] = dict(stored)
-            except OSError, ValueError, EOFError, BadZipFile:
-                self._cached[name] = compute()
-                _write_cache(path, self._cached[name])
+            self._cached[name] = cached_arrays(name, source or self.snapshot.manifest.digest(), compute)
         return self._cached[name]
+
+    def version_of(self, *logs: str) -> str:
+        """For a `source`: it changes whenever what these logs hold may have."""
+        parts = [self.snapshot.manifest.parts.get(Series(log)) for log in logs]
+        return digest(parts, sorted(self.snapshot.undone), self.snapshot.manifest.holes())
 
 
 def require_library(folder: Path) -> Path:
@@ -286,8 +280,13 @@ def recordings_in(table: pa.Table, ids: Collection[str] | None = None) -> dict[s
 
 
 def where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
-    wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), table[column].type)
-    return table.filter(pc.is_in(table[column], wanted, skip_nulls=True))
+    flags = is_in(table[column], values)
+    return table if pc.all(flags).as_py() else table.filter(flags)
+
+
+def is_in(column: pa.ChunkedArray, values: Collection | pa.ChunkedArray) -> pa.ChunkedArray:
+    wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), column.type)
+    return pc.is_in(column, wanted, skip_nulls=True)
 
 
 def where_versions(recordings: pa.Table, is_wanted: Callable[[Recording], bool]) -> pa.Table:
@@ -324,19 +323,3 @@ def _recording(row: dict) -> Recording:
 
 def _optional_vectors(column: pa.ChunkedArray) -> list[np.ndarray | None]:
     return [None if array is None else array.astype(np.float32) for array in column.to_numpy()]
-
-
-def _write_cache(path: Path, arrays: Arrays) -> None:
-    content = io.BytesIO()
-    np.savez(content, allow_pickle=False, **arrays)
-    with suppress(OSError):  # a full or read-only cache costs only time
-        write_durably(path, content.getbuffer())
-        for old in sorted(path.parent.glob("*.npz"), key=lambda file: file.stat().st_mtime)[:-_CACHED_FILES]:
-            old.unlink()
-
-
-@cache
-def _installation() -> int:
-    """Changes whenever the code or the weights do."""
-    files = (file for file in Path(__file__).parents[1].rglob("*.*") if file.parent.name != "__pycache__")
-    return max(file.stat().st_mtime_ns for file in files)

@@ -14,16 +14,15 @@ from vecraga.numerics import unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import embed
+from vecraga.state.items import ItemTable
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
-from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Item, Recording, Windows
+from vecraga.state.records import ITEM_SHARE, NO_WINDOWS, WINDOW_KIND, Item, Recording, Windows
 
 _BATCH_S = 150 * 3600
-_ITEM_SHARE, _LABEL_SHARE = 0.5, 0.8
-"""How much of a window must lie inside an item, or a labelled span, to count as part of it."""
+_LABEL_SHARE = 0.8
+"""How much of a window must lie inside a labelled span to count as part of it."""
 _SAME_EDGE_S = 1
-_WINDOWS_IN_MEMORY = 600_000
-_WINDOWS_PER_PASSAGE = (4, 32)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -90,7 +89,7 @@ class RecordingVectors(NamedTuple):
 
     def item_passage(self, item: Item) -> Passage:
         inside = (
-            self.windows.select(self.windows.share_in(item.span) >= _ITEM_SHARE)
+            self.windows.select(self.windows.share_in(item.span) >= ITEM_SHARE)
             if len(self.windows.spans)
             else NO_WINDOWS
         )
@@ -118,7 +117,8 @@ class RecordingVectors(NamedTuple):
         ]
         item = self.items[int(np.argmax(seconds))]
         passage = replace(self.item_passage(item), span=span, label=label, is_whole=label.is_whole)
-        if not np.allclose(span, item.span, rtol=0, atol=_SAME_EDGE_S) or not len(passage.windows.spans):
+        apart_s = max(abs(span.start_s - item.span.start_s), abs(span.end_s - item.span.end_s))
+        if apart_s > _SAME_EDGE_S or not len(passage.windows.spans):
             shares = self.windows.share_in(span)
             windows = self.windows.select(shares >= _LABEL_SHARE)
             if shares.any() and not len(windows.spans):  # the span is shorter than a window, or between two
@@ -177,11 +177,16 @@ def in_batches(recordings: Iterable[Recording], batch_s: float) -> Iterator[list
         yield batch
 
 
-def load_windows(state: LibraryState, kind: str, items: Sequence[Passage]) -> list[Passage]:
-    """The same item passages, with their windows."""
-    ids = {each.recording for each in items if each.recording}
-    loaded = {each.recording and each.recording.id: each for each in load_embedded(state, kind, ids)}
-    return [replace(each, windows=loaded[each.recording].item_passage(each.item).windows) for each in items]
+def item_passages(
+    state: LibraryState, kind: str, items: ItemTable, *, tradition: str | None = None
+) -> list[Passage]:
+    """With their windows. The items' vectors must be from the library's model."""
+    found, wanted = {}, set(items.rows.tolist())
+    for each in load_embedded(state, kind, set(items.ids()), tradition=tradition):
+        assert each.recording is not None
+        placed = zip(each.recording.placements["items"].rows, each.items, strict=True)
+        found |= {row: each.item_passage(item) for row, item in placed if row in wanted}
+    return [found[row] for row in items.rows.tolist()]
 
 
 def kept_labels(labels: Sequence[Label], /, **caps: int) -> dict[Label, int]:
@@ -212,42 +217,6 @@ def library_training_set(
     if in_catalogue_space:
         passages = [each for each in map(Passage.in_catalogue_space, passages) if each.vector is not None]
     return training_set(stacked(passages), given_labels(passages))
-
-
-def all_passages(
-    state: LibraryState, kind: str, ids: Collection[str] | None = None
-) -> tuple[list[Passage], dict[int, Given]]:
-    """The span of each person's label, and each item that none touches; and the labels by row, oldest first.
-
-    Only the passages that a classifier learns from keep all of their windows, so that memory is bounded.
-    """
-    human = {
-        id_: [each for each in labels if not each.is_self_label]
-        for id_, labels in state.labels(ids, kind).items()
-    }
-    labels = [label for own in human.values() for label in own]
-    most = int(
-        np.clip(
-            _WINDOWS_IN_MEMORY // max(1, len(state.present if ids is None else ids)), *_WINDOWS_PER_PASSAGE
-        )
-    )
-    kept, passages = kept_labels(labels), []
-    for embedded in load_embedded(state, kind, ids):
-        assert embedded.recording is not None
-        own = human.get(embedded.recording.id, [])
-        untouched = [
-            item for item in embedded.items if not any(label.span.overlap_s(item.span) for label in own)
-        ]
-        for passage in [
-            *(embedded.label_passage(state, label) for label in own),
-            *map(embedded.item_passage, untouched),
-        ]:
-            if passage and len(passage.windows.spans):
-                passages.append(
-                    passage.at_most(len(passage.windows.spans) if passage.label in kept else most)
-                )
-    row_of = {passage.label: row for row, passage in enumerate(passages)}
-    return passages, {row_of[label]: label.given for label in labels if label in row_of}
 
 
 def window_tonics(state: LibraryState, passage: Passage) -> list[tuple[Span, float]]:
@@ -283,6 +252,7 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
         np.array([passage.tradition or "" for passage in passages]),
         np.array([passage.item.tonic_probability for passage in passages]),
         evidence,
+        np.array([np.linalg.norm(own.mean(axis=0, dtype=np.float32)) for own in windows]),
     )
 
 

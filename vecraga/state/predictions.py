@@ -3,9 +3,8 @@
 The classifiers follow from the labels in force, so a new label counts from the next question on.
 """
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import fields
 from functools import lru_cache, partial
 from itertools import batched
@@ -14,13 +13,18 @@ from typing import Any, Literal, overload
 import numpy as np
 import pyarrow as pa
 
-from vecraga.learning.classifier import Answer, Classifier, RagaAnswer, SingerAnswer, Trainer, TrainingSet
+from vecraga.audio.spans import Span
+from vecraga.learning.classifier import Answer, RagaAnswer, SingerAnswer, Trainer, TrainingSet
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.ragas import RagaClassifier, shipped_model
 from vecraga.learning.scores import FOLDS
 from vecraga.learning.singers import SingerClassifier
 from vecraga.results import Prediction
-from vecraga.state.library_state import Arrays, LibraryState
+from vecraga.state.cache import Arrays, digest, table_arrays, table_in
+from vecraga.state.item_vectors import ItemVectors, comparable, item_vectors
+from vecraga.state.items import ItemTable, item_table
+from vecraga.state.labels import label_over
+from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.passages import (
     Passage,
     kept_labels,
@@ -32,15 +36,15 @@ from vecraga.state.passages import (
 
 NO_MELODY = RagaAnswer(None, None, "no melody", [])
 NO_SINGING = SingerAnswer(None, "no singing", [])
+_NO_VECTOR: dict[str, Answer] = {"raga": NO_MELODY, "singer": NO_SINGING}
 OUTDATED = Prediction(None, "needs refresh", None, None)
 _PASSAGES_AT_ONCE = 2000
 _COHORT_PASSAGES, _COHORT_WINDOWS = 500, 8
 _LEAST_OVERLAP_S = 2
-_PLACE = {"row": pa.int64(), "recording": pa.string(), "start_s": pa.float64(), "end_s": pa.float64()}
-_FIELDS = {
-    each.name: pa.float64() if each.name == "probability" else pa.string() for each in fields(Prediction)
-}
-_SCHEMA = pa.schema(_PLACE | _FIELDS)
+_SHORTLISTED_FROM_ITEMS = 2000
+_SCHEMA = pa.schema(
+    {each.name: pa.float64() if each.name == "probability" else pa.string() for each in fields(Prediction)}
+)
 
 type Fold = frozenset[str]
 """The ids of the recordings whose labels a classifier is fitted without."""
@@ -54,8 +58,7 @@ def trainer(state: LibraryState, kind: str) -> Trainer:
 
 
 def _cohort(state: LibraryState) -> Cohort | None:
-    """Ids are hashes, so the first ones are a fair sample, which seldom changes once a library is large."""
-    sample = state.present.sort_by("recording").slice(0, _COHORT_PASSAGES)
+    sample = state.sample(_COHORT_PASSAGES)
 
     def compute() -> Arrays:
         embedded = load_embedded(state, "singer", sample["recording"].to_pylist())
@@ -81,15 +84,21 @@ def classifier(
 @overload
 def classifier(state: LibraryState, kind: Literal["raga"], without: str | None = None) -> RagaClassifier: ...
 @overload
-def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier: ...
-def classifier(state: LibraryState, kind: str, without: str | None = None) -> Classifier:
+def classifier(
+    state: LibraryState, kind: str, without: str | None = None
+) -> RagaClassifier | SingerClassifier: ...
+def classifier(
+    state: LibraryState, kind: str, without: str | None = None
+) -> RagaClassifier | SingerClassifier:
     """Fitted to the labels of this kind; to all of them, or `without` those of one recording and its copies."""
     return _classifier(
         state, kind, _with_copies(state, [without] if without else []), in_catalogue_space=False
     )
 
 
-def _classifier(state: LibraryState, kind: str, left_out: Fold, *, in_catalogue_space: bool) -> Classifier:
+def _classifier(
+    state: LibraryState, kind: str, left_out: Fold, *, in_catalogue_space: bool
+) -> RagaClassifier | SingerClassifier:
     def fit() -> Arrays:
         training = _training_set(state, kind, in_catalogue_space)
         fit = (
@@ -99,9 +108,17 @@ def _classifier(state: LibraryState, kind: str, left_out: Fold, *, in_catalogue_
         assert isinstance(fitted, RagaClassifier | SingerClassifier)
         return fitted.to_arrays()
 
-    digest = hashlib.sha256(repr((sorted(left_out), in_catalogue_space)).encode()).hexdigest()[:12]
-    arrays = state.cached(f"{kind}-{digest}", fit)
+    name = f"{kind}-{digest(sorted(left_out), in_catalogue_space)}"
+    arrays = state.cached(name, fit, source=_version(state, kind))
     return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(arrays)
+
+
+@lru_cache(maxsize=2)
+def _version(state: LibraryState, kind: str) -> str:
+    """Of all that predictions of this kind depend on. Fields, and the other kind's labels, are not part of it."""
+    labels = where_in(state.label_log, "kind", [kind, "content", "tradition"]).drop_columns("operation")
+    stored = state.version_of("recordings", "files", "copies", "items")
+    return digest(labels.to_pydict(), stored, state.pipeline.tables, state.assumed_tradition())
 
 
 @lru_cache(maxsize=1)
@@ -130,95 +147,118 @@ def _with_copies(state: LibraryState, ids: Iterable[str]) -> Fold:
 
 def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top: int) -> list[Any]:
     """A `RagaAnswer` or a `SingerAnswer` for each passage. No recording votes on its own labelled parts."""
-    answers: list[Answer] = []
-    for batch in batched(passages, _PASSAGES_AT_ONCE, strict=False):
-        found: list[Answer] = [NO_MELODY if kind == "raga" else NO_SINGING] * len(batch)
-        for fold, rows in _by_fold(state, kind, batch).items():
-            asked = [batch[row] for row in rows]
-            given = _classifier(state, kind, fold, in_catalogue_space=False).predict(stacked(asked), top=top)
-            if kind == "raga" and state.pipeline.raga_model:
-                given = _or_from_catalogue(state, fold, asked, given, top)
-            for row, answer in zip(rows, given, strict=True):
-                found[row] = answer
-        answers += found
-    return answers
-
-
-def _by_fold(state: LibraryState, kind: str, passages: Sequence[Passage]) -> dict[Fold, list[int]]:
-    """The rows that have a vector, by the fold to leave out. One label on a tape still speaks for its other items."""
-    folds, rows = _folds(state, kind), defaultdict(list)
-    labels = (
-        state.labels({each.recording for each in passages if each.recording in folds}, kind) if folds else {}
+    passages = list(passages)
+    left_out = _left_out(
+        state, kind, ((row, each.recording or "", each.span) for row, each in enumerate(passages))
     )
-    for row, passage in enumerate(passages):
-        if passage.vector is not None:
-            id_ = passage.recording or ""
-            is_labelled = any(
-                label.span.overlap_s(passage.span) > _LEAST_OVERLAP_S for label in labels.get(id_, [])
-            )
-            rows[folds[id_] if is_labelled else frozenset()].append(row)
-    return rows
+
+    def batches(in_catalogue_space: bool) -> Iterator[ItemVectors]:
+        asked = list(map(Passage.in_catalogue_space, passages)) if in_catalogue_space else passages
+        rows = (row for row, each in enumerate(asked) if each.vector is not None)
+        for batch in batched(rows, _PASSAGES_AT_ONCE, strict=False):
+            yield ItemVectors(np.array(batch), stacked([asked[row] for row in batch]))
+
+    answers = dict(_answers(state, kind, batches, left_out, top))
+    return [answers.get(row, _NO_VECTOR[kind]) for row in range(len(passages))]
 
 
-def _or_from_catalogue(
-    state: LibraryState, fold: Fold, passages: list[Passage], own: Sequence[Answer], top: int
-) -> list[Answer]:
+def item_answers(
+    state: LibraryState, kind: str, items: ItemTable, *, top: int, tradition: str | None = None
+) -> Iterator[tuple[int, Answer]]:
+    """The same for stored items, by position. Those without a vector are left out."""
+
+    def batches(in_catalogue_space: bool) -> Iterator[ItemVectors]:
+        column = "catalogue_vector" if in_catalogue_space else "vector"
+        return item_vectors(state, kind, items, tradition=tradition, column=column)
+
+    return _answers(state, kind, batches, _left_out(state, kind, items.places(_folds(state, kind))), top)
+
+
+def _left_out(state: LibraryState, kind: str, places: Iterable[tuple[int, str, Span]]) -> dict[int, Fold]:
+    """By position, the fold of each labelled place. One label on a tape still speaks for its other items."""
+    folds = _folds(state, kind)
+    places = [place for place in places if place[1] in folds]
+    labels = state.labels({id_ for _, id_, _ in places}, kind) if places else {}
+    return {
+        position: folds[id_]
+        for position, id_, span in places
+        if any(label.span.overlap_s(span) > _LEAST_OVERLAP_S for label in labels.get(id_, []))
+    }
+
+
+def _answers(
+    state: LibraryState,
+    kind: str,
+    batches: Callable[[bool], Iterator[ItemVectors]],
+    left_out: Mapping[int, Fold],
+    top: int,
+) -> Iterator[tuple[int, Answer]]:
     """A library's own model knows only the labelled ragas. It answers where the shipped one picks any of those."""
-    rows = [row for row, each in enumerate(passages) if each.item.catalogue_vector is not None]
-    answers = list(own)
-    if rows:
+
+    def answers(in_catalogue_space: bool) -> Iterator[tuple[int, Answer]]:
+        for positions, passages in batches(in_catalogue_space):
+            by_fold = defaultdict(list)
+            for row, position in enumerate(positions.tolist()):
+                by_fold[left_out.get(position, frozenset())].append(row)
+            for fold, rows in by_fold.items():
+                fitted = _classifier(state, kind, fold, in_catalogue_space=in_catalogue_space)
+                given = fitted.predict(passages.take(np.array(rows)), top=top)
+                yield from zip(positions[rows].tolist(), given, strict=True)
+
+    shipped = {}
+    if kind == "raga" and state.pipeline.raga_model:
         labelled = set(classifier(state, "raga").references.keys.tolist())
-        shipped = _classifier(state, "raga", fold, in_catalogue_space=True)
-        asked = stacked([passages[row].in_catalogue_space() for row in rows])
-        for row, answer in zip(rows, shipped.predict(asked, top=top), strict=True):
-            if answer.candidates[0].key not in labelled:
-                answers[row] = answer
-    return answers
+        shipped = {row: answer for row, answer in answers(True) if answer.candidates[0].key not in labelled}
+    return ((position, shipped.get(position, answer)) for position, answer in answers(False))
 
 
 def item_predictions(
     state: LibraryState, kind: str, ids: Collection[str] | None = None
 ) -> dict[int, Prediction]:
-    """By each item's row. Items whose vectors are from another model have none."""
+    """By each item's row, for these recordings or more."""
     # A page of a large catalogue should not wait for all the rest.
     is_a_few = ids is not None and len(ids) < len(state.present) / 2
-    table = _predict_items(state, kind, ids) if is_a_few else prediction_table(state, kind)
-    predictions = map(Prediction, *(table[name].to_pylist() for name in _FIELDS), strict=True)
-    return dict(zip(table["row"].to_pylist(), predictions, strict=True))
-
-
-def prediction_table(state: LibraryState, kind: str) -> pa.Table:
-    """A row for each item of the library: its place, and the fields of `Prediction`."""
+    items = item_table(state, ids if is_a_few else None, with_gaps=True)
 
     def compute() -> Arrays:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, _SCHEMA) as stream:
-            stream.write(_predict_items(state, kind, None))
-        return {"table": np.frombuffer(sink.getvalue(), np.uint8)}
+        return table_arrays(_prediction_table(state, kind, items))
 
-    return pa.ipc.open_stream(pa.py_buffer(state.cached(f"{kind}-predictions", compute)["table"])).read_all()
+    table = table_in(
+        compute() if is_a_few else state.cached(f"{kind}-predictions", compute, source=_version(state, kind))
+    )
+    predictions = map(Prediction, *table.to_pydict().values(), strict=True)
+    return dict(zip(items.rows.tolist(), predictions, strict=True))
 
 
-def _predict_items(state: LibraryState, kind: str, ids: Collection[str] | None) -> pa.Table:
-    tables = [_SCHEMA.empty_table()]
-    for batch in batched(
-        load_embedded(state, kind, ids, raga_windows=False), _PASSAGES_AT_ONCE, strict=False
-    ):
-        rows = [row for each in batch if each.recording for row in each.recording.placements["items"].rows]
-        passages = [passage for each in batch for passage in each.item_passages()]
-        found = [
-            {
-                "row": row,
-                "recording": passage.recording,
-                **passage.span._asdict(),
-                **vars(_prediction(answer)),
-            }
-            for row, passage, answer in zip(
-                rows, passages, predict(state, kind, passages, top=1), strict=True
-            )
-        ]
-        tables.append(pa.Table.from_pylist(found, _SCHEMA))
-    return pa.concat_tables(tables)
+def predictions_of(state: LibraryState, kind: str, keys: Collection[str]) -> pa.Table:
+    """The `row` and the fields of `Prediction` of each unlabelled item that may be taken for one of these.
+
+    After a new label, a search then waits only for the items that it may find.
+    """
+
+    def compute() -> Arrays:
+        items = item_table(state, with_gaps=True)
+        labels, is_open = state.labels(kind=kind), np.ones(len(items), bool)
+        for position, id_, span in items.places(labels):
+            is_open[position] = not label_over(labels[id_], kind, span)
+        items = items.take(is_open)
+        if len(items) >= _SHORTLISTED_FROM_ITEMS and not (kind == "raga" and state.pipeline.raga_model):
+            # An item with a little of a label on it is predicted by another classifier.
+            fitted, flags = classifier(state, kind), items.in_recordings(_folds(state, kind))
+            for positions, passages in item_vectors(state, kind, items):
+                flags[positions] |= fitted.could_be(passages, keys)
+            items = items.take(flags)
+        return table_arrays(_prediction_table(state, kind, items).append_column("row", [items.rows]))
+
+    return table_in(state.cached(f"{kind}-{digest(sorted(keys))}", compute, source=_version(state, kind)))
+
+
+def _prediction_table(state: LibraryState, kind: str, items: ItemTable) -> pa.Table:
+    without_vector = _prediction(_NO_VECTOR[kind])
+    found = [without_vector if flag else OUTDATED for flag in comparable(state, kind, items).tolist()]
+    for position, answer in item_answers(state, kind, items, top=1):
+        found[position] = _prediction(answer)
+    return pa.table({name: [getattr(each, name) for each in found] for name in _SCHEMA.names}, _SCHEMA)
 
 
 def _prediction(answer: Answer) -> Prediction:

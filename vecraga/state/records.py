@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vecraga.audio.spans import Span
 from vecraga.numerics import evenly_spaced
@@ -11,6 +12,8 @@ from vecraga.raga.items import ItemSummary
 
 PITCH_TRACK = "pitch-track"
 """Stands for the extractors' versions where a recording came as a pitch track, with no audio."""
+ITEM_SHARE = 0.5
+"""How much of a window must lie inside an item to count as part of it."""
 WINDOW_KIND = {"raga": "raga", "singer": "voice"}
 """For each kind of label that a classifier predicts, the kind of window that it uses."""
 
@@ -57,15 +60,19 @@ class Windows(NamedTuple):
 
     def share_in(self, span: Span) -> np.ndarray:
         """For each window, how much of it lies in `span`, from 0 to 1."""
-        starts_s, ends_s = self.spans.T
-        inside_s = np.minimum(ends_s, span.end_s) - np.maximum(starts_s, span.start_s)
-        return np.clip(inside_s / (ends_s - starts_s), 0, 1)
+        return share_in(self.spans[:, 0], self.spans[:, 1], *span)
 
     def select(self, chosen: np.ndarray) -> Windows:
         return Windows(self.spans[chosen], self.vectors[chosen])
 
     def at_most(self, count: int) -> Windows:
         return self.select(evenly_spaced(len(self.spans), count))
+
+
+def share_in(starts_s: np.ndarray, ends_s: np.ndarray, from_s: ArrayLike, to_s: ArrayLike) -> np.ndarray:
+    """How much of each window lies between a start and an end, which may differ by window."""
+    inside_s = np.minimum(ends_s, to_s) - np.maximum(starts_s, from_s)
+    return np.clip(inside_s / (ends_s - starts_s), 0, 1)
 
 
 NO_WINDOWS = Windows.of([], np.zeros((0, 0), np.float32))

@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +36,9 @@ _ABANDONED_AFTER_S = 6 * 3600
 
 MERGED_AT_ONCE = 8
 """Parts are merged once this many of similar size have built up."""
-_FULL_PART_BYTES = {"parquet": 8 << 20, "faiss": 32 << 20}
+_FULL_PART_BYTES = {"parquet": 16 << 20, "faiss": 320 << 20}
 """A part this large is left alone, which bounds the time and memory of one merge."""
+_OVERFILL = 1.2
 
 
 class Commit:
@@ -204,7 +206,7 @@ def _stored_rows(snapshot: Snapshot, table: str, start: int, stop: int) -> pa.Ta
 
 def _part_bytes(series: Series, rows: pa.Table) -> memoryview:
     if series.suffix == "faiss":
-        return index_bytes(vectors_in(rows["vector"]))
+        return index_bytes(vectors_in(rows["vector"], np.float16))
     return parquet_bytes(rows, read_whole=series.table in LOGS)
 
 
@@ -218,11 +220,14 @@ def _merge_once(snapshot: Snapshot) -> bool:
 
 
 def _run_to_merge(parts: list[Part], full_bytes: int) -> list[Part]:
-    """The newest parts, if enough of them are in one size tier. Tiers limit how often a row is rewritten."""
+    """The newest parts, if they fill one, or enough are in one size tier. Tiers limit how often a row is rewritten."""
+    unfilled = list(takewhile(lambda part: 0 < part.size_bytes < full_bytes, reversed(parts)))
+    # With room to spare, because the merged part is a little smaller than its pieces.
+    filling = np.cumsum([part.size_bytes for part in unfilled]).searchsorted(_OVERFILL * full_bytes) + 1
+    if filling <= len(unfilled):
+        return unfilled[:filling][::-1]
     run: list[Part] = []
-    for part in reversed(parts):
-        if part.is_hole or part.size_bytes >= full_bytes:
-            break
+    for part in unfilled:
         if len(run) >= MERGED_AT_ONCE and _tier(part) > max(map(_tier, run)):
             break
         run.insert(0, part)

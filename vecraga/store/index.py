@@ -8,8 +8,15 @@ import numpy as np
 
 COMPRESSED_FROM_ROWS = 40_000
 _PROBED_LISTS = 24
-_RERANKED_PER_HIT = 2
 _TRAINING_ROWS_PER_LIST = 48
+_ADDED_AT_ONCE = 20_000
+
+# With many dimensions, one bit for each ranks well enough for a shortlist, and is five times as quick as four.
+_BINARY_FROM_DIMENSIONS = 128
+_BINARY_FROM_ROWS = 4000
+_BINARY_SHORTLIST = 1500
+"""For each query, over all the parts of a table."""
+_RERANKED_PER_HIT = 2
 
 
 def index_bytes(vectors: np.ndarray) -> memoryview:
@@ -17,20 +24,26 @@ def index_bytes(vectors: np.ndarray) -> memoryview:
     import faiss
 
     count, dimensions = vectors.shape
-    if count < COMPRESSED_FROM_ROWS:
-        index = faiss.index_factory(dimensions, "SQfp16", faiss.METRIC_INNER_PRODUCT)
-    else:
-        lists = int(2 * math.sqrt(count))
-        index = faiss.index_factory(dimensions, f"IVF{lists},SQ4,Refine(SQfp16)", faiss.METRIC_INNER_PRODUCT)
-        index.train(np.ascontiguousarray(vectors[:: max(1, count // (lists * _TRAINING_ROWS_PER_LIST))]))
-    index.add(vectors)
+    is_binary = dimensions >= _BINARY_FROM_DIMENSIONS and count >= _BINARY_FROM_ROWS
+    lists = int(2 * math.sqrt(count)) if count >= COMPRESSED_FROM_ROWS else 1
+    layout = f"IVF{lists},{'RaBitQ' if is_binary else 'SQ4'},Refine(SQfp16)"
+    index = faiss.index_factory(
+        dimensions, layout if is_binary or lists > 1 else "SQfp16", faiss.METRIC_INNER_PRODUCT
+    )
+    if not index.is_trained:
+        index.train(vectors[:: max(1, count // (lists * _TRAINING_ROWS_PER_LIST))])
+    for start in range(0, count, _ADDED_AT_ONCE):  # FAISS makes a float32 copy of each batch
+        index.add(vectors[start : start + _ADDED_AT_ONCE])
     return memoryview(faiss.serialize_index(index))
 
 
 def search_part(
-    path: Path, queries: np.ndarray, k: int, allowed: np.ndarray
+    path: Path, queries: np.ndarray, k: int, allowed: np.ndarray, share: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Similarities and positions [queries, k] among the `allowed` rows, padded with position -1."""
+    """Similarities and positions [queries, k] among the `allowed` rows, padded with position -1.
+
+    `share` is how much of all that is searched lies in this part.
+    """
     import faiss
 
     # Mapped by Python, since FAISS cannot open non-ASCII paths on Windows.
@@ -41,7 +54,7 @@ def search_part(
     parameters: Any = faiss.SearchParameters(sel=selector)
     if isinstance(index, faiss.IndexRefine):
         shortlist = faiss.SearchParametersIVF(sel=selector, nprobe=_PROBED_LISTS)
-        parameters = faiss.IndexRefineSearchParameters(
-            k_factor=_RERANKED_PER_HIT, base_index_params=shortlist
-        )
+        is_binary = isinstance(faiss.downcast_index(index.base_index), faiss.IndexIVFRaBitQ)
+        per_hit = _RERANKED_PER_HIT + is_binary * _BINARY_SHORTLIST * share / k
+        parameters = faiss.IndexRefineSearchParameters(k_factor=per_hit, base_index_params=shortlist)
     return index.search(queries, k, params=parameters)

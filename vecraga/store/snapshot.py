@@ -68,13 +68,13 @@ class Snapshot:
 
         Returns cosines and row numbers, [queries, k], best first and padded with row -1.
         """
-        queries = np.ascontiguousarray(queries, np.float32)
+        queries, searched = np.ascontiguousarray(queries, np.float32), np.count_nonzero(allowed)
 
         def search_one(path: Path, part: Part) -> tuple[np.ndarray, np.ndarray]:
             flags = np.zeros(part.stop - part.start, bool)
             known = allowed[part.start : part.stop]
             flags[: len(known)] = known
-            cosines, positions = search_part(path, queries, k, flags)
+            cosines, positions = search_part(path, queries, k, flags, np.count_nonzero(flags) / searched)
             is_padding = positions < 0
             return np.where(is_padding, -np.inf, cosines), np.where(is_padding, -1, positions + part.start)
 

@@ -166,10 +166,10 @@ def vector_column(vectors: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, pa.array(vectors.astype(np.float16).ravel()))
 
 
-def vectors_in(column: pa.ChunkedArray) -> np.ndarray:
-    """A column of vectors, none of them null, as float32 [n, D]."""
+def vectors_in(column: pa.ChunkedArray, dtype: type = np.float32) -> np.ndarray:
+    """A column of vectors, none of them null, as [n, D]."""
     values = column.combine_chunks().flatten().to_numpy(zero_copy_only=False)
-    return values.astype(np.float32).reshape(len(column), -1 if len(column) else 0)
+    return values.astype(dtype, copy=False).reshape(len(column), -1 if len(column) else 0)
 
 
 def array_rows(owner: str, arrays: Mapping[str, np.ndarray], extractors: Mapping[str, str]) -> list[dict]:
