@@ -1,8 +1,8 @@
 """Every command on small and large libraries: time, memory, disk and the search's recall.
 
-    python -m benchmarks.scale [--hours 10 100 1000 10000] [--parts commands whole python search]
+    python -m benchmarks.scale [--hours 10 100 1000 10000] [--parts commands label whole python search]
 
-Run it on an idle machine. The libraries are cached; the largest takes five minutes and 7 GB to make.
+Run it on an idle machine. The libraries are cached; the largest takes 25 minutes and 19 GB to make.
 """
 
 import argparse
@@ -10,8 +10,10 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import faiss
 import numpy as np
@@ -23,6 +25,7 @@ from benchmarks.report import print_table
 from vecraga import Library
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.pipeline import analyse
+from vecraga.state.renditions import find_renditions
 from vecraga.state.similarity import MAX_QUERY_WINDOWS, Archive
 from vecraga.store.tables import vectors_in
 
@@ -56,9 +59,50 @@ def time_commands(folder: Path) -> dict[str, str]:
     figures["label"] = shown(labelled)
     figures["label, then query"] = shown(labelled, measured(*VECRAGA, "query", new_song(), *index))
     figures["undo"] = shown(measured(*VECRAGA, "undo", *index))
+    figures["find"] = shown(quickest(*VECRAGA, "find", real_song(), "--start", 20, "--end", 24, *index))
+    figures["find --svaras"] = shown(quickest(*VECRAGA, "find", "--svaras", "G M P D N S'", *index))
     figures["ingest one more hour"] = shown(measured(*VECRAGA, "ingest", one_hour(), *index))
     library.undo(yes=True)
     return figures
+
+
+def time_after_a_label(folder: Path) -> dict[str, str]:
+    """Each just after a label that gives a recording a new raga and a new singer."""
+    library, names = Library(folder), (f"New {time.time_ns()} {number}" for number in count())
+    asked: dict[str, dict[str, Any]] = {
+        "a raga of the catalogue": {"raga": "Kalyani"},
+        "a labelled raga": {"raga": "Like todi-18"},
+        "a singer": {"singer": "todi-18"},
+        "a tradition": {"tradition": "hindustani"},
+        "a word": {"search": "1234"},
+    }
+
+    def after_a_label(call: Callable[[], str]) -> str:
+        library.label(real_song(), singer=(name := next(names)), raga=name)
+        figure = call()
+        library.undo()
+        return figure
+
+    def command(option: str, value: str) -> str:
+        return shown(measured(*VECRAGA, "list", f"--{option}", value, "--index", folder))
+
+    def page(filters: dict[str, Any]) -> str:
+        return f"{least_s(partial(library.list_items, limit=50, **filters), repeats=1):.2f} s"
+
+    library.list_items(
+        limit=1, raga="Todi", singer="todi", search="tape"
+    )  # fills the caches that labels keep
+    listed = {name: filters for name, filters in asked.items() if "tradition" not in filters}
+    return {
+        **{
+            f"list, {name}": after_a_label(partial(command, *each.copy().popitem()))
+            for name, each in listed.items()
+        },
+        **{
+            f"a page, {name}": after_a_label(partial(page, each))
+            for name, each in (asked | {"all": {}}).items()
+        },
+    }
 
 
 def one_hour() -> Path:
@@ -88,6 +132,9 @@ def time_whole_library_commands(folder: Path) -> dict[str, str]:
 def time_python(folder: Path) -> dict[str, str]:
     """In a process that has made each call once."""
     library, song = Library(folder), new_song()
+    state = library.state()
+    (stored,) = state.recordings([state.file_rows([real_song()])[real_song()]["recording"]]).values()
+    items = state.items([stored])[stored.id]
 
     def label_and_undo() -> None:
         library.label(real_song(), singer="New")
@@ -97,15 +144,16 @@ def time_python(folder: Path) -> dict[str, str]:
         "query, new song": lambda: library.query(song),
         "query, song in the library": lambda: library.query(real_song()),
         "list_page, 50 entries": lambda: library.list_page(limit=50),
+        "renditions of that song": partial(find_renditions, state, state.features(stored), items, top=5),
         "info": library.info,
         "label and undo": label_and_undo,
     }
     return {name: f"{least_s(call):.2f} s" for name, call in calls.items()}
 
 
-def least_s(call: Callable) -> float:
+def least_s(call: Callable, *, repeats: int = REPEATS) -> float:
     times_s = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         start = time.perf_counter()
         call()
         times_s.append(time.perf_counter() - start)
@@ -134,6 +182,7 @@ def compare_search(folder: Path) -> dict[str, str]:
 
 PARTS = {
     "commands": ("Commands, whole process", time_commands),
+    "label": ("After one label: whole processes, and pages in a running one", time_after_a_label),
     "whole": ("Commands on every item, whole process", time_whole_library_commands),
     "python": ("Python, warm", time_python),
     "search": (f"Searching for the {NEAREST} nearest windows", compare_search),

@@ -156,3 +156,21 @@ def test_tuning_moves_two_labelled_ragas_apart():
         return one @ other
 
     assert likeness(RagaEmbedder.from_arrays(arrays)) < likeness(shipped_embedder()) - 0.02
+
+
+@pytest.mark.parametrize("key", ["carnatic/kalyani", "hindustani/bhupali", "own/Mine"])
+def test_the_quick_shortlist_keeps_every_passage_that_starts_with_a_raga(key):
+    classifier, random = taught(MAYAMALAVAGAULA, "own/Mine"), np.random.default_rng(0)
+    scales = (KALYANI, MOHANAM, MAYAMALAVAGAULA, NO_RAGA_HAS)
+    vectors = np.array([windows(scale)[0] for scale in scales])
+    evidence = np.array([gather_evidence(sing(scale, 30), 146.8, Span(0, 30)) for scale in scales])
+    mixes = random.dirichlet([0.2] * len(scales), (2, 600))
+    passages = PassageBatch.of(
+        list(unit(mixes[0] @ vectors)[:, None]),
+        seconds=random.uniform(3, 200, 600),
+        traditions=random.choice(["", "carnatic", "hindustani"], 600),
+        evidence=mixes[1] @ evidence * (random.random((600, 1)) < 0.8),
+    )
+    is_first = np.array([answer.candidates[0].key == key for answer in classifier.predict(passages)])
+    flags = classifier.could_be(passages, [key])
+    assert is_first.any() and flags[is_first].all() and not flags.all()

@@ -182,3 +182,8 @@ def test_review_finds_one_voice_under_three_names_and_one_name_on_several_voices
         DoubtfulName("one voice", ["Lata", "Latha", "L. M."]),
         DoubtfulName("several voices", ["Composer"]),
     ]
+
+
+def test_the_quick_shortlist_keeps_just_the_singers_own_songs():
+    passages = PassageBatch.of([sing(singer, 999) for singer in "ABCAB"])
+    assert fit(solos("ABC")).could_be(passages, ["A"]).tolist() == [True, False, False, True, False]

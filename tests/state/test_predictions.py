@@ -4,7 +4,10 @@ import csv
 
 import pytest
 
+from vecraga import Library
+from vecraga.learning.ragas import RagaClassifier
 from vecraga.operations import evaluate
+from vecraga.state import cache, item_vectors, items, predictions
 from vecraga.web.server import create_app
 
 
@@ -75,3 +78,35 @@ def test_a_recording_does_not_vote_for_its_own_label(library, music):
     )
     assert item.predicted_singer.likeliest == "Hema"
     assert library.query(music / "Low voice/Kalyani.wav").singer.candidates[0].name == "A composer"
+
+
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(predictions, "_SHORTLISTED_FROM_ITEMS", 0)
+    monkeypatch.setattr(items, "_CACHED_FROM_ITEMS", 0)
+    monkeypatch.setattr(item_vectors, "_CACHED_FROM_ITEMS", 0)
+    monkeypatch.setattr(cache, "_installation", lambda: "another")
+
+
+def test_the_shortcuts_of_a_large_library_change_no_result(labelled, music, monkeypatch):
+    def results():
+        asked = [{}, {"raga": "Kalyani"}, {"raga": "Bhupali"}, {"singer": "Bala"}, {"tradition": "carnatic"}]
+        return [Library(labelled.folder).list(**filters) for filters in asked]
+
+    changes = [
+        lambda: labelled.label(music / "High voice/Kalyani.wav", tonic="G"),
+        lambda: labelled.remove(music / "High voice/Mohanam.wav"),
+        labelled.undo,
+    ]
+    for change in changes:
+        change()
+        expected = results()
+        with monkeypatch.context() as patched:
+            as_if_large(patched)
+            assert results() == expected
+
+
+def test_a_label_does_not_redo_the_predictions_of_another_kind(library, music, monkeypatch):
+    library.list()
+    library.label(music / "Low voice", singer="Bala", fields={"title": "A song"})
+    monkeypatch.setattr(RagaClassifier, "predict", None)
+    assert {entry.items[0].predicted_singer.likeliest for entry in library.list()} == {"Bala"}

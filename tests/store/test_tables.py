@@ -101,9 +101,23 @@ def test_many_small_commits_leave_few_parts(tmp_path):
     assert all(len(parts) < commits.MERGED_AT_ONCE for parts in read_manifest(tmp_path).parts.values())
 
 
-def test_a_large_part_is_compressed_and_still_finds_the_nearest(tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "COMPRESSED_FROM_ROWS", 7000)
-    vectors = unit_vectors(7000, 0)
+def test_parts_that_together_fill_one_are_merged_and_then_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setitem(commits._FULL_PART_BYTES, "faiss", 4000)
+    create_library(tmp_path)
+    for number in range(7):
+        with committing(tmp_path) as commit:
+            append_vectors(commit, unit_vectors(100, number))
+        commits.merge_small_parts(tmp_path)
+    parts = read_manifest(tmp_path).parts[Series("raga-test", "faiss")]
+    assert [part.stop for part in parts] == [300, 600, 700]
+
+
+@pytest.mark.parametrize(("dimensions", "in_lists_from"), [(8, 7000), (128, 8000)])
+def test_a_large_part_is_compressed_and_still_finds_the_nearest(
+    tmp_path, monkeypatch, dimensions, in_lists_from
+):
+    monkeypatch.setattr(index, "COMPRESSED_FROM_ROWS", in_lists_from)
+    vectors = unit_vectors(7000, 0, dimensions)
     create_library(tmp_path)
     with committing(tmp_path) as commit:
         append_vectors(commit, vectors)
