@@ -20,6 +20,12 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
+def log_total(logs: np.ndarray) -> np.ndarray:
+    """[..., 1]: the log of the sum of the exponentials, along the last axis."""
+    most = logs.max(axis=-1, keepdims=True)
+    return most + np.log(np.exp(logs - most).sum(axis=-1, keepdims=True))
+
+
 def evenly_spaced(count: int, most: int) -> np.ndarray:
     """At most `most` of the positions 0 to `count - 1`, spread from the first to the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
@@ -35,7 +41,8 @@ def sum_by(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, vectors.shape[1]), np.float32)
     order = np.argsort(groups, kind="stable")
     present, starts = np.unique(groups[order], return_index=True)
-    sums[present] = np.add.reduceat(vectors[order], starts)
+    for group, rows in zip(present.tolist(), np.split(order, starts[1:]), strict=False):
+        vectors[rows].sum(axis=0, dtype=np.float32, out=sums[group])  # several times as fast as reduceat
     return sums
 
 

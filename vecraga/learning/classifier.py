@@ -1,8 +1,10 @@
 """The interface that the raga and singer classifiers share: their inputs, training sets and answers."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -213,6 +215,27 @@ class TrainingSet(NamedTuple):
     """For each window: its raga's key, or its singers."""
     recordings: Sequence[int]
     """For each window: its number among `PassageBatch.performances`."""
+
+    @classmethod
+    def joined(cls, sets: Sequence[TrainingSet]) -> TrainingSet:
+        vectors, names, recordings = zip(*([each for each in sets if each.names] or [NO_LABELS]), strict=True)
+        return cls(np.vstack(vectors), list(chain(*names)), list(chain(*recordings)))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        names, owners = np.unique([json.dumps(each) for each in self.names], return_inverse=True)
+        return {
+            "vectors": self.vectors,
+            "names": names,
+            "owners": owners,
+            "recordings": np.array(self.recordings),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> TrainingSet:
+        names = [tuple(json.loads(each)) for each in arrays["names"]]
+        return cls(
+            arrays["vectors"], [names[owner] for owner in arrays["owners"]], arrays["recordings"].tolist()
+        )
 
     def without(self, recordings: Sequence[int]) -> TrainingSet:
         if not recordings:

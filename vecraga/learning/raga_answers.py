@@ -63,13 +63,22 @@ def _between(candidates: list[RagaCandidate]) -> tuple[str, ...]:
 
 
 def _candidate(key: str, probability: float, is_recorded: bool) -> RagaCandidate:
-    tradition = ragas_by_key()[key].tradition if key in ragas_by_key() else None
-    name = display_name(key) if tradition or key.startswith(OWN_PREFIX) else key
     return RagaCandidate(
-        key, name, tradition, probability, "recordings" if is_recorded else "scale", _same_scale(key)
+        key,
+        *_name_and_tradition(key),
+        probability,
+        "recordings" if is_recorded else "scale",
+        _same_scale(key),
     )
 
 
+@cache
+def _name_and_tradition(key: str) -> tuple[str, str | None]:
+    tradition = ragas_by_key()[key].tradition if key in ragas_by_key() else None
+    return display_name(key) if tradition or key.startswith(OWN_PREFIX) else key, tradition
+
+
+@cache
 def counterpart_of(key: str) -> str | None:
     return ragas_by_key()[key].counterpart if key in ragas_by_key() else None
 

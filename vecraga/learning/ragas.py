@@ -1,4 +1,4 @@
-"""The raga classifier: a FAISS search in one table of references, made from written scales and recordings.
+"""The raga classifier: one table of references, made from written scales and from recordings.
 
 A row's log odds for a vector x are `certainty * (row · x + offset) + log prior`, where certainty grows with
 the seconds of melody. Where the svaras heard are known, the first term is weighed against them: see `weighing`.
@@ -15,9 +15,9 @@ import numpy as np
 
 from vecraga.learning.classifier import PassageBatch, RagaAnswer, TrainingSet
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, counterpart_of, raga_answer
-from vecraga.learning.raga_search import Found, Table
+from vecraga.learning.raga_search import Table, with_svaras
 from vecraga.learning.weighing import MISHEARD, NOT_FITTED, Weighing, traits_of
-from vecraga.numerics import unit
+from vecraga.numerics import log_total, unit
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
 from vecraga.raga.features import scale_of
@@ -101,8 +101,12 @@ class References:
         certainty = (melody_s / (melody_s + self.half_certainty_s)).astype(np.float32)
         return np.column_stack([vectors * certainty[:, None], certainty, np.ones_like(certainty)])
 
-    def traits_at(self, rows: np.ndarray) -> np.ndarray:
-        return self.traits[(self.is_written.cumsum() - 1)[rows]]
+    def with_traits(self, rows: np.ndarray) -> np.ndarray:
+        """These written rows, for queries that have votes."""
+        return np.hstack([self.rows[rows], self.traits[(self.is_written.cumsum() - 1)[rows]]])
+
+    def main_rows(self) -> np.ndarray:
+        return np.unique(self.keys, return_index=True)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,17 +132,26 @@ class RagaClassifier:
 
     def _predict_within(self, tradition: str, passages: PassageBatch, top: int) -> list[RagaAnswer]:
         keys, log_chances = self.log_probabilities(
-            passages.vectors, passages.seconds, tradition, evidence=passages.evidence, top=2 * top
+            passages.vectors, passages.seconds, tradition, evidence=passages.evidence
         )
         if not keys:
             return [RagaAnswer(None, None, "unknown", [], 1.0)] * len(passages)
-        chances = np.exp(log_chances) * passages.tonic_probability[:, None]
         recorded = set(self.references.keys[self.references.is_recorded].tolist())
         # Twice as many, because counterparts of one name become one candidate.
-        best = np.argsort(-log_chances[:, :-1], axis=1)[:, : 2 * max(top, VERDICT_CANDIDATES)]
+        count = min(2 * max(top, VERDICT_CANDIDATES), len(keys))
+        best = np.argpartition(-log_chances[:, :-1], count - 1, axis=1)[:, :count]
+        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(log_chances, best, 1), axis=1), 1)
+        chances = np.exp(
+            np.column_stack([np.take_along_axis(log_chances, best, 1), log_chances[:, -1]]), dtype=float
+        )
         return [
-            raga_answer({keys[i]: float(row[i]) for i in order}, recorded, float(row[-1]), melody_s, top)
-            for row, order, melody_s in zip(chances, best.tolist(), passages.seconds, strict=True)
+            raga_answer(dict(zip(names, row, strict=True)), recorded, unknown, melody_s, top)
+            for names, (*row, unknown), melody_s in zip(
+                np.array(keys, object)[best].tolist(),
+                (chances * passages.tonic_probability[:, None]).tolist(),
+                passages.seconds.tolist(),
+                strict=True,
+            )
         ]
 
     def log_probabilities(
@@ -148,32 +161,30 @@ class RagaClassifier:
         tradition: str = "",
         *,
         evidence: np.ndarray | None = None,
-        top: int = VERDICT_CANDIDATES,
     ) -> tuple[list[str], np.ndarray]:
-        """The ragas allowed, and a table [vectors, ragas + 1] whose last column is an unknown raga's.
-
-        Ragas that the search does not reach get minus infinity. It reaches at least `top`.
-        """
+        """The ragas allowed, and a table [vectors, ragas + 1] whose last column is an unknown raga's."""
         known = self.references
-        allowed = np.flatnonzero(known.within(tradition))
-        if not len(allowed):
+        if not (allowed := known.within(tradition)).any():
             return [], np.zeros((len(vectors), 1))
-        queries = known.queries(vectors, melody_s)
-        keys, owners = np.unique(known.keys[allowed], return_inverse=True)
-        table = Table(known.rows[allowed], owners, len(keys), top)
-        written = known.is_written[allowed]
-        evidence = np.zeros((len(queries), 0)) if evidence is None else evidence
-        heard = evidence.any(axis=1) & (written.any() and len(known.weighing) > 0)
-        log_odds = np.zeros((len(queries), len(keys) + 1), np.float32)
-        is_listed = np.zeros(log_odds.shape, bool)
-        log_odds[~heard], is_listed[~heard] = table.search(queries[~heard])
-        if heard.any():
-            weighing = Weighing.of(known.weighing)
-            weighed = weighing.queries(queries[heard], evidence[heard], melody_s[heard])
-            traits = known.traits_at(allowed[written])
-            log_odds[heard], is_listed[heard] = table.search_weighed(queries[heard], weighed, written, traits)
-        log_odds[:, -1], is_listed[:, -1] = queries[:, -2] * known.unknown_score + np.log(UNKNOWN_PRIOR), True
-        return keys.tolist(), log_odds - Found(log_odds, is_listed).log_total()
+        keys, queries = np.unique(known.keys[allowed]), known.queries(vectors, melody_s)
+        is_main = np.isin(np.arange(len(allowed)), known.main_rows())
+        written, own, recordings = (
+            Table(known.rows[chosen], keys.searchsorted(known.keys[chosen]), len(keys))
+            for chosen in allowed
+            & [known.is_written, ~known.is_written & is_main, ~known.is_written & ~is_main]
+        )
+        log_odds = written.scores(queries)
+        if evidence is not None and len(written.rows) and len(known.weighing):
+            # The svaras cannot speak against a user's own raga, a labelled recording or "unknown".
+            heard = evidence.any(axis=1)
+            weighed = Weighing.of(known.weighing).queries(queries[heard], evidence[heard], melody_s[heard])
+            with_traits = written._replace(rows=known.with_traits(np.flatnonzero(allowed & known.is_written)))
+            log_odds[heard] = with_svaras(log_odds[heard], with_traits.scores(weighed))
+        log_odds = np.maximum(np.maximum(log_odds, own.scores(queries)), recordings.search(queries))
+        log_odds = np.column_stack(
+            [log_odds, queries[:, -2] * float(known.unknown_score) + math.log(UNKNOWN_PRIOR)]
+        )
+        return keys.tolist(), log_odds - log_total(log_odds)
 
     def could_be(self, passages: PassageBatch, keys: Collection[str]) -> np.ndarray:
         """Flags the passages whose answer may start with one of these ragas, or its counterpart.
@@ -182,7 +193,7 @@ class RagaClassifier:
         """
         known, flags = self.references, np.zeros(len(passages), bool)
         is_asked = np.isin(known.keys, [*keys, *filter(None, map(counterpart_of, keys))])
-        main_rows = np.unique(known.keys, return_index=True)[1]
+        main_rows = known.main_rows()
         main_rows = main_rows[np.argsort(-known.rows[main_rows, -1])]
         for tradition in np.unique(passages.traditions).tolist():
             own, allowed = np.flatnonzero(passages.traditions == tradition), known.within(tradition)
@@ -201,15 +212,11 @@ class RagaClassifier:
 def _is_unbeaten(
     known: References, passages: PassageBatch, asked: np.ndarray, rivals: np.ndarray
 ) -> np.ndarray:
-    """Bounds `Table.search_weighed`. `asked` and `rivals` are rows of the references."""
+    """Bounds `log_probabilities`. `asked` and `rivals` are rows of the references."""
     plain = known.queries(passages.vectors, passages.seconds)
 
     def scores(rows: np.ndarray, queries: np.ndarray = plain) -> np.ndarray:
-        is_weighed = queries is not plain
-        return (
-            queries
-            @ (np.hstack([known.rows[rows], known.traits_at(rows)]) if is_weighed else known.rows[rows]).T
-        )
+        return queries @ (known.rows[rows] if queries is plain else known.with_traits(rows)).T
 
     def best(table: np.ndarray) -> np.ndarray:
         return table.max(axis=1, keepdims=True, initial=-np.inf)

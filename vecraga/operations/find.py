@@ -46,7 +46,7 @@ ALIGNED_CELLS = 300_000_000
 SCANNED_CELLS = 2 * ALIGNED_CELLS
 """Up to this much, aligning everywhere is as quick as the shortlist."""
 INDEX_HITS = 50_000
-_MOST_HOURS_READ = 100
+_MOST_HOURS_READ, _MOST_RECORDINGS_READ = 100, 400
 TRANSCRIBED_S = 3600
 """Typed svaras are looked for in this much transcription: all that is searched, or a shortlist of places."""
 _PLACE_MARGIN_S = 4
@@ -180,13 +180,15 @@ def _align_shortlist(
     state: LibraryState, archive: Archive, phrase: Phrase
 ) -> tuple[list[Recording], JoinedLines, Ends]:
     probes = probes_for(phrase)
-    listed = shortlist(probes, archive.search(probes.vectors, INDEX_HITS // len(probes.vectors))[1])
+    listed = shortlist(
+        probes, archive.search(probes.vectors, INDEX_HITS // len(probes.vectors), rough=True)[1]
+    )
     lengths = np.array([len(cents) for cents in phrase.renditions])
     if not phrase.is_typed:  # of typed svaras, only the few in the key of Sa will be aligned
         affordable = np.cumsum((lengths * (lengths + 2 * SLACK_STEPS))[listed.rendition]) <= ALIGNED_CELLS
         listed = Shortlist(*(column[affordable] for column in listed))
     ids, owners, windows = archive.locate(listed.row)
-    stored = state.recordings(ids)
+    stored = state.recordings(ids := ids[:_MOST_RECORDINGS_READ])
     hours = np.cumsum([stored[id_].duration_s / 3600 for id_ in ids])
     recordings = [stored[id_] for id_ in ids[: np.searchsorted(hours, _MOST_HOURS_READ) + 1]]
     lines = _lines(state, recordings, above_tonic=False)

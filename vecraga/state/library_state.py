@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import batched, product
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 type PathLike = str | os.PathLike[str]
 
 _VERSION_COLUMNS = ("heard_by", "embedded_by", "adapter", *(f"{kind}_table" for kind in WINDOW_KINDS))
+_CONTOURS_AT_ONCE_S = 50 * 3600
 
 
 class Location(NamedTuple):
@@ -126,7 +127,7 @@ class LibraryState:
 
     def contours(self, recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
         """Only the contour of each, which is quicker than all of its features."""
-        for batch in batched(recordings, 32, strict=False):
+        for batch in batched_by_length(recordings, _CONTOURS_AT_ONCE_S):
             rows = np.concatenate([recording.placements["heard"].rows for recording in batch])
             names = self.snapshot.take("heard", rows, ["name"])["name"].to_numpy()
             stored = self.snapshot.take("heard", rows[names == "cents"], ["dtype", "shape", "values"])
@@ -272,6 +273,17 @@ def absolute(path: PathLike) -> Path:
 
 def is_unchanged(file_row: dict, status: os.stat_result) -> bool:
     return (file_row["size_bytes"], file_row["modified_ns"]) == (status.st_size, status.st_mtime_ns)
+
+
+def batched_by_length(recordings: Iterable[Recording], batch_s: float) -> Iterator[list[Recording]]:
+    batch, total_s = [], 0.0
+    for recording in recordings:
+        batch.append(recording)
+        if (total_s := total_s + recording.duration_s) >= batch_s:
+            yield batch
+            batch, total_s = [], 0.0
+    if batch:
+        yield batch
 
 
 def recordings_in(table: pa.Table, ids: Collection[str] | None = None) -> dict[str, Recording]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -12,17 +13,20 @@ from vecraga.audio.spans import Span
 from vecraga.learning.classifier import Given, PassageBatch, TrainingSet, training_set, window_budgets
 from vecraga.numerics import unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
+from vecraga.state.cache import cached_arrays, digest
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import embed
 from vecraga.state.items import ItemTable
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState
+from vecraga.state.library_state import LibraryState, batched_by_length, where_in
 from vecraga.state.records import ITEM_SHARE, NO_WINDOWS, WINDOW_KIND, Item, Recording, Windows
 
 _BATCH_S = 150 * 3600
 _LABEL_SHARE = 0.8
 """How much of a window must lie inside a labelled span to count as part of it."""
 _SAME_EDGE_S = 1
+_CACHED_FROM_LABELS, _CACHED_GROUPS = 300, 24
+_PLACED_BY = ["recording", "operation", "embedded_by", "items_start"]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -167,14 +171,9 @@ def load_embedded(
 
 def in_batches(recordings: Iterable[Recording], batch_s: float) -> Iterator[list[Recording]]:
     """In the order stored, so that each part of a table is read once."""
-    batch, total_s = [], 0.0
-    for recording in sorted(recordings, key=lambda each: each.placements["items"].rows.start):
-        batch.append(recording)
-        if (total_s := total_s + recording.duration_s) >= batch_s:
-            yield batch
-            batch, total_s = [], 0.0
-    if batch:
-        yield batch
+    return batched_by_length(
+        sorted(recordings, key=lambda each: each.placements["items"].rows.start), batch_s
+    )
 
 
 def item_passages(
@@ -213,10 +212,31 @@ def library_training_set(
     state: LibraryState, kind: str, labels: Sequence[Label], *, in_catalogue_space: bool = False
 ) -> TrainingSet:
     """What a classifier learns from these labels, oldest first."""
-    passages = labelled_passages(state, kind, list(kept_labels(labels))[::-1])
-    if in_catalogue_space:
-        passages = [each for each in map(Passage.in_catalogue_space, passages) if each.vector is not None]
-    return training_set(stacked(passages), given_labels(passages))
+    kept, groups = list(kept_labels(labels))[::-1], defaultdict(list)
+
+    def read(own: list[Label]) -> TrainingSet:
+        passages = labelled_passages(state, kind, own)
+        if in_catalogue_space:
+            passages = [each for each in map(Passage.in_catalogue_space, passages) if each.vector is not None]
+        return training_set(stacked(passages), given_labels(passages))
+
+    if len(kept) < _CACHED_FROM_LABELS:
+        return read(kept)
+    # Many labelled recordings are slow to gather, so a new label rereads only its own group of names.
+    for label in kept:
+        groups[crc32(repr(label.values).encode()) % _CACHED_GROUPS].append(label)
+    stored = where_in(state.present, "recording", {label.recording for label in kept})
+    placements = {row.pop("recording"): row for row in stored.select(_PLACED_BY).to_pylist()}
+    corrections = where_in(state.label_log, "kind", ["tonic", "content"]).to_pydict()
+    shared = digest(state.folder, state.pipeline.tables, corrections, in_catalogue_space)
+
+    def cached(own: list[Label]) -> TrainingSet:
+        source = [(each, placements.get(each.recording)) for each in own]
+        return TrainingSet.from_arrays(
+            cached_arrays("training", (shared, source), lambda: read(own).to_arrays())
+        )
+
+    return TrainingSet.joined([cached(groups[number]) for number in sorted(groups)])
 
 
 def window_tonics(state: LibraryState, passage: Passage) -> list[tuple[Span, float]]:

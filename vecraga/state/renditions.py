@@ -161,7 +161,7 @@ def _raga_vectors(item: Item) -> np.ndarray:
 
 def _shortlist(state: LibraryState, archive: Archive, probes: np.ndarray) -> list[tuple[Recording, Item]]:
     """The items that the probes vote for, best first."""
-    hits = archive.search(np.concatenate(probes), _HITS_PER_PROBE)
+    hits = archive.search(np.concatenate(probes), _HITS_PER_PROBE, rough=True)
     cosines, rows = (each.reshape(*probes.shape[:2], -1) for each in hits)
     if rows.max() < 0:
         return []

@@ -41,9 +41,9 @@ class Archive:
         lengths = np.diff(edges, prepend=0, append=state.snapshot.manifest.row_count(table))
         self.allowed = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
-    def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Cosines and row numbers [queries, k], padded with row -1."""
-        return self._snapshot.search(self._table, queries, k, self.allowed)
+    def search(self, queries: np.ndarray, k: int, *, rough: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Cosines and row numbers [queries, k], padded with row -1. `rough` suits a shortlist by many votes."""
+        return self._snapshot.search(self._table, queries, k, self.allowed, rough=rough)
 
     @property
     def row_count(self) -> int:

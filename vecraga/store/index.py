@@ -17,6 +17,7 @@ _BINARY_FROM_ROWS = 4000
 _BINARY_SHORTLIST = 1500
 """For each query, over all the parts of a table."""
 _RERANKED_PER_HIT = 2
+_FULLY_SEARCHED_PARTS, _LEAST_EFFORT = 2, 0.15
 
 
 def index_bytes(vectors: np.ndarray) -> memoryview:
@@ -38,11 +39,12 @@ def index_bytes(vectors: np.ndarray) -> memoryview:
 
 
 def search_part(
-    path: Path, queries: np.ndarray, k: int, allowed: np.ndarray, share: float
+    path: Path, queries: np.ndarray, k: int, allowed: np.ndarray, *, share: float, rough: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Similarities and positions [queries, k] among the `allowed` rows, padded with position -1.
 
-    `share` is how much of all that is searched lies in this part.
+    `share` is how much of all that is searched lies in this part. A `rough` search takes about as long for many
+    parts as for one, and misses more.
     """
     import faiss
 
@@ -53,7 +55,10 @@ def search_part(
     selector = None if allowed.all() else faiss.IDSelectorBitmap(bits)
     parameters: Any = faiss.SearchParameters(sel=selector)
     if isinstance(index, faiss.IndexRefine):
-        shortlist = faiss.SearchParametersIVF(sel=selector, nprobe=_PROBED_LISTS)
+        effort = float(np.clip(_FULLY_SEARCHED_PARTS * share, _LEAST_EFFORT, 1)) if rough else 1
+        shortlist = faiss.SearchParametersIVF(sel=selector, nprobe=round(_PROBED_LISTS * effort))
+        if effort < 1:  # the re-ranking reads from all over the file
+            return index.base_index.search(queries, k, params=shortlist)
         is_binary = isinstance(faiss.downcast_index(index.base_index), faiss.IndexIVFRaBitQ)
         per_hit = _RERANKED_PER_HIT + is_binary * _BINARY_SHORTLIST * share / k
         parameters = faiss.IndexRefineSearchParameters(k_factor=per_hit, base_index_params=shortlist)

@@ -62,7 +62,7 @@ class Snapshot:
         return found.take(order)
 
     def search(
-        self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray
+        self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray, *, rough: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """The nearest rows of a table of windows, among those marked in `allowed` (one flag per row).
 
@@ -74,7 +74,9 @@ class Snapshot:
             flags = np.zeros(part.stop - part.start, bool)
             known = allowed[part.start : part.stop]
             flags[: len(known)] = known
-            cosines, positions = search_part(path, queries, k, flags, np.count_nonzero(flags) / searched)
+            cosines, positions = search_part(
+                path, queries, k, flags, share=np.count_nonzero(flags) / searched, rough=rough
+            )
             is_padding = positions < 0
             return np.where(is_padding, -np.inf, cosines), np.where(is_padding, -1, positions + part.start)
 
