@@ -35,6 +35,8 @@ _SMOOTHING_NEIGHBOURS = 6
 _ITEMS_PER_NEIGHBOUR = 5
 """In a small collection a group has few members, and a long list of neighbours would reach into the next."""
 _SMOOTHING_STEPS = 3
+_MOST_SEARCHED_AGAIN = 20_000
+"""Among more items, the neighbours of the first step serve the others too."""
 _WEAK_LINK_WEIGHT = 0.03
 """An item whose links weigh less than this has no real neighbours, and mostly stays where it is."""
 _UNSMOOTHED_SHARE = 0.2
@@ -164,8 +166,10 @@ def average_with_neighbours(vectors: np.ndarray) -> np.ndarray:
 
     count = min(_SMOOTHING_NEIGHBOURS, len(vectors) // _ITEMS_PER_NEIGHBOUR)
     starts, drawn = np.arange(len(vectors) + 1) * count, vectors
-    for _ in range(_SMOOTHING_STEPS if count else 0):
-        cosines, rows = nearest_others(drawn, count)
+    for step in range(_SMOOTHING_STEPS if count else 0):
+        if not step or len(vectors) <= _MOST_SEARCHED_AGAIN:
+            rows = nearest_others(drawn, count)[1]
+        cosines = np.einsum("nd,nkd->nk", drawn, drawn[rows]) * (rows >= 0)
         weights = np.maximum(cosines, 0).ravel() ** 3
         links = csr_array((weights, np.maximum(rows, 0).ravel(), starts), shape=(len(vectors),) * 2)
         links = links + links.T

@@ -216,27 +216,30 @@ class LibraryState:
         return where_in(self.files, "recording", self.present["recording"] if ids is None else ids)
 
     def locations(self, ids: Collection[str] | None = None) -> dict[str, Location]:
-        by_recording = defaultdict(list)
-        for row in self.files_of(ids).select(["recording", "path", "tags", "library_folder"]).to_pylist():
-            by_recording[row["recording"]].append(row)
-        return {recording: self._location(rows) for recording, rows in by_recording.items()}
+        return {
+            id_: Location(list(rows), json.loads(next(iter(rows.values()))["tags"]))
+            for id_, rows in self._rows_by_path(ids).items()
+        }
 
     def paths(self, ids: Collection[str] | None = None) -> dict[str, str]:
         """The best path of each recording."""
-        return {id_: location.paths[0] for id_, location in self.locations(ids).items()}
+        return {id_: next(iter(rows)) for id_, rows in self._rows_by_path(ids).items()}
 
     def last_paths(self, ids: Collection[str]) -> dict[str, str]:
         """The same, also for recordings that no path leads to any more."""
         rows = where_in(self.file_log, "recording", ids).to_pylist()
         return {row["recording"]: self.current_path(row) for row in rows} | self.paths(ids)
 
-    def _location(self, rows: list[dict]) -> Location:
-        by_path = {self.current_path(row): row for row in rows}
-        paths = list(by_path)
-        if len(paths) > 1:
-            # A path that is gone stays on record, as its drive may only be unplugged.
-            paths = [path for path in paths if Path(path).exists()] or paths[-1:]
-        return Location(paths, json.loads(by_path[paths[0]]["tags"]))
+    def _rows_by_path(self, ids: Collection[str] | None) -> dict[str, dict[str, dict]]:
+        """For each recording, its `files` rows by their current paths, the best first."""
+        found: dict[str, dict[str, dict]] = defaultdict(dict)
+        for row in self.files_of(ids).select(["recording", "path", "tags", "library_folder"]).to_pylist():
+            found[row["recording"]][self.current_path(row)] = row
+        for id_, rows in found.items():
+            if len(rows) > 1:
+                # A path that is gone stays on record, as its drive may only be unplugged.
+                found[id_] = {path: rows[path] for path in [*filter(os.path.exists, rows)] or [*rows][-1:]}
+        return found
 
     def current_path(self, row: dict) -> str:
         """Where the file of a `files` row is now, if the library has moved together with its music."""
