@@ -70,6 +70,7 @@ def time_after_a_label(folder: Path) -> dict[str, str]:
     """Each just after a label that gives a recording a new raga and a new singer."""
     library, names = Library(folder), (f"New {time.time_ns()} {number}" for number in count())
     asked: dict[str, dict[str, Any]] = {
+        "unfiltered": {},
         "a raga of the catalogue": {"raga": "Kalyani"},
         "a labelled raga": {"raga": "Like todi-18"},
         "a singer": {"singer": "todi-18"},
@@ -92,17 +93,12 @@ def time_after_a_label(folder: Path) -> dict[str, str]:
     library.list_items(
         limit=1, raga="Todi", singer="todi", search="tape"
     )  # fills the caches that labels keep
-    listed = {name: filters for name, filters in asked.items() if "tradition" not in filters}
-    return {
-        **{
-            f"list, {name}": after_a_label(partial(command, *each.copy().popitem()))
-            for name, each in listed.items()
-        },
-        **{
-            f"a page, {name}": after_a_label(partial(page, each))
-            for name, each in (asked | {"all": {}}).items()
-        },
-    }
+    figures = {}
+    for name, filters in asked.items():
+        figures[f"a page, {name}"] = after_a_label(partial(page, filters))
+        for option in filters.keys() - {"tradition"}:
+            figures[f"list, {name}"] = after_a_label(partial(command, option, filters[option]))
+    return figures
 
 
 def one_hour() -> Path:

@@ -63,7 +63,7 @@ def _write(path: Path, arrays: Arrays) -> None:
             ((file.stat(), file) for file in path.parent.glob("*.npz")), key=lambda f: -f[0].st_mtime
         )
         fitting = np.cumsum([status.st_size for status, _ in files]).searchsorted(_MOST_BYTES)
-        for _, old in files[min(fitting, _MOST_FILES) :]:
+        for _, old in files[min(int(fitting), _MOST_FILES) :]:
             old.unlink()
 
 

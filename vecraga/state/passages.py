@@ -180,7 +180,7 @@ def item_passages(
     state: LibraryState, kind: str, items: ItemTable, *, tradition: str | None = None
 ) -> list[Passage]:
     """With their windows. The items' vectors must be from the library's model."""
-    found, wanted = {}, set(items.rows.tolist())
+    found, wanted = dict[int, Passage](), set(items.rows.tolist())
     for each in load_embedded(state, kind, set(items.ids()), tradition=tradition):
         assert each.recording is not None
         placed = zip(each.recording.placements["items"].rows, each.items, strict=True)
