@@ -162,21 +162,23 @@ class _Merge:
 
     def _marked(self, request: Request, label: Label) -> Request:
         """An exported Audacity label has no mark. One that is part of a label here has been shortened."""
+        if not request.lists_all_labels:
+            return request
         span = label.span.within(self._whole)
         around = [old.span.within(self._whole) for old in self._held if old.values == label.values]
         around = [each for each in around if not outside(span, [each])]
         # Where both ends are old ones, the label has more likely grown here since the export.
         edges_s = edges_of([self._whole, *(old.span for old in self._history)])
         is_earlier = all(any(abs(end_s - edge_s) <= SAME_S for edge_s in edges_s) for end_s in span)
-        if not request.lists_all_labels or not around or (is_earlier and not is_same(around[0], span)):
+        if not around or (is_earlier and not is_same(around[0], span)):
             return request
         return replace(request, exported=ExportMark.of(around[0], {label.kind: label.importable_text}))
 
     def _is_unedited(self, label: Label, mark: ExportMark | None) -> bool:
         """Whether it is as exported, from this library. Another library's labels are news here."""
         return self._is_as_exported(label, mark) and any(
-            (old.values == label.values or is_reformatted(old.text, label.text))
-            and old.span.overlap_s(label.span)
+            old.span.overlap_s(label.span)
+            and (old.values == label.values or is_reformatted(old.text, label.text))
             for old in self._history
         )
 

@@ -214,9 +214,11 @@ def timeline(features: Features, corrections: Corrections, span: Span | None = N
     truth = content_truth(features, corrections.content_labels)
     content = np.where(truth[:, None] < 0, content, 255 * np.eye(len(CONTENTS), dtype=np.uint8)[truth])
     found = segments(content, features.duration_s)
-    if span is None:
-        return found
-    return [Segment(part.span.within(span), part.content) for part in found if part.span.overlap_s(span)]
+    return found if span is None else clipped(found, span)
+
+
+def clipped(parts: list[Segment], span: Span) -> list[Segment]:
+    return [Segment(part.span.within(span), part.content) for part in parts if part.span.overlap_s(span)]
 
 
 def melody(features: Features, parts: list[Segment]) -> np.ndarray:

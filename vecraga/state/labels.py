@@ -1,6 +1,7 @@
 """Labels, and which of them hold where. A label belongs to a recording and a span, never to a vector."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -139,7 +140,10 @@ def in_force(log: Iterable[Label]) -> dict[str, list[Label]]:
 def apply_label(held: list[Label], new: Label) -> list[Label]:
     """The labels of one recording and kind, in order of time, after one more."""
     span, kept, added = new.span, [], [new] if new.values else []
-    for old in held:
+    # They do not overlap, so their ends are in order too.
+    first = bisect_left(held, span.start_s, key=lambda label: label.span.end_s)
+    stop = max(first, bisect_right(held, span.end_s, key=lambda label: label.span.start_s))
+    for old in held[first:stop]:
         if not old.span.overlap_s(span):
             kept.append(old)
         elif new.replaces(old):
@@ -147,7 +151,7 @@ def apply_label(held: list[Label], new: Label) -> list[Label]:
         else:
             kept.append(old)
             added = [rest for part in added for rest in part.without(old.span)]
-    return sorted(kept + added, key=lambda label: label.span)
+    return held[:first] + sorted(kept + added, key=lambda label: label.span) + held[stop:]
 
 
 def label_over(labels: Iterable[Label], kind: str, span: Span) -> Label | None:

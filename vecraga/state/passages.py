@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 from zlib import crc32
@@ -15,11 +16,13 @@ from vecraga.numerics import unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 from vecraga.state.cache import cached_arrays, digest
 from vecraga.state.corrections import corrections_of
-from vecraga.state.embedding import embed
+from vecraga.state.embedding import Corrections, clipped, embed, timeline
 from vecraga.state.items import ItemTable
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState, batched_by_length, where_in
-from vecraga.state.records import ITEM_SHARE, NO_WINDOWS, WINDOW_KIND, Item, Recording, Windows
+from vecraga.state.records import ITEM_SHARE, NO_WINDOWS, WINDOW_KIND, Features, Item, Recording, Windows
+from vecraga.voice.embedding import voice_windows
+from vecraga.voice.timeline import Segment
 
 _BATCH_S = 150 * 3600
 _LABEL_SHARE = 0.8
@@ -126,14 +129,25 @@ class RecordingVectors(NamedTuple):
             shares = self.windows.share_in(span)
             windows = self.windows.select(shares >= _LABEL_SHARE)
             if shares.any() and not len(windows.spans):  # the span is shorter than a window, or between two
-                corrections = corrections_of(state, label.recording).with_tonics_of(self.items)
-                embeddings = embed(state.features(self.recording), state.pipeline, corrections, span)
-                windows = embeddings.windows[WINDOW_KIND[self.kind]]
+                windows = self._windows_of(state, label.recording, span)
             passage = replace(passage.with_windows(windows), seconds=sum(seconds))
         return None if passage.vector is None else passage
 
+    def _windows_of(self, state: LibraryState, id_: str, span: Span) -> Windows:
+        features, corrections, parts = _analysis(state, id_)
+        if self.kind == "singer":
+            return Windows.of(*voice_windows(features.arrays["statistics"], clipped(parts, span)))
+        return embed(features, state.pipeline, corrections.with_tonics_of(self.items), span).windows["raga"]
+
     def _seconds(self, item: Item) -> float:
         return item.melody_s if self.kind == "raga" else item.vocal_s
+
+
+@lru_cache(maxsize=1)
+def _analysis(state: LibraryState, id_: str) -> tuple[Features, Corrections, list[Segment]]:
+    """Kept for the recording's next label: a duet may have hundreds."""
+    features, corrections = state.features(state.recordings([id_])[id_]), corrections_of(state, id_)
+    return features, corrections, timeline(features, corrections)
 
 
 def tradition_lookup(
