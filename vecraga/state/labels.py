@@ -111,8 +111,9 @@ class Label:
 
 
 def fields_on(labels: Iterable[Label], item: Span) -> dict[str, str]:
+    half_s = item.duration_s / 2
     return {
-        each.name: each.text for each in labels if each.is_metadata and label_over([each], each.kind, item)
+        each.name: each.text for each in labels if each.span.overlap_s(item) > half_s and each.is_metadata
     }
 
 
