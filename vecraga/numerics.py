@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_FEW_ROWS = 100
 _WINDOWS_TO_TRUST = 100
 """A covariance with this many degrees of freedom counts half."""
 
@@ -12,6 +13,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """Float32, of length 1 along the last axis. Zero stays zero."""
     vectors = np.asarray(vectors, np.float32)
     return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None]
+
+
+def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix` in float32. BLAS rounds a row by how many come with it; among a few, this does not."""
+    return (rows.astype(float) @ matrix).astype(np.float32) if len(rows) <= _FEW_ROWS else rows @ matrix
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

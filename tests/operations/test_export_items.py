@@ -165,7 +165,7 @@ def test_a_search_gives_items(catalogued, filters, titles):
 def test_labels_come_before_names_and_guesses(library, music, tmp_path, monkeypatch, vecraga):
     ids = sorted(library.state().present_ids)
 
-    def predict(state, kind, passages, top):
+    def item_answers(state, kind, items, top):
         def answer(name, probability):
             best = RagaCandidate("carnatic/behag", "Behag", "carnatic", probability, "scale", ())
             return RagaAnswer(name, name and best.key, "named" if name else "not sure", [best])
@@ -176,10 +176,10 @@ def test_labels_come_before_names_and_guesses(library, music, tmp_path, monkeypa
             answer("Behag / Bihag", 0.5),
             *[answer("Behag", 0.9)] * 3,
         ]
-        return [answers[ids.index(passage.recording)] for passage in passages]
+        return enumerate(answers[ids.index(id_)] for id_ in items.ids())
 
     monkeypatch.setenv("VECRAGA_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("vecraga.state.predictions.predict", predict)
+    monkeypatch.setattr("vecraga.state.predictions.item_answers", item_answers)
     named = [entry.path for entry in library.list() if entry.items[0].predicted_raga.name == "Behag"]
     library.label(named[0], raga="Behag")
     library.label(named[1:], raga="Kalyani")

@@ -14,7 +14,7 @@ from vecraga.errors import UsageError
 from vecraga.learning.classifier import PassageBatch, SingerAnswer, SingerCandidate, TrainingSet
 from vecraga.learning.cohort import Cohort, VoiceSpace
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import at_most, means_by, sum_by, unit
+from vecraga.numerics import at_most, means_by, sum_by, times, unit
 from vecraga.runtime.weights import load_weights
 
 SCORES = ("centroid", "max", "mean", "top5")
@@ -122,9 +122,9 @@ class SingerClassifier:
         scores = np.broadcast_arrays(
             1.0,
             cosines,
-            np.take_along_axis(placed.neighbourhoods @ known.neighbourhoods.T, singers, axis=1),
+            np.take_along_axis(times(placed.neighbourhoods, known.neighbourhoods.T), singers, axis=1),
             known.crowding[singers],
-            np.take_along_axis(vectors @ known.plain_means.T, singers, axis=1),
+            np.take_along_axis(times(vectors, known.plain_means.T), singers, axis=1),
             placed.crowding[:, None],
             known.likeness[singers],
             np.maximum(placed.crowding[:, None] - cosines, 0),
