@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.label_draws import DRAWS, SETS, Draw, Recordings, draws, recordings
 from benchmarks.report import print_table
-from vecraga.learning.classifier import Given, Ranking
+from vecraga.learning.classifier import Given, Ranking, training_set
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 
 _LABELS_PER_CLASS = (1, 2, 3)
@@ -49,7 +49,7 @@ def doubts(library: Recordings, wrong_share: float, random: np.random.Generator)
     wrong = random.permutation(len(given))[: round(wrong_share * len(given))].tolist()
     for row in wrong:
         given[row] = Given((str(random.choice(np.setdiff1d(library.names, library.names[row]))),))
-    answers = held_out_answers(library.fit, library.passages, given)
+    answers = held_out_answers(library.fit, training_set(library.passages, given), library.passages, given)
     doubted = {doubt.row for doubt in doubtful_labels(answers, library.passages, given)}
     return [len(doubted.intersection(wrong)), len(wrong), len(doubted), len(given)]
 
@@ -74,8 +74,8 @@ def name_row(name: str) -> list[object]:
         names[rows] = [f"alias {number % 3}" for number in range(len(rows))]
         names[[random.choice(np.flatnonzero(every.names == other)) for other in others]] = "composer"
         given = {row: Given((each,)) for row, each in enumerate(names)}
-        answers = held_out_answers(every.fit, every.passages, given)
-        doubts = [each.names for each in doubtful_singers(every.fit, every.passages, given, answers)]
+        labelled = (every.fit, training_set(every.passages, given), every.passages, given)
+        doubts = [each.names for each in doubtful_singers(*labelled, held_out_answers(*labelled))]
         merged = max(
             (sum("alias" in each for each in doubt) for doubt in doubts if len(doubt) > 1), default=0
         )

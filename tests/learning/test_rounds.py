@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from vecraga.learning.classifier import BULK, DIRECT, Given, PassageBatch, TrainingSet, limit_self_labels
+from vecraga.learning.classifier import (
+    BULK,
+    DIRECT,
+    Given,
+    PassageBatch,
+    TrainingSet,
+    limit_self_labels,
+    training_set,
+)
 from vecraga.learning.content import confident_stretches, fit_adapter, learn_content
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.review import doubtful_labels, held_out_answers, next_to_label
@@ -134,7 +142,8 @@ def test_review_doubts_only_the_wrong_label(wrong):
     given = {row: Given((name,)) for row, name in (dict(enumerate(singers)) | wrong).items()}
     given[5] = Given(("a", "c"))  # a duet is right when either singer is heard
     passages = PassageBatch.of(windows_of(singers))
-    doubts = doubtful_labels(held_out_answers(SingerClassifier.fit, passages, given), passages, given)
+    answers = held_out_answers(SingerClassifier.fit, training_set(passages, given), passages, given)
+    doubts = doubtful_labels(answers, passages, given)
     assert {doubt.row: doubt.answer.candidates[0].name for doubt in doubts} == {
         row: singers[row] for row in wrong
     }

@@ -6,7 +6,14 @@ import pytest
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import NO_LABELS, DoubtfulName, Given, PassageBatch, TrainingSet
+from vecraga.learning.classifier import (
+    NO_LABELS,
+    DoubtfulName,
+    Given,
+    PassageBatch,
+    TrainingSet,
+    training_set,
+)
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.diarisation import find_turns
 from vecraga.learning.review import doubtful_singers, held_out_answers
@@ -178,7 +185,8 @@ def test_review_finds_one_voice_under_three_names_and_one_name_on_several_voices
     passages = PassageBatch.of([sing(singer, song) for song, (_, singer) in enumerate(songs)])
     given = {row: Given((name,)) for row, (name, _) in enumerate(songs)}
     trainer = partial(SingerClassifier.fit, cohort=Cohort.of(passages))
-    assert doubtful_singers(trainer, passages, given, held_out_answers(trainer, passages, given)) == [
+    labelled = (trainer, training_set(passages, given), passages, given)
+    assert doubtful_singers(*labelled, held_out_answers(*labelled)) == [
         DoubtfulName("one voice", ["Lata", "Latha", "L. M."]),
         DoubtfulName("several voices", ["Composer"]),
     ]

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import Literal, NamedTuple, Protocol, Self
 
@@ -172,8 +173,8 @@ class PassageBatch:
         stops, counts = self.window_counts.cumsum()[rows], self.window_counts[rows]
         if most is None:
             return expand_ranges(stops - counts, stops)[0]
-        ranges = zip(stops - counts, counts, most, strict=True)
-        return np.concatenate([start + evenly_spaced(count, limit) for start, count, limit in ranges])
+        ranges, spaced = zip(stops - counts, counts, most, strict=True), cache(evenly_spaced)
+        return np.concatenate([start + spaced(count, limit) for start, count, limit in ranges])
 
     def take(self, rows: np.ndarray) -> PassageBatch:
         columns = {name: column[rows] for name, column in vars(self).items() if name != "windows"}
@@ -238,9 +239,10 @@ class TrainingSet(NamedTuple):
         )
 
     def without(self, recordings: Sequence[int]) -> TrainingSet:
-        if not recordings:
-            return self
-        rows = np.flatnonzero(~np.isin(self.recordings, recordings)).tolist()
+        return self.take(~np.isin(self.recordings, recordings)) if recordings else self
+
+    def take(self, flags: ArrayLike) -> TrainingSet:
+        rows = np.flatnonzero(flags).tolist()
         return TrainingSet(
             self.vectors[rows], [self.names[row] for row in rows], [self.recordings[row] for row in rows]
         )

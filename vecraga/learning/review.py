@@ -13,7 +13,7 @@ from vecraga.learning.classifier import (
     PassageBatch,
     Ranking,
     Trainer,
-    training_set,
+    TrainingSet,
 )
 from vecraga.learning.neighbours import nearest, neighbourhoods
 from vecraga.learning.scores import group_folds, joined_groups
@@ -74,15 +74,17 @@ def next_to_label(
     return [Pick(int(rows[pick]), max(0, int((cosines[pick] >= _ALIKE_COSINE).sum()) - 1)) for pick in picks]
 
 
-def held_out_answers(fit: Trainer, passages: PassageBatch, given: Mapping[int, Given]) -> dict[int, Answer]:
+def held_out_answers(
+    fit: Trainer, training: TrainingSet, passages: PassageBatch, given: Mapping[int, Given]
+) -> dict[int, Answer]:
     """For each labelled row, the answer of a classifier fitted without its fold. Pass only human labels."""
     rows = np.array(list(given), int)
     folds = group_folds([given[row].names for row in rows], passages.performances[rows].tolist())
     answers: dict[int, Answer] = {}
     for fold in np.unique(folds):
-        others, held_out = {row: given[row] for row in rows[folds != fold].tolist()}, rows[folds == fold]
-        predicted = fit(training_set(passages, others)).predict(passages.take(held_out), top=SHORTLIST)
-        answers.update(zip(held_out.tolist(), predicted, strict=True))
+        held_out = passages.take(rows[folds == fold])
+        predicted = fit(training.without(held_out.performances.tolist())).predict(held_out, top=SHORTLIST)
+        answers.update(zip(rows[folds == fold].tolist(), predicted, strict=True))
     return answers
 
 
@@ -103,7 +105,11 @@ def doubtful_labels(
 
 
 def doubtful_singers(
-    fit: Trainer, passages: PassageBatch, given: Mapping[int, Given], answers: Mapping[int, Answer]
+    fit: Trainer,
+    training: TrainingSet,
+    passages: PassageBatch,
+    given: Mapping[int, Given],
+    answers: Mapping[int, Answer],
 ) -> list[DoubtfulName]:
     """Names that seem to be one voice, and names that seem to be several, such as a composer's."""
     solos: dict[str, list[int]] = defaultdict(list)
@@ -118,7 +124,7 @@ def doubtful_singers(
         and np.mean([_odds(answers[row], name) < _UNLIKE_ODDS for row in rows]) > _MIXED_SHARE
     ]
     single = {name: rows for name, rows in solos.items() if name not in mixed}
-    taken_for = _taken_for(fit, passages, given, single)
+    taken_for = _taken_for(fit, training, passages, single)
     names = list(single)
     pairs = [
         (names.index(name), names.index(other)) for name, other in taken_for if (other, name) in taken_for
@@ -138,13 +144,13 @@ def doubtful_singers(
 
 
 def _taken_for(
-    fit: Trainer, passages: PassageBatch, given: Mapping[int, Given], solos: Mapping[str, list[int]]
+    fit: Trainer, training: TrainingSet, passages: PassageBatch, solos: Mapping[str, list[int]]
 ) -> set[tuple[str, str]]:
     """Pairs in which most recordings of the first name are as surely the second singer's as a name needs."""
     rows = np.array([row for own in solos.values() for row in own], int)
     if len(solos) < 2:
         return set()
-    classifier = fit(training_set(passages, {row: given[row] for row in rows.tolist()}))
+    classifier = fit(training.take([len(names) == 1 and names[0] in solos for names in training.names]))
     assert isinstance(classifier, SingerClassifier)
     odds = dict(zip(rows.tolist(), classifier.odds(passages.take(rows)), strict=True))
     return {

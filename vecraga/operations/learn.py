@@ -113,8 +113,7 @@ def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome
     pool = PassagePool(state, human.kind)
     if not (ids := pool.ids):
         return Outcome(0, None, [])
-    labels = [each.label for each in pool.passages(pool.given)]
-    direct = [row for row, label in enumerate(labels) if label and label.is_truth]
+    direct = [row for row, label in enumerate(pool.labels) if label.is_truth]
     # Two encodings of one performance must not vouch for each other.
     copies = split_groups(
         state, contours_of(state, sorted({ids[row] for row in direct})[:_MOST_HELD_OUT]), {}

@@ -5,13 +5,13 @@ from itertools import islice
 import numpy as np
 
 from vecraga.errors import UsageError
-from vecraga.learning.classifier import Answer, Ranking, training_set
+from vecraga.learning.classifier import Answer, Ranking
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 from vecraga.results import Review, ReviewEntry, Suggestion
-from vecraga.state.labels import label_over
+from vecraga.state.labels import Label, label_over
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passage_pool import PassagePool
-from vecraga.state.passages import Passage, stacked
+from vecraga.state.passages import Passage, library_training_set
 from vecraga.state.predictions import trainer
 from vecraga.state.records import WINDOW_KIND
 from vecraga.state.targets import recording_with_id
@@ -32,7 +32,8 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
         if not pool.ids:
             continue
         given, fit = pool.given, trainer(state, kind)
-        classifier = fit(training_set(pool.with_windows, given))
+        training = library_training_set(state, kind, pool.labels)
+        classifier = fit(training)
         confidence = np.ones(len(pool.ids))
         unlabelled = pool.batch.take(np.arange(len(given), len(pool.ids)))
         confidence[len(given) :] = Ranking.of(classifier.predict(unlabelled, top=1)).probabilities[:, 0]
@@ -40,17 +41,16 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
         answers = classifier.predict(pool.batch.take(np.array(list(picks), int)))
         for passage, alike, answer in zip(pool.passages(picks), picks.values(), answers, strict=True):
             found.to_label.append(_entry(state, kind, passage, _why_label(kind, alike, answer), answer))
-        passages = pool.passages(given)
-        labelled = stacked(passages)
-        held_out = held_out_answers(fit, labelled, given)
+        held_out = held_out_answers(fit, training, pool.batch, given)
         if kind == "singer":
-            found.doubtful_names.extend(doubtful_singers(fit, labelled, given, held_out)[:top])
-        doubts = doubtful_labels(held_out, labelled, given)
-        for row, answer in islice(
-            (each for each in doubts if not _is_confirmed(state, passages[each.row])), top
-        ):
+            found.doubtful_names.extend(doubtful_singers(fit, training, pool.batch, given, held_out)[:top])
+        doubts = doubtful_labels(held_out, pool.batch, given)
+        first = dict(
+            islice((each for each in doubts if not _is_confirmed(state, pool.labels[each.row])), top)
+        )
+        for passage, answer in zip(pool.passages(first), first.values(), strict=True):
             reason = f"Without this label, it is taken for {answer.candidates[0].name}."
-            found.doubtful.append(_entry(state, kind, passages[row], reason, answer))
+            found.doubtful.append(_entry(state, kind, passage, reason, answer))
     return found
 
 
@@ -68,10 +68,8 @@ def _sample(state: LibraryState, kind: str) -> list[str]:
     return ids
 
 
-def _is_confirmed(state: LibraryState, passage: Passage) -> bool:
-    """Whether a person has given its label once more, to this recording alone."""
-    label = passage.label
-    assert label is not None
+def _is_confirmed(state: LibraryState, label: Label) -> bool:
+    """Whether a person has given it once more, to this recording alone."""
     same = [
         each
         for each in state.logged_labels([label.recording], label.kind)

@@ -124,8 +124,7 @@ class RecordingVectors(NamedTuple):
         ]
         item = self.items[int(np.argmax(seconds))]
         passage = replace(self.item_passage(item), span=span, label=label, is_whole=label.is_whole)
-        apart_s = max(abs(span.start_s - item.span.start_s), abs(span.end_s - item.span.end_s))
-        if apart_s > _SAME_EDGE_S or not len(passage.windows.spans):
+        if not is_on_item(span, item.span) or not len(passage.windows.spans):
             shares = self.windows.share_in(span)
             windows = self.windows.select(shares >= _LABEL_SHARE)
             if shares.any() and not len(windows.spans):  # the span is shorter than a window, or between two
@@ -141,6 +140,10 @@ class RecordingVectors(NamedTuple):
 
     def _seconds(self, item: Item) -> float:
         return item.melody_s if self.kind == "raga" else item.vocal_s
+
+
+def is_on_item(span: Span, item: Span) -> bool:
+    return max(abs(span.start_s - item.start_s), abs(span.end_s - item.end_s)) <= _SAME_EDGE_S
 
 
 @lru_cache(maxsize=1)
