@@ -1,8 +1,8 @@
 """How long the page keeps its user waiting, in Chromium, with a three-hour concert in the library.
 
-    python -m benchmarks.page [--hours 10 3340]
+    python -m benchmarks.page [--hours 10 10000]
 
-3,340 hours are 50,000 recordings. The libraries and the concert's analysis are cached.
+10,000 hours are 150,000 recordings. The libraries and the concert's analysis are cached.
 """
 
 import argparse
@@ -127,7 +127,7 @@ def measure(folder: Path) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--hours", nargs="+", type=float, default=[10, 3340])
+    parser.add_argument("--hours", nargs="+", type=float, default=[10, 10000])
     hours = parser.parse_args().hours
     columns = [measure(large_library(each)) for each in hours]
     rows = [[step, *(column[step] for column in columns)] for step in columns[0]]

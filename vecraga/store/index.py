@@ -14,7 +14,8 @@ _ADDED_AT_ONCE = 20_000
 # With many dimensions, one bit for each ranks well enough for a shortlist, and is five times as quick as four.
 _BINARY_FROM_DIMENSIONS = 128
 _BINARY_FROM_ROWS = 4000
-_BINARY_SHORTLIST = 1500
+_BINARY_PROBED_LISTS = 40
+_BINARY_SHORTLIST = 2000
 """For each query, over all the parts of a table."""
 _RERANKED_PER_HIT = 2
 _FULLY_SEARCHED_PARTS, _LEAST_EFFORT = 2, 0.15
@@ -55,11 +56,12 @@ def search_part(
     selector = None if allowed.all() else faiss.IDSelectorBitmap(bits)
     parameters: Any = faiss.SearchParameters(sel=selector)
     if isinstance(index, faiss.IndexRefine):
+        is_binary = isinstance(faiss.downcast_index(index.base_index), faiss.IndexIVFRaBitQ)
         effort = float(np.clip(_FULLY_SEARCHED_PARTS * share, _LEAST_EFFORT, 1)) if rough else 1
-        shortlist = faiss.SearchParametersIVF(sel=selector, nprobe=round(_PROBED_LISTS * effort))
+        lists = round(effort * (_BINARY_PROBED_LISTS if is_binary else _PROBED_LISTS))
+        shortlist = faiss.SearchParametersIVF(sel=selector, nprobe=lists)
         if effort < 1:  # the re-ranking reads from all over the file
             return index.base_index.search(queries, k, params=shortlist)
-        is_binary = isinstance(faiss.downcast_index(index.base_index), faiss.IndexIVFRaBitQ)
         per_hit = _RERANKED_PER_HIT + is_binary * _BINARY_SHORTLIST * share / k
         parameters = faiss.IndexRefineSearchParameters(k_factor=per_hit, base_index_params=shortlist)
     return index.search(queries, k, params=parameters)
