@@ -21,7 +21,7 @@ from benchmarks.report import print_table
 from vecraga import Library
 
 CONCERT_S = 3 * 3600
-_PATIENCE_MS = 600_000
+_PATIENCE_MS = 90_000
 _PLAYS_FROM = """time_s => new Promise(done => {
     const audio = document.querySelector("audio");
     audio.addEventListener("timeupdate", () => !audio.seeking && audio.currentTime > time_s && done());
@@ -40,8 +40,8 @@ def visit(page: Page, url: str, concert: str) -> Iterator[str]:
     yield "the catalogue, just after the start"
     click("button:text-is('Next')", "text=/^51–/")
     yield "its next page"
-    page.get_by_label("Search").fill("tape 17.mp3")
-    page.wait_for_selector("tbody tr:first-child:has-text('tape 17.mp3')")
+    page.get_by_label("Search").fill("tape 117.mp3")
+    page.wait_for_selector("tbody tr:first-child:has-text('tape 117.mp3')")
     yield "a search"
     page.goto(f"{url}#/recording/{concert}")
     page.wait_for_selector("canvas.score[width]")

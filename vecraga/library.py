@@ -194,11 +194,13 @@ class Library:
         tradition: str | None = None,
         top: int = 5,
         with_contour: bool = False,
+        quick: bool = False,
         device: str = "auto",
     ) -> QueryResult:
         """The tonic, raga, singer and timeline of a file or a span of it, and the `top` similar recordings.
 
         It works without a library too, with the shipped ragas alone. `tonic` is a note ("C#3") or in Hz.
+        `quick` leaves out the evidence and the renditions, which take most of the time on a long concert.
         """
         from vecraga.operations.query import query
 
@@ -211,6 +213,7 @@ class Library:
             tradition=tradition,
             top=top,
             with_contour=with_contour,
+            quick=quick,
             device=device,
         )
 

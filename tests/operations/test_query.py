@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -150,3 +151,10 @@ def test_naming_one_turn_of_a_duet_leaves_the_other_singer_named(library, music,
         each.singer for time_s in (8, 23, 38, 53) for each in turns if each.start_s <= time_s < each.end_s
     ]
     assert singers == ["Bala", "Asha", "Bala", "Asha"]
+
+
+def test_a_quick_query_gives_the_same_answer_without_evidence_or_renditions(library, song):
+    full, quick = (library.query(song, tradition="carnatic", quick=flag) for flag in (False, True))
+    assert full.raga.candidates[0].evidence and quick.renditions == []
+    assert quick.raga.candidates == [replace(each, evidence=()) for each in full.raga.candidates]
+    assert (quick.singer, quick.segments, quick.similar) == (full.singer, full.segments, full.similar)

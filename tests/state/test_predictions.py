@@ -110,3 +110,12 @@ def test_a_label_does_not_redo_the_predictions_of_another_kind(library, music, m
     library.label(music / "Low voice", singer="Bala", fields={"title": "A song"})
     monkeypatch.setattr(RagaClassifier, "predict", None)
     assert {entry.items[0].predicted_singer.likeliest for entry in library.list()} == {"Bala"}
+
+
+def test_each_item_of_a_tape_is_predicted_from_its_own_windows(concert, tape, music):
+    concert.ingest(music, pattern="{singer}/*")
+    concert.cut(tape, at_s=[22.5])
+    (entry,) = concert.list(search="tape.wav")
+    assert [(item.predicted_singer.likeliest, item.predicted_singer.probability) for item in entry.items] == [
+        first(item.singer) for item in concert.query(tape).items
+    ]

@@ -65,6 +65,7 @@ def query(
     tradition: str | None,
     top: int,
     with_contour: bool,
+    quick: bool,
     device: str,
 ) -> QueryResult:
     check_top(top)
@@ -85,14 +86,14 @@ def query(
     ).item_passages()
     # The first candidate is explained against the second, even if that is not asked for.
     ragas = predict(state, "raga", melodic, top=max(top, 2))
-    most_s = max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
+    most_s = 0 if quick else max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
     ragas = [_explained(answer, cents, item, most_s, top) for answer, item in zip(ragas, items, strict=True)]
     otherwise = predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
     singer, *singers = predict(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
     )
     answers = list(map(partial(_item_answer, cents, labels), items, ragas, otherwise, singers, strict=True))
-    renditions = find_renditions(state, features, items, top=top, leave_out=own)
+    renditions = [] if quick else find_renditions(state, features, items, top=top, leave_out=own)
     answers = with_titles(state, id_, answers, renditions)
 
     turns = list(map(Turn, segments))
@@ -223,7 +224,7 @@ def _explained(answer: RagaAnswer, cents: np.ndarray, item: Item, most_s: float,
     """The `top` candidates with their evidence: the first against the second, and the others against the first."""
     listed = [by_key(each.key) for each in answer.candidates if each.tradition]
     clues = {}
-    if len(listed) > 1 and item.tonic_hz and item.evidence is not None:
+    if most_s and len(listed) > 1 and item.tonic_hz and item.evidence is not None:
         middle = Span(-most_s / 2, most_s / 2).shifted(item.span.middle_s).within(item.span)
         notes, shares = transcribe_span(cents, item.tonic_hz, middle), Evidence.of(item.evidence).sung
         clues = {raga.key: find_clues(raga, listed[raga is listed[0]], notes, shares) for raga in listed}

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecraga.learning.classifier import PassageBatch
-from vecraga.numerics import expand_ranges, sum_by, unit
+from vecraga.numerics import expand_ranges, runs, sum_by, unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
 from vecraga.state.cache import Arrays
 from vecraga.state.items import ItemTable
@@ -25,6 +25,7 @@ from vecraga.store.tables import vectors_in
 _CACHED_FROM_ITEMS = 200
 """Fewer items of one part are quicker to read from the library."""
 _ITEMS_AT_ONCE = 2000
+_READ_AT_ONCE_S = 150 * 3600
 
 
 class ItemVectors(NamedTuple):
@@ -52,7 +53,7 @@ def item_vectors(
             continue
         rows = items.rows[positions]
         if len(rows) < _CACHED_FROM_ITEMS:
-            arrays = _read(
+            arrays = _read_in_batches(
                 state, kind, column, items.recordings.take(np.unique(items.owners[positions])), rows
             )
         else:
@@ -88,10 +89,14 @@ def _read_part(state: LibraryState, kind: str, column: str, part: Part) -> Array
     logged = without_lost(state.snapshot.read("recordings"), state.snapshot.manifest.holes())
     logged = logged.filter(_in_model_table(state, kind, logged))
     logged = logged.filter((pc.field("items_start") < part.stop) & (pc.field("items_stop") > part.start))
-    pieces = [
-        _read(state, kind, column, logged.slice(start, _ITEMS_AT_ONCE), np.arange(part.start, part.stop))
-        for start in range(0, len(logged), _ITEMS_AT_ONCE)
-    ]
+    return _read_in_batches(state, kind, column, logged, np.arange(part.start, part.stop))
+
+
+def _read_in_batches(
+    state: LibraryState, kind: str, column: str, recordings: pa.Table, among: np.ndarray
+) -> Arrays:
+    batches = np.cumsum(recordings["duration_s"].to_numpy()) // _READ_AT_ONCE_S
+    pieces = [_read(state, kind, column, recordings[run.start : run.stop], among) for run in runs(batches)]
     pieces = [piece for piece in pieces if len(piece["rows"])] or pieces[:1]
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
@@ -128,10 +133,19 @@ def _voice_sums(
     state: LibraryState, recordings: pa.Table, owners: np.ndarray, items: pa.Table
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each item, the sum of the voice windows that lie in it, and their number."""
-    starts, stops = (recordings[f"voice_{edge}"].to_numpy()[owners] for edge in ("start", "stop"))
-    rows, item_of = expand_ranges(starts, stops)
+    rows, window_owners = expand_ranges(
+        *(recordings[f"voice_{edge}"].to_numpy() for edge in ("start", "stop"))
+    )
     windows = state.snapshot.take(state.pipeline.tables["voice"], rows)
-    edges_s = [each[edge].to_numpy() for each in (windows, items) for edge in ("start_s", "end_s")]
-    inside = share_in(edges_s[0], edges_s[1], edges_s[2][item_of], edges_s[3][item_of]) >= ITEM_SHARE
-    vectors = vectors_in(windows["vector"])[inside]
+    starts_s, ends_s, from_s, to_s = (
+        each[edge].to_numpy() for each in (windows, items) for edge in ("start_s", "end_s")
+    )
+    # With the recordings laid end to end, one search finds the windows that touch each item.
+    offsets_s = np.cumsum([0, *recordings["duration_s"].to_numpy() + 1])
+    near, item_of = expand_ranges(
+        np.searchsorted(offsets_s[window_owners] + ends_s, offsets_s[owners] + from_s),
+        np.searchsorted(offsets_s[window_owners] + starts_s, offsets_s[owners] + to_s),
+    )
+    inside = share_in(starts_s[near], ends_s[near], from_s[item_of], to_s[item_of]) >= ITEM_SHARE
+    vectors = vectors_in(windows["vector"])[near[inside]]
     return sum_by(vectors, item_of[inside], len(items)), np.bincount(item_of[inside], minlength=len(items))

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from vecraga.raga.rendition_alignment import Melody, matching_tonic, similaritie
 from vecraga.raga.renditions import probes_for, votes
 from vecraga.results import ItemAnswer, Rendition, SuggestedTitle
 from vecraga.runtime.workers import core_count
+from vecraga.state.cache import digest
 from vecraga.state.copies import shared_audio
 from vecraga.state.labels import human_label_over, title_on
 from vecraga.state.library_state import LibraryState
@@ -63,9 +65,21 @@ def find_renditions(
     leave_out: Collection[str] = (),
 ) -> list[Rendition]:
     """The `top` best in other recordings for each item of a recording, all together and best first."""
-    found = matches_of_each(
-        state, [Asked(features.arrays["cents"], item, leave_out) for item in items], top=top
+    known, cents = (
+        _matches_found(state.folder, state.version_of("recordings", "files")),
+        features.arrays["cents"],
     )
+    keys = [
+        digest(
+            cut(cents, item.span).tobytes(), _tonics_hz(item), _raga_vectors(item).tobytes(), top, leave_out
+        )
+        for item in items
+    ]
+    new = {
+        key: Asked(cents, item, leave_out) for key, item in zip(keys, items, strict=True) if key not in known
+    }
+    known |= zip(new, matches_of_each(state, list(new.values()), top=top), strict=True)
+    found = [known[key] for key in keys]
     ids = {match.recording.id for matches in found for match in matches}
     paths, labels = state.paths(ids), state.labels(ids)
 
@@ -86,6 +100,12 @@ def find_renditions(
 
     renditions = (rendition(item, match) for item, own in zip(items, found, strict=True) for match in own)
     return sorted(renditions, key=lambda each: -each.similarity)
+
+
+@lru_cache(maxsize=1)
+def _matches_found(folder: Path, version: str) -> dict[str, list[Match]]:
+    """By a digest of what was asked. The page asks again after each label, which changes no match."""
+    return {}
 
 
 def with_titles(

@@ -24,7 +24,7 @@ MAX_PAGE = 500
 _SENT_AT_ONCE_BYTES = 1 << 16
 _FILTERS: dict[str, type] = {"raga": str, "singer": str, "tradition": str, "labelled": bool, "search": str}
 _FIND = SPAN | {"top": int}
-_QUERY = _FIND | {"tonic": str, "tradition": str}
+_QUERY = _FIND | {"tonic": str, "tradition": str, "quick": bool}
 _TRANSCRIBE = SPAN | {"tonic": str, "raga": str, "tradition": str}
 
 routes = Blueprint("api", __name__)

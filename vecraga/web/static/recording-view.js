@@ -24,6 +24,7 @@ const CONTENTS = {
   speech: "Speech",
   silence: "Silence",
 };
+const MOST_ITEMS_AT_ONCE = 4;
 const OUTDATED = "This recording was analysed with other models. Run vecraga ingest --refresh on its folder.";
 
 export async function recordingView({ id, options, kept, signal, reopen }) {
@@ -60,13 +61,19 @@ export async function recordingView({ id, options, kept, signal, reopen }) {
     tonicEditor.open({ ...item, ...desk.stage.selection });
   }
 
-  const showAnswers = oneAtATime(async () => {
+  async function showAnswer(options) {
     const { stamp } = detail;
-    const result = await ask("query").catch((error) => desk.showProblem(error.message));
+    const result = await ask("query", options).catch((error) => desk.showProblem(error.message));
     if (!result || signal.aborted) return;
     [items, answered] = [result.items, stamp];
     desk.show({ result, tracks: detail.entry.items, labels: detail.entry.labels });
     showVoices(voices, result, desk.actions, (kept.voices ??= {}));
+  }
+
+  const showAnswers = oneAtATime(async () => {
+    // A concert's timeline should not wait for the evidence and the renditions of every item.
+    if (!answered && items.length > MOST_ITEMS_AT_ONCE) await showAnswer({ quick: true });
+    if (!signal.aborted) await showAnswer();
   });
 
   function show() {

@@ -116,6 +116,7 @@ export class Question {
     const result = await get(`recordings/${this.entry.recording}/query`, {
       ...this.span,
       top: MOST_SUGGESTIONS,
+      quick: true,
     });
     return result[this.entry.kind].candidates.filter(({ probability }) => probability >= LEAST_SUGGESTED);
   }
