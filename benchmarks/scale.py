@@ -25,7 +25,7 @@ from benchmarks.report import print_table
 from vecraga import Library
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.pipeline import analyse
-from vecraga.state.renditions import find_renditions
+from vecraga.state.renditions import find_renditions, remembered_matches
 from vecraga.state.similarity import MAX_QUERY_WINDOWS, Archive
 from vecraga.store.tables import vectors_in
 
@@ -144,7 +144,12 @@ def time_python(folder: Path) -> dict[str, str]:
         "info": library.info,
         "label and undo": label_and_undo,
     }
-    return {name: f"{least_s(call):.2f} s" for name, call in calls.items()}
+
+    def afresh(call: Callable) -> None:
+        remembered_matches.cache_clear()
+        call()
+
+    return {name: f"{least_s(partial(afresh, call)):.2f} s" for name, call in calls.items()}
 
 
 def least_s(call: Callable, *, repeats: int = REPEATS) -> float:

@@ -66,7 +66,7 @@ def find_renditions(
 ) -> list[Rendition]:
     """The `top` best in other recordings for each item of a recording, all together and best first."""
     known, cents = (
-        _matches_found(state.folder, state.version_of("recordings", "files")),
+        remembered_matches(state.folder, state.version_of("recordings", "files")),
         features.arrays["cents"],
     )
     keys = [
@@ -103,7 +103,7 @@ def find_renditions(
 
 
 @lru_cache(maxsize=1)
-def _matches_found(folder: Path, version: str) -> dict[str, list[Match]]:
+def remembered_matches(folder: Path, version: str) -> dict[str, list[Match]]:
     """By a digest of what was asked. The page asks again after each label, which changes no match."""
     return {}
 
