@@ -22,6 +22,7 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import numpy as np
 import psutil
 from loky import cpu_count
 
@@ -162,7 +163,8 @@ def compare_stages() -> None:
     for path in shape_files("songs"):
         features = analyse(path, pipeline)
         timed("identify", partial(identify, path))
-        for block in timed("decode", partial(list, decode_blocks(path))):
+        blocks: list[np.ndarray] = timed("decode", partial(list, decode_blocks(path)))
+        for block in blocks:
             for extractor in pipeline.extractors:
                 timed(extractor.arrays[0], partial(extractor.extract, block, "cpu"))
         items = timed("embed", partial(embed, features, pipeline, Corrections())).items
