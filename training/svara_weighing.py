@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
 from training.corpus import Track
 from training.raga_calibration import fold_calibration
@@ -23,8 +23,9 @@ from training.svara_models import PARTS, kept, part_without, real_through_audio,
 from training.svara_synthesis import synthesise
 from vecraga.audio.spans import Span, tile
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR
+from vecraga.learning.raga_search import with_svaras
 from vecraga.learning.ragas import References, model_references
-from vecraga.learning.weighing import EMBEDDING_PARTS, MISHEARD, Weighing, by_length, cues, traits_of
+from vecraga.learning.weighing import EMBEDDING_PARTS, Weighing, by_length, cues, traits_of
 from vecraga.raga.catalogue import Raga, by_key, ragas
 from vecraga.raga.contour import HOP_S, cents_to_hz, has_melody, melody_s
 from vecraga.raga.embedding import WINDOW_S, pool
@@ -105,8 +106,7 @@ def log_odds(cases: Sequence[Excerpt], weighing: Weighing | None) -> np.ndarray:
     if weighing:
         heard = weighing.votes(evidence, seconds) @ np.array([traits_of(raga) for raga in ragas()]).T
         weighed = (weighing.trust(seconds)[..., None] * scores).sum(axis=1) + log_priors + heard
-        weighed = log_softmax(weighed, axis=1) + logsumexp(odds, axis=1, keepdims=True)
-        odds = np.logaddexp(odds + np.log(MISHEARD), weighed + np.log(1 - MISHEARD))
+        odds = with_svaras(odds, weighed)
     return np.column_stack([odds, [case.unknown for case in cases]])
 
 

@@ -174,7 +174,7 @@ class RagaClassifier:
             & [known.is_written, ~known.is_written & is_main, ~known.is_written & ~is_main]
         )
         log_odds = written.scores(queries)
-        if evidence is not None and len(written.rows) and len(known.weighing):
+        if evidence is not None and evidence.any() and len(written.rows) and len(known.weighing):
             # The svaras cannot speak against a user's own raga, a labelled recording or "unknown".
             heard = evidence.any(axis=1)
             weighed = Weighing.of(known.weighing).queries(queries[heard], evidence[heard], melody_s[heard])
@@ -215,8 +215,8 @@ def _is_unbeaten(
     """Bounds `log_probabilities`. `asked` and `rivals` are rows of the references."""
     plain = known.queries(passages.vectors, passages.seconds)
 
-    def scores(rows: np.ndarray, queries: np.ndarray = plain) -> np.ndarray:
-        return queries @ (known.rows[rows] if queries is plain else known.with_traits(rows)).T
+    def scores(rows: np.ndarray) -> np.ndarray:
+        return plain @ known.rows[rows].T
 
     def best(table: np.ndarray) -> np.ndarray:
         return table.max(axis=1, keepdims=True, initial=-np.inf)
@@ -231,7 +231,8 @@ def _is_unbeaten(
         is_ahead = alone > best(scores(ours))
         if len(known.weighing):
             weighed = Weighing.of(known.weighing).queries(plain, passages.evidence, passages.seconds)
-            is_heard_ahead = scores(theirs, weighed) - _NAMESAKE_GAIN > best(scores(ours, weighed))
+            our_heard, their_heard = (weighed @ known.with_traits(rows).T for rows in (ours, theirs))
+            is_heard_ahead = their_heard - _NAMESAKE_GAIN > best(our_heard)
             is_ahead &= is_heard_ahead | ~passages.evidence.any(axis=1, keepdims=True)
         flags |= ~is_ahead.any(axis=1)
     return flags

@@ -9,7 +9,7 @@ import numpy as np
 
 from vecraga.audio.spans import BLOCK_S, Span
 from vecraga.learning.content import ContentAdapter
-from vecraga.raga import contour
+from vecraga.raga import contour, renditions
 from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.embedding import OwnModel, pool, shipped_embedder
 from vecraga.raga.items import (
@@ -26,7 +26,6 @@ from vecraga.raga.tonic import TonicCandidate
 from vecraga.results import ITEM, lies_on
 from vecraga.state.cuts import SAME_S, outside, with_given
 from vecraga.state.labels import Label
-from vecraga.state.line_windows import line_windows
 from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.records import NO_WINDOWS, Embeddings, Features, Item, Windows
 from vecraga.state.sound import sound_of
@@ -146,7 +145,7 @@ def embed(
         "raga": Windows(*map(np.vstack, zip(*raga, strict=True))),
         "voice": voice,
         "phrase": Windows(phrase_spans + span.start_s, phrase_vectors),
-        "rendition": line_windows(cents, items),
+        "rendition": _line_windows(cents, items),
     }
     return Embeddings(items, windows)
 
@@ -185,6 +184,16 @@ def _given_item(
     else:
         choices = choose_tonic(cents, _drone(features), span, embedder)
     return item_on(cents, span, choices, embedder)
+
+
+def _line_windows(cents: np.ndarray, items: Iterable[ItemSummary]) -> Windows:
+    """For the index of renditions: those of each item that has melody, on its own tonic."""
+    found = [(np.zeros((0, 2)), np.zeros((0, renditions.DIM), np.float32))]
+    for item in items:
+        if item.tonic_hz and item.vector is not None:
+            spans, vectors = renditions.rendition_windows(contour.cut(cents, item.span), item.tonic_hz)
+            found.append((spans + item.span.start_s, vectors))
+    return Windows(*map(np.vstack, zip(*found, strict=True)))
 
 
 def content_truth(features: Features, labels: Iterable[Label]) -> np.ndarray:

@@ -24,6 +24,7 @@ from vecraga.store.tables import vectors_in
 
 _CACHED_FROM_ITEMS = 200
 """Fewer items of one part are quicker to read from the library."""
+_SINGER_COLUMNS = ["start_s", "end_s", "vocal_s", "tonic_probability"]
 _ITEMS_AT_ONCE = 2000
 _READ_AT_ONCE_S = 150 * 3600
 
@@ -46,7 +47,7 @@ def item_vectors(
     """In batches, the comparable items that have melody, or singing. A raga's vector is read from `column`."""
     wanted = np.flatnonzero(comparable(state, kind, items))
     wanted = wanted[np.argsort(items.rows[wanted])]
-    tradition_of = tradition_lookup(state, None, tradition)
+    tradition_of = tradition_lookup(state, set(items.ids(wanted)), tradition)
     for part in state.snapshot.manifest.parts.get(Series("items"), []):
         positions = wanted[slice(*items.rows[wanted].searchsorted([part.start, part.stop]))]
         if not len(positions):
@@ -70,11 +71,9 @@ def item_vectors(
             yield ItemVectors(own, PassageBatch(**batch, windows=batch["vectors"][:0], traditions=traditions))
 
 
-def joined_vectors(
-    state: LibraryState, kind: str, items: ItemTable, *, tradition: str | None = None
-) -> tuple[ItemTable, list[PassageBatch]]:
+def joined_vectors(state: LibraryState, kind: str, items: ItemTable) -> tuple[ItemTable, list[PassageBatch]]:
     """The items that `item_vectors` gives, in its order, and its batches."""
-    found = list(item_vectors(state, kind, items, tradition=tradition))
+    found = list(item_vectors(state, kind, items))
     positions = np.concatenate([np.zeros(0, int), *(each.positions for each in found)])
     return items.take(positions), [each.passages for each in found]
 
@@ -105,7 +104,7 @@ def _read(state: LibraryState, kind: str, column: str, recordings: pa.Table, amo
     """The columns of a `PassageBatch`, and the `rows` that they are for: those of `recordings` with a vector."""
     rows, owners = expand_ranges(recordings["items_start"].to_numpy(), recordings["items_stop"].to_numpy())
     rows, owners = (each[np.isin(rows, among)] for each in (rows, owners))
-    stored = state.snapshot.take("items", rows)
+    stored = state.snapshot.take("items", rows, None if kind == "raga" else _SINGER_COLUMNS)
     columns = {}
     if kind == "raga":
         columns["evidence"] = evidence = np.zeros((len(rows), EVIDENCE_DIM), np.float16)

@@ -223,9 +223,10 @@ def item_predictions(
     def compute() -> Arrays:
         return table_arrays(_prediction_table(state, kind, items))
 
-    table = table_in(
-        compute() if is_a_few else state.cached(f"{kind}-predictions", compute, source=_version(state, kind))
-    )
+    if is_a_few:
+        table = _prediction_table(state, kind, items)
+    else:
+        table = table_in(state.cached(f"{kind}-predictions", compute, source=_version(state, kind)))
     predictions = map(Prediction, *table.to_pydict().values(), strict=True)
     return dict(zip(items.rows.tolist(), predictions, strict=True))
 
