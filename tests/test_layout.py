@@ -18,10 +18,11 @@ LEVELS = [
     {"operations"},
     {"state", "formats"},
     {"results"},
+    {"label_rules"},
     {"learning"},
     {"raga", "voice", "store"},
     {"audio", "runtime", "numerics"},
-    {"notation", "notebook"},
+    {"notation", "notebook", "text", "json_lines"},
     {"errors"},
 ]
 LEVEL_OF = {name: level for level, names in enumerate(LEVELS) for name in names}
@@ -61,7 +62,17 @@ def test_no_modules_import_each_other():
 
 def test_the_commands_and_the_page_call_only_the_library():
     used = {module.split(".")[1] for module in used_by("vecraga.commands") | used_by("vecraga.web")}
-    assert used == {"commands", "web", "library", "demo", "results", "notation", "errors"}
+    assert used == {
+        "commands",
+        "web",
+        "library",
+        "demo",
+        "results",
+        "label_rules",
+        "notation",
+        "json_lines",
+        "errors",
+    }
 
 
 def test_every_method_has_a_docstring_and_a_signature_and_every_result_type_is_exported():

@@ -374,7 +374,8 @@ class Library:
         A label replaces earlier ones of its own rank or a lower one, so a folder's leaves those given to single
         files. `replace` replaces those too. `dry_run` only reports what would happen.
         """
-        from vecraga.operations.label import Mode, label
+        from vecraga.operations.label import label
+        from vecraga.operations.label_changes import ChangeOptions
         from vecraga.operations.label_requests import Request
 
         singers = [singer] if isinstance(singer, str) else singer
@@ -388,7 +389,7 @@ class Library:
             start_s=start_s,
             end_s=end_s,
         )
-        return label(self.require(), as_paths(targets), asked, item, Mode(replace, dry_run))
+        return label(self.require(), as_paths(targets), asked, item, ChangeOptions(replace, dry_run))
 
     def clear_labels(
         self,
@@ -404,11 +405,14 @@ class Library:
 
         A kind may also be a field's name, or "item", which goes back to automatic cuts.
         """
-        from vecraga.operations.label import Mode, clear_labels
+        from vecraga.operations.label import clear_labels
+        from vecraga.operations.label_changes import ChangeOptions
         from vecraga.operations.label_requests import Request
 
         asked = Request(start_s=start_s, end_s=end_s)
-        return clear_labels(self.require(), as_paths(targets), kinds, asked, item, Mode(dry_run=dry_run))
+        return clear_labels(
+            self.require(), as_paths(targets), kinds, asked, item, ChangeOptions(dry_run=dry_run)
+        )
 
     def label_from(
         self,
@@ -427,10 +431,11 @@ class Library:
         Of an exported sheet only the edited cells are applied. One that the library has changed too is a
         conflict, which is reported and left alone unless `replace` is given.
         """
-        from vecraga.operations.label import Mode, label_from
+        from vecraga.operations.label_changes import ChangeOptions
+        from vecraga.operations.label_import import label_from
 
         file = as_paths(target)[0] if target else None
-        return label_from(self._updated_state(), sheet, file, tradition, Mode(replace, dry_run))
+        return label_from(self._updated_state(), sheet, file, tradition, ChangeOptions(replace, dry_run))
 
     def cut(
         self,
@@ -446,25 +451,27 @@ class Library:
         These cuts outlast new models, and the other items stay as they are.
         """
         from vecraga.operations.cut import cut
-        from vecraga.operations.label import Mode
+        from vecraga.operations.label_changes import ChangeOptions
 
-        return cut(self._updated_state(), as_paths(target)[0], at_s, join_s, Mode(dry_run=dry_run))
+        return cut(self._updated_state(), as_paths(target)[0], at_s, join_s, ChangeOptions(dry_run=dry_run))
 
     def copy_labels(
         self, source: PathLike, targets: Paths, *, replace: bool = False, dry_run: bool = False
     ) -> LabelReport:
         """Give `targets` the labels of `source`, as after editing a file. "recording:ID" may name replaced audio."""
-        from vecraga.operations.label import Mode, copy_labels
+        from vecraga.operations.label import copy_labels
+        from vecraga.operations.label_changes import ChangeOptions
 
-        return copy_labels(self.require(), Path(source), as_paths(targets), Mode(replace, dry_run))
+        return copy_labels(self.require(), Path(source), as_paths(targets), ChangeOptions(replace, dry_run))
 
     def rename(
         self, old: str, new: str, *, tradition: str | None = None, dry_run: bool = False
     ) -> LabelReport:
         """Give a singer or raga another name in every label, also on removed recordings. Two names may merge."""
-        from vecraga.operations.label import Mode, rename
+        from vecraga.operations.label_changes import ChangeOptions
+        from vecraga.operations.rename import rename
 
-        return rename(self.require(), old, new, tradition, Mode(dry_run=dry_run))
+        return rename(self.require(), old, new, tradition, ChangeOptions(dry_run=dry_run))
 
     def learn(
         self, *, rounds: int = 3, of: str | None = None, progress: Callable[[str], None] = lambda kind: None
@@ -584,7 +591,7 @@ class Library:
 
         Two names compare two ragas. `svaras`, such as "S R G P D", lists the ragas that have just those.
         """
-        from vecraga.operations.info import list_ragas
+        from vecraga.operations.ragas import list_ragas
 
         return list_ragas(names, svaras, tradition)
 

@@ -1,8 +1,9 @@
-"""Times and tonics, as people type and read them."""
+"""Times, tonics and results, as people type and read them."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from vecraga.errors import UsageError
 
@@ -71,3 +72,25 @@ def note_name(hz: float) -> str:
     """The nearest note, such as `C#3`."""
     octave, step = divmod(round(12 * math.log2(hz / _A0_HZ)) + _A0, 12)
     return f"{_NAMES[step]}{octave}"
+
+
+def describe_left_out(left_out: Mapping[str, int]) -> str:
+    reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+    return f" (left out: {reasons})" if reasons else ""
+
+
+def span_text(start_s: float, end_s: float) -> str:
+    return f"{format_time(start_s)}-{format_time(end_s)}"
+
+
+def tonic_text(hz: float | None) -> str:
+    return f"{note_name(hz)} ({hz:.1f} Hz)" if hz else "none"
+
+
+def percent(share: float) -> str:
+    """Never 100% or 0%, which no estimate earns."""
+    return "<1%" if share < 0.005 else f"{min(share, 0.99):.0%}"
+
+
+def verdict_text(verdict: str) -> str:
+    return {"unknown": "none that I know", "several": "no one raga covers most of it"}.get(verdict, verdict)

@@ -1,16 +1,13 @@
 """Everything that the methods of `Library` return. The commands print the same fields as JSON."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from vecraga.audio.spans import Span
+from vecraga.label_rules import SNAP_S, UNCHECKED_SOURCES, lies_on
 from vecraga.learning.classifier import (
-    BULK,
-    DIRECT,
-    SELF_LABEL,
     DoubtfulName,
     RagaAnswer,
     RagaCandidate,
@@ -30,6 +27,7 @@ from vecraga.notebook import ShownInBrief
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.clues import Clue
 from vecraga.raga.contour import cents_to_hz
+from vecraga.raga.names import unambiguous_name
 from vecraga.raga.transcription import split_phrases
 
 __all__ = [
@@ -93,55 +91,8 @@ __all__ = [
 
 LIKELY_RENDITION = 0.5
 """From this similarity, two items are taken to be one composition."""
-METADATA = "metadata:"
-"""A field, such as a sheet's other column, is a label of the kind `metadata:NAME`."""
-ITEM = "item"
-"""The kind of label that holds a person's cuts: its span is one item."""
-SNAP_S = 2.0
-"""A label's edge this near a cut is taken to be at the cut."""
 MATCHES = ("label", "named", "guess")
 """How an item can match a raga or a singer, the surest first."""
-SOURCE_RANKS = {
-    **dict.fromkeys(["label", "sheet", "cue"], DIRECT),
-    **dict.fromkeys(["folder", "pattern", "dataset", "ingest", "chapter", "group", "tag"], BULK),
-    "round": SELF_LABEL,
-}
-"""Where a label came from. It replaces earlier labels of its own rank or a lower one."""
-UNCHECKED_SOURCES = ("group", "tag", "round")
-"""Nobody vouched for these labels one by one, so they teach but are not truth."""
-USUAL_FIELDS = ("title", "composer", "tala", "date")
-FIELD_SPELLINGS = {
-    "title": (
-        "title",
-        "song",
-        "song title",
-        "song name",
-        "composition",
-        "kriti",
-        "krithi",
-        "bandish",
-        "piece",
-    ),
-    "tala": ("tala", "talam", "taal", "taala", "thala", "thalam", "tal"),
-}
-"""What song lists call these fields."""
-
-
-def field_named(fields: Mapping[str, str], spellings: Sequence[str]) -> str | None:
-    """The name of the first field that is filled in and has one of these spellings, in any letter case."""
-    plain = {
-        " ".join(name.casefold().replace("_", " ").split()): name for name, text in fields.items() if text
-    }
-    return next((plain[each] for each in spellings if each in plain), None)
-
-
-def title_in(fields: Mapping[str, str]) -> str | None:
-    return fields.get(field_named(fields, FIELD_SPELLINGS["title"]) or "")
-
-
-def lies_on(label: Span, item: Span) -> bool:
-    """Whether a label is about an item, and does not just reach over its cut."""
-    return label.overlap_s(item) > min(SNAP_S, label.duration_s / 2, item.duration_s / 2)
 
 
 # ingest
@@ -221,6 +172,11 @@ class ShownLabel:
     @property
     def is_truth(self) -> bool:
         return self.source not in UNCHECKED_SOURCES
+
+    @property
+    def importable_text(self) -> str:
+        """Its value, with a raga's tradition where the name alone would not do."""
+        return unambiguous_name(self.key) if self.key else self.value
 
 
 @dataclass
@@ -668,11 +624,6 @@ class MapPoint:
     x: float
     """From 0 to 1, as is `y`. Only nearness means something."""
     y: float
-
-
-def describe_left_out(left_out: Mapping[str, int]) -> str:
-    reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
-    return f" (left out: {reasons})" if reasons else ""
 
 
 # learn and review

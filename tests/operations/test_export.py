@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.exports import file_names
+from vecraga.formats.file_names import file_names
 from vecraga.library import Library
 from vecraga.state.labels import Label
 from vecraga.state.transaction import Transaction

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecraga.errors import UsageError
-from vecraga.results import SOURCE_RANKS, UNCHECKED_SOURCES
+from vecraga.label_rules import SOURCE_RANKS, UNCHECKED_SOURCES
 from vecraga.state.labels import Label, in_force
 
 

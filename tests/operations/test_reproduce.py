@@ -1,5 +1,7 @@
 """`reproduce`: both papers' experiments, cut down to seconds."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,9 @@ def test_the_thesis_is_measured_beside_the_default(library, music, vecraga, monk
     monkeypatch.setattr(reproduce_thesis.separation, "model_files", list)
     monkeypatch.setattr(reproduce_thesis.separation, "separate_vocals", lambda block: block)
     monkeypatch.setattr(
-        reproduce_thesis, "blocks_of", lambda state, id_, path: [np.eye(2)[int(path in paths[:4])]]
+        reproduce_thesis,
+        "blocks_of",
+        lambda state, id_: [np.eye(2)[int(Path(state.paths([id_])[id_]) in paths[:4])]],
     )
     monkeypatch.setattr(
         reproduce_thesis.thesis_features, "thesis_features", lambda block: np.tile(block, (3, 1))

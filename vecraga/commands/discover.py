@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vecraga.commands.options import AssumedTradition, Index, Json, Method, Space, open_library
-from vecraga.commands.output import percent, show, show_json, show_table, span_text, tell
-from vecraga.notation import format_time
+from vecraga.commands.output import show, show_json, show_table, tell
+from vecraga.notation import describe_left_out, format_time, percent, span_text
 
 if TYPE_CHECKING:
     from vecraga.results import Group, Member
@@ -61,7 +61,6 @@ def discover(
         if found.ungrouped:
             show("In no group", bold=True)
             show_table(_member_rows("Items", found.ungrouped, most), indent="  ")
-    from vecraga.results import describe_left_out
 
     items = sum(group.size for group in found.clusters) + len(found.ungrouped)
     counted = f"{len(found.clusters)} group(s) among {items} item(s)" if items else "Nothing to group"

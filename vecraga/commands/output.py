@@ -1,21 +1,18 @@
 """Results go to stdout and messages to stderr. Names and paths are printed as text, whatever they hold."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import is_dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
-from vecraga.notation import format_time, note_name
+from vecraga.json_lines import json_line
 
 if TYPE_CHECKING:
     from vecraga.results import ShownLabel
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
-_JSON_DECIMALS = 4
 
 
 def plain(text: object) -> str:
@@ -57,22 +54,7 @@ def show_table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = (), 
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(jsonable(value), ensure_ascii=False))
-
-
-def jsonable(value: Any) -> Any:
-    """Records as dictionaries, and numbers to a readable precision."""
-    if isinstance(value, float):
-        return round(value, _JSON_DECIMALS)
-    if value is None or isinstance(value, str | int):
-        return value
-    if is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {key: jsonable(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(each) for each in value]
-    return jsonable(value.tolist())  # NumPy
+    print(json_line(value))
 
 
 def report_problems(problems: Sequence[str]) -> None:
@@ -84,23 +66,6 @@ def report_problems(problems: Sequence[str]) -> None:
 
 def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def span_text(start_s: float, end_s: float) -> str:
-    return f"{format_time(start_s)}-{format_time(end_s)}"
-
-
-def tonic_text(hz: float | None) -> str:
-    return f"{note_name(hz)} ({hz:.1f} Hz)" if hz else "none"
-
-
-def percent(share: float) -> str:
-    """Never 100% or 0%, which no estimate earns."""
-    return "<1%" if share < 0.005 else f"{min(share, 0.99):.0%}"
-
-
-def verdict_text(verdict: str) -> str:
-    return {"unknown": "none that I know", "several": "no one raga covers most of it"}.get(verdict, verdict)
 
 
 def label_text(label: ShownLabel) -> str:

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from vecraga.commands.output import show, show_json, show_table, span_text, tell
+from vecraga.commands.output import show, show_json, show_table, tell
+from vecraga.notation import span_text
 
 if TYPE_CHECKING:
     from vecraga.results import Duplicate, QueryResult, Rendition

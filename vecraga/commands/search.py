@@ -8,21 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vecraga.commands.options import AssumedTradition, Device, End, Index, Json, Start, Tonic, open_library
-from vecraga.commands.output import (
-    label_text,
-    percent,
-    report_problems,
-    show,
-    show_json,
-    show_table,
-    span_text,
-    tell,
-    tonic_text,
-    verdict_text,
-)
+from vecraga.commands.output import label_text, report_problems, show, show_json, show_table, tell
 from vecraga.commands.renditions import show_renditions
 from vecraga.errors import UsageError, VecragaError
-from vecraga.notation import format_time
+from vecraga.notation import format_time, percent, span_text, tonic_text, verdict_text
 
 if TYPE_CHECKING:
     from vecraga.results import (

@@ -9,16 +9,19 @@ import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
+from vecraga.formats.exports import written_span
 from vecraga.formats.sheets import Sheet, SheetRow, parse_content
 from vecraga.formats.spreadsheets import MAX_FILE_MB
 from vecraga.notation import parse_tonic_hz
-from vecraga.raga.names import name_key, parse_tradition, split_singers
-from vecraga.voice.timeline import CONTENTS
+from vecraga.raga.names import name_key, parse_tradition, split_singers, unambiguous_name
+from vecraga.results import Entry
+from vecraga.voice.timeline import CONTENTS, Segment
 
 SUFFIX = ".labels.txt"
 _LINE = re.compile(r"(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t(.*))?")
@@ -30,13 +33,13 @@ _PART_OF_A_MARK = re.compile(
 )
 
 
-def label_line(start_s: float, end_s: float, kind: str, value: str, mark: str | None = None) -> str:
+def _label_line(start_s: float, end_s: float, kind: str, value: str, mark: str | None = None) -> str:
     """`mark` says where a value is from, unless from a person."""
     ending = f" [{mark} #{_checksum(kind, value)}]" if mark else ""
     return f"{start_s:.6f}\t{end_s:.6f}\t{kind}: {value}{ending}\n"
 
 
-def recording_line(recording: str) -> str:
+def _recording_line(recording: str) -> str:
     """A label, since Audacity would drop a comment."""
     return f"0.000000\t0.000000\trecording:{recording}\n"
 
@@ -136,3 +139,36 @@ def _row(blank: SheetRow, line: str) -> SheetRow | None:
         content=parse_content(value) if kind == "content" else None,
         tradition=parse_tradition(value) if kind == "tradition" else None,
     )
+
+
+def audacity_bytes(entry: Entry, parts: list[Segment]) -> bytes:
+    lines = [
+        _label_line(*written_span(*span, entry.duration_s), kind, value, mark)
+        for span, kind, value, mark in sorted(_audacity_labels(entry, parts), key=lambda each: each[0])
+    ]
+    return "".join([_recording_line(entry.recording), *lines]).encode()
+
+
+def _audacity_labels(entry: Entry, parts: list[Segment]) -> Iterator[tuple[Span, str, str, str | None]]:
+    labelled = defaultdict(list)
+    for label in entry.labels:
+        span, source = (
+            Span(label.start_s, label.end_s),
+            {"round": "self-label"}.get(label.source, label.source),
+        )
+        labelled[label.kind].append(span)
+        yield span, label.kind, label.importable_text, None if label.is_truth else source
+    for part in parts:
+        # A label on the whole recording leaves its interludes to be found.
+        if not any(abs(span.duration_s - span.overlap_s(part.span)) < 1 for span in labelled["content"]):
+            yield part.span, "content", part.content, "predicted"
+    for item in entry.items:
+        span, raga, singer = Span(item.start_s, item.end_s), item.predicted_raga, item.predicted_singer
+        if raga.key and raga.name and not item.raga:
+            yield span, "raga", unambiguous_name(raga.key), f"predicted {raga.probability:.0%}"
+        if singer.name and not item.singer:
+            yield span, "singer", singer.name, f"predicted {singer.probability:.0%}"
+        if item.tonic_hz and not any(
+            each.overlap_s(span) > span.duration_s / 2 for each in labelled["tonic"]
+        ):
+            yield span, "tonic", f"{item.tonic_hz:.1f}", f"predicted {item.tonic_probability:.0%}"

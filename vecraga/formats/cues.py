@@ -11,11 +11,11 @@ from pathlib import Path, PureWindowsPath
 
 from vecraga.audio.files import has_media_suffix
 from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.exports import importable_text, one_line
 from vecraga.formats.sheets import Sheet, SheetRow, is_no_value
 from vecraga.formats.spreadsheets import read_text_lines, tidy_cell
 from vecraga.raga.names import split_singers
 from vecraga.results import Entry, ListedItem
+from vecraga.text import one_line
 
 SUFFIX = ".cue"
 _FRAMES_PER_S = 75
@@ -189,7 +189,7 @@ def _track_lines(item: ListedItem) -> list[str]:
     return [
         _line("TITLE", item.title or f"Track {item.number:02}"),
         _line("PERFORMER", singer.value) if singer else _line("REM PREDICTED_SINGER", item.name_of("singer")),
-        _line("REM RAGA", importable_text(raga))
+        _line("REM RAGA", raga.importable_text)
         if raga
         else _line("REM PREDICTED_RAGA", item.name_of("raga")),
         *(_line(f"REM {name.upper()}", fields.get(name)) for name in _REMARKS),

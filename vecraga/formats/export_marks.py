@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from vecraga.audio.spans import Span
 from vecraga.formats.spreadsheets import tidy_cell
-from vecraga.results import ITEM
+from vecraga.label_rules import ITEM
 
 GIVEN_CUTS, AUTOMATIC_CUTS = "given", "automatic"
 """The text of the kind `ITEM`, which an item's row has."""

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
 from vecraga.formats.spreadsheets import Line, Table, read_tables, tidy_cell
+from vecraga.label_rules import FIELD_SPELLINGS, USUAL_FIELDS, title_in
 from vecraga.notation import parse_time_s, parse_tonic_hz
 from vecraga.raga.names import parse_tradition, split_singers
-from vecraga.results import FIELD_SPELLINGS, USUAL_FIELDS, title_in
 from vecraga.voice.timeline import CONTENTS
 
 HEADER_WITHIN_ROWS = 50

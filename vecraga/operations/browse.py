@@ -1,6 +1,7 @@
 """Pages of the catalogue; and one recording, by its id: its entry, its contour and its sound."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,6 +86,13 @@ def audio_file(state: LibraryState, recording: Recording) -> Path:
                 return path
             reason = "Its file holds other audio now."
     raise NoAudio(reason)
+
+
+def blocks_of(state: LibraryState, id_: str) -> Iterator[np.ndarray]:
+    """A recording's audio, decoded."""
+    from vecraga.audio.decode import decode_blocks
+
+    return decode_blocks(audio_file(state, recording_with_id(state, id_)))
 
 
 @lru_cache(maxsize=256)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from vecraga.label_rules import ITEM
 from vecraga.learning.classifier import DIRECT
-from vecraga.results import ITEM
 from vecraga.state.copies import find_copies, is_deleted, last_label_rows, present_copies
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, where_in

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from vecraga.audio.spans import Span, spans_between
 from vecraga.errors import UsageError, VecragaError
+from vecraga.label_rules import ITEM, lies_on
 from vecraga.notation import format_time
-from vecraga.operations.label import Mode
-from vecraga.results import ITEM, LabelReport, lies_on
+from vecraga.operations.label_changes import ChangeOptions
+from vecraga.results import LabelReport
 from vecraga.state.cuts import GAP_S, LEAST_ITEM_S, SAME_S, edges_of, item_label, joined_labels, moved_labels
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, in_force
@@ -19,11 +20,11 @@ _CUTS_SHOWN = 3
 
 
 def cut(
-    state: LibraryState, target: Path, at_s: Sequence[float], join_s: Sequence[float], mode: Mode
+    state: LibraryState, target: Path, at_s: Sequence[float], join_s: Sequence[float], options: ChangeOptions
 ) -> LabelReport:
     if not at_s and not join_s:
         raise UsageError("Give a time: --at makes a cut, and --join takes one away.")
-    with mode.transaction(state.folder, "cut") as transaction:
+    with options.transaction(state.folder, "cut") as transaction:
         state = transaction.before
         finder = Targets(state)
         if finder.is_folder(target):
@@ -52,7 +53,7 @@ def cut(
         done = [f"joined at {format_time(join.end_s)}" for join in sorted(joins)]
         done += [f"cut at {format_time(time_s)}" for time_s in sorted(set(asked_s))]
         transaction.summary = f"{', '.join(done)} in {Path(state.paths([recording.id])[recording.id]).name}"
-        if not mode.dry_run:
+        if not options.dry_run:
             transaction.apply_labels(labels)
         after = in_force([*held, *labels]).get(recording.id, [])
         return LabelReport(1, transaction.summary, notes=_disagreements(after, changed))

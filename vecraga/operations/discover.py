@@ -15,6 +15,7 @@ from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import Answer, RagaCandidate, SingerCandidate
 from vecraga.learning.discovery import WINDOWS_PER_ITEM, Grouping, Options, find_groups, sampled_rows
 from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
+from vecraga.notation import describe_left_out
 from vecraga.numerics import evenly_spaced, unit
 from vecraga.operations.groups import as_discovery
 from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors
@@ -22,7 +23,7 @@ from vecraga.raga.catalogue import by_key
 from vecraga.raga.contour import cut
 from vecraga.raga.names import OWN_PREFIX
 from vecraga.raga.svaras import svara_names, svara_shares
-from vecraga.results import Discovery, describe_left_out
+from vecraga.results import Discovery
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import embed, melody, timeline
 from vecraga.state.groups import Run, item_states, save_run

@@ -12,17 +12,12 @@ import pyarrow as pa
 from vecraga.audio.files import has_media_suffix, is_pitch_track
 from vecraga.errors import AudioError, UsageError, VecragaError
 from vecraga.formats import audacity, cues
-from vecraga.formats.exports import (
-    audacity_bytes,
-    file_names,
-    json_lines_bytes,
-    named_passages,
-    playlist_files,
-    sheet_bytes,
-    vectors_table,
-)
+from vecraga.formats.exports import json_lines_bytes, sheet_bytes, vectors_table
+from vecraga.formats.file_names import file_names
+from vecraga.formats.playlists import named_passages, playlist_files
+from vecraga.label_rules import lies_on
 from vecraga.operations.duplicates import once_each
-from vecraga.results import Entry, ExportReport, lies_on
+from vecraga.results import Entry, ExportReport
 from vecraga.runtime.files import write_durably
 from vecraga.state.corrections import corrections_lookup, with_content_features
 from vecraga.state.embedding import timeline
@@ -183,7 +178,10 @@ def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]
         each.id: timeline(state.features(each), corrections(each.id))
         for each in with_content_features(state, names)
     }
-    return {names[entry.recording]: audacity_bytes(entry, parts.get(entry.recording, [])) for entry in found}
+    return {
+        names[entry.recording]: audacity.audacity_bytes(entry, parts.get(entry.recording, []))
+        for entry in found
+    }
 
 
 def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: bool) -> dict[str, bytes]:

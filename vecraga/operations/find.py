@@ -12,7 +12,7 @@ from vecraga.audio.in_memory import Audio, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
 from vecraga.notation import format_time
-from vecraga.operations.query import check_top, load_query
+from vecraga.operations.query_audio import check_top, load_query
 from vecraga.raga import contour
 from vecraga.raga.contour import HOP_S, class_interval, hz_to_cents
 from vecraga.raga.phrase_alignment import SLACK_STEPS, Ends, JoinedLines, align_at, occurrences, scan

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from vecraga.errors import VecragaError
+from vecraga.label_rules import METADATA
 from vecraga.learning.clustering import lay_out
-from vecraga.results import METADATA, Discovery, Group, MapPoint, Member, Svara
+from vecraga.results import Discovery, Group, MapPoint, Member, Svara
 from vecraga.state.groups import SETTING, Run, changed_rows, last_run, run_vectors, run_with
 from vecraga.state.labels import human_label_over
 from vecraga.state.library_state import LibraryState

@@ -6,7 +6,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from vecraga.errors import NeedsConfirmation, VecragaError
-from vecraga.results import ITEM, HistoryEntry, ShownLabel
+from vecraga.label_rules import ITEM
+from vecraga.results import HistoryEntry, ShownLabel
 from vecraga.state.library_state import LibraryState, where_in
 from vecraga.state.transaction import Transaction
 from vecraga.store.tables import latest_per

@@ -17,13 +17,15 @@ from vecraga.formats.cues import is_cue
 from vecraga.formats.datasets import Piece, choose_files
 from vecraga.formats.patterns import PathPattern
 from vecraga.formats.sheets import is_no_value
+from vecraga.label_rules import ITEM, SNAP_S
 from vecraga.operations.conversions import follow_conversions
 from vecraga.operations.intake import IngestOptions, Intake
-from vecraga.operations.label import Mode, give_labels, labels_to_apply, read_labels
+from vecraga.operations.label_changes import ChangeOptions, give_labels
+from vecraga.operations.label_import import labels_to_apply, read_labels
 from vecraga.operations.label_requests import Request, sheet_requests
 from vecraga.operations.track_lists import track_list_requests
 from vecraga.operations.update import update
-from vecraga.results import ITEM, SNAP_S, FileMessage, IngestProgress, IngestReport, LabelReport
+from vecraga.results import FileMessage, IngestProgress, IngestReport, LabelReport
 from vecraga.runtime.workers import choose_device
 from vecraga.state.cuts import SAME_S, is_same
 from vecraga.state.labels import Label
@@ -63,7 +65,7 @@ def ingest(
         raise VecragaError(reasons or "There are no files there.")
     cues, mode, labelled = (
         [file.seen_as for file in found if is_cue(file.seen_as)],
-        Mode(options.replace),
+        ChangeOptions(options.replace),
         set[str](),
     )
     known_paths = {file.path for file, _ in _ingested(state, found)}
@@ -198,7 +200,7 @@ def _pattern_requests(ingested: Ingested, pattern: PathPattern | None, report: I
 
 
 def _without_applied_lists(
-    state: LibraryState, requests: list[Request], report: IngestReport, mode: Mode
+    state: LibraryState, requests: list[Request], report: IngestReport, mode: ChangeOptions
 ) -> list[Request]:
     """Matching a song list again, to items that a person has corrected since, would undo the corrections."""
     cuts = state.logged_labels({each.recording for each in requests}, ITEM)
@@ -212,7 +214,11 @@ def _without_applied_lists(
 
 
 def _label(
-    transaction: Transaction, requests: list[Request], outcome: LabelReport, tradition: str | None, mode: Mode
+    transaction: Transaction,
+    requests: list[Request],
+    outcome: LabelReport,
+    tradition: str | None,
+    mode: ChangeOptions,
 ) -> set[str]:
     """Leaves out what a source said last time too, so that running it again does not undo later corrections.
 

@@ -1,32 +1,25 @@
-"""Checking the labels that people ask for, and giving each name its stored spelling."""
+"""Checking the labels that people ask for."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
-
-import pyarrow.compute as pc
 
 from vecraga.audio.spans import Span
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
-from vecraga.formats.sheets import Sheet, SheetRow, is_no_value, is_reserved_heading, parse_content
-from vecraga.formats.spreadsheets import tidy_cell
+from vecraga.formats.sheets import Sheet, SheetRow, is_no_value, parse_content
+from vecraga.label_rules import FIELD_SPELLINGS, ITEM, field_named, title_in
 from vecraga.notation import format_time, parse_tonic_hz
+from vecraga.operations.spelling import Speller
 from vecraga.raga.names import (
-    OWN_PREFIX,
-    display_name,
-    name_key,
     parse_tradition,
     resolve,
-    split_singers,
-    typo_hint,
 )
-from vecraga.results import FIELD_SPELLINGS, ITEM, METADATA, USUAL_FIELDS, LabelReport, field_named, title_in
+from vecraga.results import LabelReport
 from vecraga.state.copies import present_copies
 from vecraga.state.cuts import LEAST_ITEM_S, SAME_S, edges_of, snapped
 from vecraga.state.items import item_spans
@@ -34,7 +27,6 @@ from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import PathMatcher, path_matcher
 
-MAX_NAME_LENGTH = 200
 _END_SLACK_S, _END_SLACK_SHARE = 10, 0.05
 """People round an end up, so it may lie this far past the recording's."""
 
@@ -270,92 +262,6 @@ class Checker:
                 f"{text!r} is taken as {self._of_the_others.title()}, like the ragas named with it."
             ] = None
             return key
-
-
-class Speller:
-    """Gives each singer, field and raga of the user's own one spelling: the one that the library has."""
-
-    def __init__(self, state: LibraryState) -> None:
-        self._state = state
-        self.notes: dict[str, None] = {}
-        """Worth telling the user, each once."""
-
-    @cached_property
-    def _singers(self) -> dict[str, str]:
-        return {name_key(name): name for name in self._logged("singer")}
-
-    @cached_property
-    def _own_ragas(self) -> dict[str, str]:
-        return {
-            name_key(display_name(key)): key for key in self._logged("raga") if key.startswith(OWN_PREFIX)
-        }
-
-    @cached_property
-    def fields(self) -> list[str]:
-        """The kinds of label that are fields."""
-        return [
-            kind for kind in self._state.label_log["kind"].unique().to_pylist() if kind.startswith(METADATA)
-        ]
-
-    def field(self, name: str) -> str:
-        """The kind of label for a field, whose name is the same in any letter case."""
-        kind = METADATA + (name.casefold() if name.casefold() in USUAL_FIELDS else name)
-        if not (known := [each for each in self.fields if each.casefold() == kind.casefold()]):
-            self.fields.append(kind)
-        return METADATA + name if METADATA + name in known else next(iter(known), kind)
-
-    def _logged(self, kind: str) -> list[str]:
-        log = self._state.label_log
-        values = log["values"].filter(pc.equal(log["kind"], kind)).combine_chunks().flatten()
-        # Newest last, so that a spelling changed by renaming prevails.
-        return values[::-1].unique().to_pylist()[::-1]
-
-    def singers(self, names: Iterable[str]) -> tuple[str, ...]:
-        typed = [tidy_name(name) for name in split_singers(";".join(names))]
-        if not typed:
-            raise UsageError("The singer's name is empty.")
-        return tuple(self._singers.setdefault(name_key(name), name) for name in typed)
-
-    def raga(self, text: str, tradition: str | None) -> str:
-        name = tidy_name(text)
-        if raga := resolve(name, tradition):
-            return raga.key
-        if name_key(name) not in self._own_ragas:
-            hint = (
-                f" Did you mean {close}? Then: label --rename {name!r} {close!r}"
-                if (close := typo_hint(name))
-                else ""
-            )
-            self.notes[f"{name!r} is not in the catalogue, so it is kept as a raga of your own.{hint}"] = None
-        return self._own_ragas.setdefault(name_key(name), OWN_PREFIX + name)
-
-
-def tidy_name(text: str) -> str:
-    # A folder's name may be invalid UTF-8, which no table can hold.
-    name = " ".join(text.encode(errors="replace").decode().split())
-    if not name_key(name):
-        raise UsageError(f"{text!r} is not a name.")
-    if re.search(r"\?\?|\ufffd|(^| )\?( |$)", text) or not any(letter.isalnum() for letter in name):
-        raise UsageError(
-            f"{text!r} is not a name. A sheet saved as plain CSV turns Indian scripts into question marks: "
-            "save it as CSV UTF-8."
-        )
-    if len(name) > MAX_NAME_LENGTH:
-        raise UsageError(
-            f"A name may have at most {MAX_NAME_LENGTH} characters; {name[:30]!r}... has {len(name)}."
-        )
-    return name
-
-
-def tidy_fields(fields: Mapping[str, str]) -> dict[str, str]:
-    """Fields as they were typed in a command or a call."""
-    if taken := next(filter(is_reserved_heading, fields), None):
-        raise UsageError(
-            f"{taken!r} is not a field. A raga, singer, tonic, content or time has its own option."
-        )
-    return {
-        tidy_name(name): tidy_cell(text.encode(errors="replace").decode()) for name, text in fields.items()
-    }
 
 
 def _under_usual_names(fields: Mapping[str, str]) -> dict[str, str]:

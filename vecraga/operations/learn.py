@@ -25,7 +25,7 @@ from vecraga.state.records import Features
 from vecraga.state.transaction import Transaction
 from vecraga.voice.timeline import CONTENTS, FRAME_S
 
-KINDS = ("content", "singer", "raga")
+_LEARNT_KINDS = ("content", "singer", "raga")
 _MOST_HELD_OUT = 200
 _CONTENT_RECORDINGS_PER_ROUND = 30
 _CONTENT_FRAMES = round(1200 / FRAME_S)
@@ -35,9 +35,9 @@ _ROUGH_BELOW_RECORDINGS = 20
 def learn(state: LibraryState, rounds: int, of: str | None, progress: Callable[[str], None]) -> LearnReport:
     if rounds < 1:
         raise UsageError("Ask for at least one round.")
-    if of not in (None, *KINDS):
-        raise UsageError(f"{of!r} cannot be learnt. Use {', '.join(KINDS)}.")
-    kinds = [of] if of else KINDS
+    if of not in (None, *_LEARNT_KINDS):
+        raise UsageError(f"{of!r} cannot be learnt. Use {', '.join(_LEARNT_KINDS)}.")
+    kinds = [of] if of else _LEARNT_KINDS
     reports, labels = [], []
     for kind in kinds:
         human = HumanLabels(state.logged_labels(kind=kind), kind)

@@ -14,7 +14,7 @@ from vecraga.learning.paper_tables import CLUSTERERS, METRICS, cluster_windows, 
 from vecraga.learning.ragas import shipped_model
 from vecraga.numerics import at_most
 from vecraga.operations.discover import LABELLED_WINDOWS, VIEWS
-from vecraga.operations.train import Window, held_out, load_examples, model_fitter
+from vecraga.operations.raga_examples import Window, held_out, load_examples, model_fitter
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.raga.names import is_name_of, unambiguous_name
 from vecraga.results import Reproduction, ScoreTable

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.rounds import RoundInputs, learn_names, with_self_labels
 from vecraga.learning.scores import group_folds, window_folds
 from vecraga.learning.thesis_rounds import PARTS, accuracy_by_round, rotations
+from vecraga.operations.browse import blocks_of
 from vecraga.operations.evaluate_timeline import Marked, by_window, marked_recordings, thesis_windows
-from vecraga.operations.train import blocks_of
 from vecraga.results import Reproduction, ScoreTable
 from vecraga.runtime.workers import core_count
 from vecraga.state.cache import Arrays, digest
@@ -62,7 +61,7 @@ def _features(state: LibraryState, ids: Collection[str], on_progress: Callable[[
 
     def of_recording(id_: str, path: str) -> np.ndarray:
         try:
-            vocals = map(separation.separate_vocals, blocks_of(state, id_, Path(path)))
+            vocals = map(separation.separate_vocals, blocks_of(state, id_))
             return np.vstack(list(map(thesis_features.thesis_features, vocals)))
         except (OSError, VecragaError) as error:
             reason = getattr(error, "strerror", None) or error

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from vecraga.audio.spans import Span
 from vecraga.formats.export_marks import ExportMark, is_reformatted
+from vecraga.label_rules import ITEM, lies_on, title_in
 from vecraga.notation import format_time
 from vecraga.operations.label_requests import Request
-from vecraga.results import ITEM, lies_on, title_in
 from vecraga.state.cuts import SAME_S, edges_of, is_same, item_label, moved_labels, outside
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, in_force

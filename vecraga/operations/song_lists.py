@@ -9,6 +9,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span, spans_between, tile
 from vecraga.errors import VecragaError
+from vecraga.label_rules import title_in
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.song_order import PAUSE_NATS, Doubt, Pieces, place_songs
 from vecraga.notation import format_time
@@ -17,7 +18,7 @@ from vecraga.operations.label_requests import Checker, Request
 from vecraga.raga import contour
 from vecraga.raga.catalogue import ragas_by_key
 from vecraga.raga.embedding import embed
-from vecraga.results import LabelReport, title_in
+from vecraga.results import LabelReport
 from vecraga.state.corrections import corrections_of
 from vecraga.state.cuts import SAME_S, edges_of
 from vecraga.state.embedding import MUSIC, melody, timeline

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.exports import printable
 from vecraga.numerics import unit
 from vecraga.operations.export import items_table
-from vecraga.operations.query import check_top
+from vecraga.operations.query_audio import check_top
 from vecraga.state.corrections import corrections_lookup
 from vecraga.state.embedding import timeline
 from vecraga.state.entries import entries
@@ -22,6 +21,7 @@ from vecraga.state.passages import in_batches
 from vecraga.state.records import WINDOW_KIND, Windows
 from vecraga.state.similarity import Archive
 from vecraga.state.targets import Targets
+from vecraga.text import printable
 
 _TEXT, _NUMBER, _VECTOR = pa.string(), pa.float64(), pa.list_(pa.float32())
 _PLACE = {"path": _TEXT, "recording": _TEXT, "start_s": _NUMBER, "end_s": _NUMBER}

@@ -12,7 +12,8 @@ from vecraga.audio.decode import open_audio
 from vecraga.audio.spans import Span
 from vecraga.audio.tracks import TrackFormat, cut_tracks, track_format
 from vecraga.errors import AudioError, UsageError
-from vecraga.formats.exports import file_names, one_line, shown_title
+from vecraga.formats.file_names import file_names
+from vecraga.formats.playlists import shown_title
 from vecraga.notation import format_time
 from vecraga.operations.browse import audio_file
 from vecraga.results import Entry, ListedItem, Track
@@ -20,6 +21,7 @@ from vecraga.state.cuts import SAME_S
 from vecraga.state.entries import entries
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import recording_with_id
+from vecraga.text import one_line
 
 _SIGNATURE = re.compile(r"cut by vecraga from recording:(\w+)")
 _FIELD_TAGS = ("album", "composer", "date", "genre", "tala")

@@ -1,32 +1,21 @@
 """`train raga`: fit a raga model to the library's labels, and switch to it if it does better."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from vecraga.audio.decode import decode_blocks
-from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import Trainer
 from vecraga.learning.ragas import RagaClassifier
-from vecraga.learning.scores import group_folds, sign_test
-from vecraga.raga.chroma import VERSION as CHROMA_VERSION
-from vecraga.raga.chroma import fine_chroma, tonic_chroma
-from vecraga.raga.contour import cut
+from vecraga.learning.scores import sign_test
+from vecraga.operations.raga_examples import CAPS, Window, features_of, held_out, load_examples, model_fitter
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.results import TrainingReport
-from vecraga.runtime.extras import require_extra
 from vecraga.runtime.weights import Weights
-from vecraga.runtime.workers import choose_device, core_count, run_in_worker
-from vecraga.state.cache import Arrays
 from vecraga.state.corrections import corrections_lookup
 from vecraga.state.cross_validation import (
     ALL_CANDIDATES,
@@ -37,34 +26,17 @@ from vecraga.state.cross_validation import (
     true_labels,
     used_in_fitting,
 )
-from vecraga.state.embedding import embed, melody, timeline
-from vecraga.state.labels import Label
+from vecraga.state.embedding import embed
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import Passage, in_batches, kept_labels, labelled_passages, window_tonics
+from vecraga.state.passages import Passage, in_batches
 from vecraga.state.predictions import trainer
-from vecraga.state.records import Features, Recording, Windows
-from vecraga.state.targets import recording_in_file
+from vecraga.state.records import Windows
 from vecraga.state.transaction import Transaction
 
 MODELS = (CONTOUR, CNN_LSTM, "shipped")
-MAX_WIDTH = 4
-HELD_OUT_ONE_IN = 4
-CNN_LSTM_EPOCHS = 30
-_CAPS = {"labels": 100, "windows": 1000}
-"""For each raga."""
-_CONTOUR_WINDOWS_PER_STEP = 128
 _COMMIT_S = 3600
 _MOST_CHANCE = 0.05
 """That an equally good model would win as often. It takes five wins at the least."""
-
-
-class Window(NamedTuple):
-    arrays: Arrays
-    """Of its whole recording: `cents` where there is music, and perhaps `chroma`."""
-    span: Span
-    tonic_hz: float
-    raga: str
-    recording: str
 
 
 def train_raga(
@@ -104,22 +76,6 @@ def train_raga(
             dict.fromkeys(report.problems + _embed_all(state.latest(), transaction, on_progress))
         )
     return report
-
-
-def model_fitter(
-    model: str, *, epochs: int | None, width: float | None, device: str
-) -> tuple[Callable[[list[Window]], Weights], str]:
-    """The function that trains such a model, and the device that it will use."""
-    if epochs is not None and epochs < 1:
-        raise UsageError("Training needs at least one epoch.")
-    if width is not None and (model != CNN_LSTM or not 0 < width <= MAX_WIDTH):
-        raise UsageError(f"The width is a setting of the cnn-lstm model, above 0 and at most {MAX_WIDTH}.")
-    require_extra("torch", "Training")
-    device = choose_device(device)
-    if model == CONTOUR:
-        return partial(_train_contour, epochs=epochs, device=device), device
-    width = width or (1 if device == "cuda" else 0.25)
-    return partial(_train_cnn_lstm, epochs=epochs or CNN_LSTM_EPOCHS, width=width, device=device), device
 
 
 def _fit_and_test(
@@ -163,7 +119,7 @@ def _fit_and_test(
     model = OwnModel.of(report.model, fit(training), fitted_on)
 
     def test(passages: list[Passage], fit: Trainer) -> Trial:
-        return cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **_CAPS)
+        return cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **CAPS)
 
     on_progress(f"Testing on {len(tested_ids)} held-out recording(s)")
     vectors = [
@@ -188,68 +144,6 @@ def _fit_and_test(
     return model
 
 
-def load_examples(
-    state: LibraryState, labels: list[Label], *, with_chroma: bool
-) -> tuple[list[Passage], list[list[Window]], list[str]]:
-    """The passages under these raga labels, the windows of each, and problems."""
-    budgets = kept_labels(labels, **_CAPS)
-    ids = {label.recording for label in budgets}
-    features, problems = _features(state, state.recordings(ids).values(), with_chroma=with_chroma)
-    corrections = corrections_lookup(state, ids)
-    arrays = {
-        id_: own.arrays | {"cents": melody(own, timeline(own, corrections(id_)))}
-        for id_, own in features.items()
-    }
-    passages, windows = [], []
-    for passage in labelled_passages(
-        state, "raga", [each for each in labels if each in budgets and each.recording in arrays]
-    ):
-        label = passage.label
-        assert label is not None
-        passages.append(passage.at_most(budgets[label]))
-        spans = window_tonics(state, passages[-1])
-        windows.append(
-            [Window(arrays[label.recording], *each, label.values[0], label.recording) for each in spans]
-        )
-    if len({own[0].raga for own in windows}) < 2:
-        advice = "Training needs two ragas or more, each labelled by a person in a recording with melody."
-        raise VecragaError("\n".join([advice, *problems]))
-    return passages, windows, problems
-
-
-def held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
-    """A mask of passages. Recordings that no model was fitted on are the first to be held out."""
-    groups = np.array([group_of[id_] for id_ in ids])
-    order = np.argsort(np.isin(groups, [group_of[id_] for id_ in seen]), kind="stable")
-    folds = np.empty_like(groups)
-    folds[order] = group_folds(names[order].tolist(), groups[order].tolist(), folds=HELD_OUT_ONE_IN)
-    # A raga with one recording is learnt from it, and not tested.
-    can_spare = np.isin(names, names[folds != 0])
-    return np.isin(groups, groups[(folds == 0) & can_spare])
-
-
-def _train_cnn_lstm(windows: list[Window], *, epochs: int, width: float, device: str) -> Weights:
-    chroma = np.array(
-        [tonic_chroma(each.arrays["chroma"], each.tonic_hz, each.span).astype(np.float16) for each in windows]
-    )
-    classes = np.unique([each.raga for each in windows], return_inverse=True)[1]
-    return run_in_worker(
-        "vecraga.raga.nets.cnn_lstm:train", chroma, classes, width=width, epochs=epochs, device=device
-    )
-
-
-def _train_contour(windows: list[Window], *, epochs: int | None, device: str) -> Weights:
-    pieces = defaultdict(list)
-    for each in windows:
-        pieces[each.recording, each.tonic_hz, each.raga].append(cut(each.arrays["cents"], each.span))
-    _, tonics_hz, keys = zip(*pieces, strict=True)
-    contours = [np.concatenate(own) for own in pieces.values()]
-    steps = epochs and math.ceil(epochs * len(windows) / _CONTOUR_WINDOWS_PER_STEP)
-    return run_in_worker(
-        "vecraga.raga.nets.contour:adapt", contours, tonics_hz, keys, steps=steps, device=device
-    )
-
-
 def _saved(transaction: Transaction, model: OwnModel) -> dict[str, Any]:
     rows = transaction.save_model_arrays(model.version, model.weights)
     return {"kind": model.kind, "rows": rows, "fitted_on": model.fitted_on}
@@ -264,7 +158,7 @@ def _embed_all(
     movable = list(filter(replace(pipeline, raga_model=None).has_features, state.recordings().values()))
     for batch in in_batches(movable, _COMMIT_S):
         on_progress(f"Embedding with the new model: {done}/{len(movable)} recordings")
-        features, failed = _features(state, batch, with_chroma=pipeline.needs_chroma)
+        features, failed = features_of(state, batch, with_chroma=pipeline.needs_chroma)
         problems += failed
         done += len(batch)
         with transaction.commit():
@@ -283,35 +177,3 @@ def _embed_all(
                     stored, embed(features[id_], pipeline, corrections(id_)), corrections(id_)
                 )
     return problems
-
-
-def _features(
-    state: LibraryState, recordings: Iterable[Recording], *, with_chroma: bool
-) -> tuple[dict[str, Features], list[str]]:
-    """Each recording's features, and problems. Chroma that is not stored is taken from the audio."""
-    found, problems = {recording.id: state.features(recording) for recording in recordings}, []
-    paths = state.paths([id_ for id_, own in found.items() if with_chroma and "chroma" not in own.arrays])
-    with ThreadPoolExecutor(core_count()) as threads:
-        jobs = {id_: threads.submit(_chroma_of, state, id_, Path(path)) for id_, path in paths.items()}
-    for id_, job in jobs.items():
-        own = found.pop(id_)
-        try:
-            arrays = own.arrays | {"chroma": job.result()}
-        except (OSError, VecragaError) as error:
-            problems.append(
-                f"{paths[id_]}: the CNN-LSTM needs its audio ({getattr(error, 'strerror', None) or error})"
-            )
-        else:
-            found[id_] = replace(own, arrays=arrays, extractors=own.extractors | {"chroma": CHROMA_VERSION})
-    return found, problems
-
-
-def _chroma_of(state: LibraryState, id_: str, path: Path) -> np.ndarray:
-    return np.concatenate([fine_chroma(block) for block in blocks_of(state, id_, path)])
-
-
-def blocks_of(state: LibraryState, id_: str, path: Path) -> Iterator[np.ndarray]:
-    """A recording's audio, if `path` still holds it."""
-    if recording_in_file(state, path) != id_:
-        raise VecragaError("the file now holds other audio")
-    return decode_blocks(path)

@@ -8,7 +8,8 @@ from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
 from vecraga.notation import parse_tonic_hz
-from vecraga.operations.query import CONTEXT_S, Query, embeddings_of, load_query, shown_path, spelling
+from vecraga.operations.query import spelling
+from vecraga.operations.query_audio import CONTEXT_S, Query, embeddings_of, load_query, shown_path
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import resolve, typo_hint

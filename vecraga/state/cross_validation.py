@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vecraga.errors import UsageError
+from vecraga.label_rules import METADATA
 from vecraga.learning.classifier import (
     MAX_LABELS_PER_CLASS,
     MAX_WINDOWS_PER_CLASS,
@@ -21,7 +22,6 @@ from vecraga.learning.neighbours import nearest
 from vecraga.learning.scores import ClassReport, class_report, joined_groups
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
 from vecraga.raga.names import display_name
-from vecraga.results import METADATA
 from vecraga.state.copies import has_same_pitch
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState

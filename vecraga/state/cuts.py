@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from vecraga.audio.spans import Span, spans_between
-from vecraga.results import ITEM, SNAP_S
+from vecraga.label_rules import ITEM, SNAP_S
 from vecraga.state.labels import Label, label_over
 
 LEAST_ITEM_S = 1.0

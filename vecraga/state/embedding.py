@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from vecraga.audio.spans import BLOCK_S, Span
+from vecraga.label_rules import ITEM, lies_on
 from vecraga.learning.content import ContentAdapter
 from vecraga.raga import contour, renditions
 from vecraga.raga.drone import DRONE_BINS
@@ -23,7 +24,6 @@ from vecraga.raga.items import (
 )
 from vecraga.raga.phrases import phrase_windows
 from vecraga.raga.tonic import TonicCandidate
-from vecraga.results import ITEM, lies_on
 from vecraga.state.cuts import SAME_S, outside, with_given
 from vecraga.state.labels import Label
 from vecraga.state.pipeline import Pipeline, analyse

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from vecraga.audio.spans import Span
-from vecraga.results import ITEM, Entry, ListedItem, title_in
+from vecraga.label_rules import ITEM, title_in
+from vecraga.results import Entry, ListedItem
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, fields_on, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from vecraga.audio.spans import Span
+from vecraga.label_rules import ITEM
 from vecraga.numerics import expand_ranges
-from vecraga.results import ITEM
 from vecraga.state.cache import Arrays
 from vecraga.state.cuts import GAP_S, is_same
 from vecraga.state.labels import in_force

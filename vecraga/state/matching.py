@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vecraga.label_rules import ITEM, lies_on
 from vecraga.raga.catalogue import ragas, ragas_by_key
 from vecraga.raga.names import display_name, is_name_of, name_key, parse_tradition
-from vecraga.results import ITEM, MATCHES, lies_on
+from vecraga.results import MATCHES
 from vecraga.state.cache import Arrays, table_arrays, table_in
 from vecraga.state.items import ItemTable, item_table
 from vecraga.state.library_state import LibraryState, is_in, where_in

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from vecraga.audio.files import FoundFile
 from vecraga.errors import VecragaError
-from vecraga.results import ITEM
+from vecraga.label_rules import ITEM
 from vecraga.state.cuts import with_given
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, recordings_in

@@ -11,7 +11,8 @@ from typing import Any
 from flask import Blueprint, Response, jsonify
 
 from vecraga.errors import VecragaError
-from vecraga.results import ITEM, Entry, Group, LabelReport, ShownLabel
+from vecraga.label_rules import ITEM
+from vecraga.results import Entry, Group, LabelReport, ShownLabel
 from vecraga.web.arguments import SPAN, json_options, library, recording_target
 
 _LABELS: dict[str, type] = dict.fromkeys(["raga", "singer", "tonic", "content", "tradition"], str)
@@ -23,7 +24,7 @@ changes = Blueprint("changes", __name__)
 def label(recording: str) -> Response:
     target, options = recording_target(recording), json_options(**_LABELS, **SPAN, seen=list, stamp=str)
     with library().locked():
-        check_tracks(target, options.pop("stamp", None))
+        check_recording_stamp(target, options.pop("stamp", None))
         _check_labels(recording, options.keys() & _LABELS.keys(), options, options.pop("seen", None))
         return _outcome([recording], lambda: library().label(target, **options))
 
@@ -41,7 +42,7 @@ def clear(recording: str) -> Response:
 def set_fields(recording: str, number: int) -> Response:
     target, options = recording_target(recording), json_options("fields", fields=dict, stamp=str)
     with library().locked():
-        check_tracks(target, options.pop("stamp", None))
+        check_recording_stamp(target, options.pop("stamp", None))
         return _outcome([recording], lambda: library().label(target, item=number, **options))
 
 
@@ -49,7 +50,7 @@ def set_fields(recording: str, number: int) -> Response:
 def cut(recording: str) -> Response:
     target, options = recording_target(recording), json_options(at_s=float, join_s=float, stamp=str)
     with library().locked():
-        check_tracks(target, options.pop("stamp", None))
+        check_recording_stamp(target, options.pop("stamp", None))
         times_s: dict[str, Any] = {name: [time_s] for name, time_s in options.items()}
         return _outcome([recording], lambda: library().cut(target, **times_s))
 
@@ -58,7 +59,7 @@ def cut(recording: str) -> Response:
 def clear_cuts(recording: str) -> Response:
     target, options = recording_target(recording), json_options(stamp=str)
     with library().locked():
-        check_tracks(target, options.get("stamp"))
+        check_recording_stamp(target, options.get("stamp"))
         return _outcome([recording], lambda: library().clear_labels(target, kinds=[ITEM]))
 
 
@@ -104,13 +105,13 @@ def undo() -> Response:
     return jsonify(library().undo(**json_options("operation", operation=int)))
 
 
-def stamp(group: Group) -> str:
+def group_stamp(group: Group) -> str:
     """Stands for a group's members and name, which may be too many to send back."""
     members = [(each.recording, each.start_s, each.end_s) for each in group.recordings]
     return _digest(sorted(members), group.named)
 
 
-def tracks_stamp(entry: Entry) -> str:
+def recording_stamp(entry: Entry) -> str:
     """Stands for a recording's cuts, and for the fields and people's labels that move with them."""
     labels = [each for each in entry.labels if each.source != "round"]
     return _digest([item.span for item in entry.items], labels, entry.metadata_spans)
@@ -120,15 +121,15 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def check_tracks(target: str, seen: str | None) -> None:
-    if seen is not None and tracks_stamp(library().recording(target).entry) != seen:
+def check_recording_stamp(target: str, seen: str | None) -> None:
+    if seen is not None and recording_stamp(library().recording(target).entry) != seen:
         raise VecragaError("Nothing was saved: this recording has been changed elsewhere. Look at it again.")
 
 
 def _checked_members(id_: int, seen: str | None) -> set[str]:
     found = library().groups()
     group = next((each for each in found.clusters if each.id == id_), None) if found else None
-    if seen is not None and (group is None or stamp(group) != seen):
+    if seen is not None and (group is None or group_stamp(group) != seen):
         raise VecragaError(f"Nothing was saved: Group {id_} has been changed elsewhere. Look at it again.")
     return {each.recording for each in group.recordings} if group else set()
 

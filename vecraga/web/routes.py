@@ -18,7 +18,7 @@ from werkzeug.wsgi import FileWrapper
 from vecraga.errors import UsageError, VecragaError
 from vecraga.results import Entry, Group, QueryResult, Transcription
 from vecraga.web.arguments import SPAN, library, recording_target, url_options
-from vecraga.web.changes import check_tracks, stamp, tracks_stamp
+from vecraga.web.changes import check_recording_stamp, group_stamp, recording_stamp
 
 MAX_PAGE = 500
 _SENT_AT_ONCE_BYTES = 1 << 16
@@ -88,12 +88,12 @@ def catalogue() -> Response:
 @routes.get("/recordings/<recording>")
 def detail(recording: str) -> Response:
     found = library().recording(recording_target(recording))
-    return jsonify(vars(found) | {"stamp": tracks_stamp(found.entry)})
+    return jsonify(vars(found) | {"stamp": recording_stamp(found.entry)})
 
 
 @routes.get("/recordings/<recording>/items/<int:number>/track")
 def track(recording: str, number: int) -> Response:
-    check_tracks(recording_target(recording), url_options(stamp=str).get("stamp"))
+    check_recording_stamp(recording_target(recording), url_options(stamp=str).get("stamp"))
     name, file = library().open_track(recording, number)
     return send_file(file, as_attachment=True, download_name=name, max_age=0)
 
@@ -188,7 +188,7 @@ def undoable() -> Response:
 def groups() -> Response:
     def shown(group: Group) -> dict[str, Any]:
         members = {"typical": _marked(group.typical), "recordings": _marked(group.recordings)}
-        return vars(group) | members | {"stamp": stamp(group)}
+        return vars(group) | members | {"stamp": group_stamp(group)}
 
     found = library().groups()
     return jsonify(found and vars(found) | {"clusters": list(map(shown, found.clusters))})

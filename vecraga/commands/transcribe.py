@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from vecraga.commands.options import AssumedTradition, Device, End, Index, Json, Start, Tonic, open_library
-from vecraga.commands.output import show, show_json, show_table, span_text, tell, tonic_text
+from vecraga.commands.output import show, show_json, show_table, tell
 from vecraga.errors import UsageError
+from vecraga.notation import span_text, tonic_text
 
 
 def transcribe(
