@@ -100,7 +100,7 @@ def analyse(
     `tradition` settles how the svaras are spelt.
     """
     state = LibraryState.empty(Path())
-    found = transcribe(
+    transcription, found = transcribe(
         state, audio, Span(start_s, end_s), tonic=tonic, raga=None, tradition=tradition, device=device
     )
     _, features, span = found.query
@@ -112,8 +112,8 @@ def analyse(
         audio_name(audio),
         features.duration_s,
         thinned(found.cents, span, len(found.cents)),
-        found.transcription.tonic_hz,
-        found.transcription.notes,
+        transcription.tonic_hz,
+        transcription.notes,
         [Segment(*part.span, part.content) for part in found.segments],
         raga,
         voice,

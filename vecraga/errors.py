@@ -36,3 +36,8 @@ class DamagedLibrary(VecragaError):
     def __str__(self) -> str:
         path, cause = self.args
         return f"{path} is damaged or missing ({cause}). Run `vecraga check --repair`."
+
+
+def reason(error: BaseException) -> str:
+    """Its cause in words, without the number and the path that an `OSError` adds."""
+    return getattr(error, "strerror", None) or str(error) or repr(error)

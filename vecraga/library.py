@@ -265,9 +265,7 @@ class Library:
         from vecraga.operations.transcribe import transcribe
 
         state, asked = self._state_if_any(), _span(start_s, end_s)
-        return transcribe(
-            state, path, asked, tonic=tonic, raga=raga, tradition=tradition, device=device
-        ).transcription
+        return transcribe(state, path, asked, tonic=tonic, raga=raga, tradition=tradition, device=device)[0]
 
     def _state_if_any(self) -> LibraryState:
         # A folder that was named and is not there is a mistake.
@@ -290,7 +288,7 @@ class Library:
         seed: int = 0,
         plot: PathLike | None = None,
     ) -> Discovery:
-        """Group the items that have no person's label of the kind `of`: "raga" or "singer".
+        """Group the items that have no person's label of the kind `of`, "raga" or "singer"; or all, by "composition".
 
         Without `k` the number of groups is estimated. `method` is kmeans, threshold, hdbscan, umap or tsne.
         `space` is neighbours, plain, paper, improved, or an encoder's settings. `only_new` leaves out the items
@@ -305,16 +303,15 @@ class Library:
 
             picture_path(plot)
         options = Options(k, method, space, threshold, seed)
-        if of == "composition":
-            from vecraga.operations.compositions import discover_compositions
-
-            if only_new or tradition or vectors is not None:
-                raise UsageError("--only-new, --tradition and --vectors have no effect on compositions.")
-            found = discover_compositions(self._updated_state(), options, self._on_update)
-        else:
-            found = discover(
-                self._updated_state(), of, options, only_new=only_new, tradition=tradition, vectors=vectors
-            )
+        found = discover(
+            self._updated_state(),
+            of,
+            options,
+            only_new=only_new,
+            tradition=tradition,
+            vectors=vectors,
+            on_progress=self._on_update,
+        )
         if plot and (found.clusters or found.ungrouped):
             self.draw_groups(plot)
         return found
@@ -514,10 +511,8 @@ class Library:
     def duplicates(self, **filters: Any) -> builtins.list[Duplicate]:
         """The copies, re-encodings and excerpts that involve the recordings that pass the `filters` of `list`."""
         from vecraga.operations.duplicates import duplicates
-        from vecraga.state.matching import matching
 
-        state = self._updated_state()
-        return duplicates(state, {match.recording for match in matching(state, **filters)})
+        return duplicates(self._updated_state(), filters)
 
     def list_page(
         self, *, offset: int = 0, limit: int | None = None, **filters: Any

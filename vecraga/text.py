@@ -9,3 +9,8 @@ def one_line(text: str) -> str:
 def printable(text: str) -> str:
     """A path that is not valid Unicode, as text that any file can hold."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def valid_unicode(text: str) -> str:
+    """With a question mark for each stray byte of a file's name, which no table can hold."""
+    return text.encode(errors="replace").decode()

@@ -16,7 +16,7 @@ from tinytag import TinyTag, TinyTagException
 
 from vecraga.audio.headers import MendedFile, id3_chunk, id3v2_end, mended
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE
-from vecraga.errors import AudioError
+from vecraga.errors import AudioError, reason
 
 KEPT_TAGS = ("title", "artist", "album", "album_artist", "composer", "genre", "date", "track", "comment")
 _LISTED_TAGS = ("artist", "composer")
@@ -178,7 +178,7 @@ def _open_container(file: BinaryIO | MendedFile) -> Iterator[tuple[InputContaine
         # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
         container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
     except av.FFmpegError as error:
-        raise AudioError(f"not audio that FFmpeg can read ({error.strerror})") from error
+        raise AudioError(f"not audio that FFmpeg can read ({reason(error)})") from error
     with container:
         stream = container.streams.best("audio")
         if not isinstance(stream, AudioStream):

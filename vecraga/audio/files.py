@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from vecraga.errors import reason
+
 _MEDIA_SUFFIXES = re.compile(
     r"\.(3g2|3gp|aac|ac3|afc|aif[cf]?|amr|ape|au|avi|caf|dsf|flac|flv|m4[abv]|mk[av]|mov|mp[234cg]|mpeg|mts"
     r"|og[agv]|opus|r[am]|spx|tta|vob|w64|wav|webm|wm[av]|wv)",
@@ -68,7 +70,7 @@ def scan(paths: Iterable[Path], *, leave_out: Path, on_error: Callable[[Path, st
                 on_error(seen_as, "not a file or a folder")
         except OSError as error:
             if named or has_media_suffix(seen_as) or path.is_dir():
-                on_error(seen_as, error.strerror or str(error))
+                on_error(seen_as, reason(error))
 
     for path in paths:
         seen_as = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (keeps links)

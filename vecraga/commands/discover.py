@@ -38,7 +38,7 @@ def discover(
     index: Index = None,
     as_json: Json = False,
 ) -> None:
-    """Group the items that nobody has named, by raga or by singer."""
+    """Group the items that nobody has named by raga or by singer, or all items by composition."""
 
     found = open_library(index).discover(
         k=k,

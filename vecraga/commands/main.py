@@ -23,7 +23,7 @@ from vecraga.commands import (
     upkeep,
 )
 from vecraga.commands.output import tell
-from vecraga.errors import UsageError, VecragaError
+from vecraga.errors import UsageError, VecragaError, reason
 
 # They import the library only when they run, so `--help` is instant.
 VERBS: dict[str, Callable[..., None]] = {
@@ -93,8 +93,5 @@ def main(arguments: list[str] | None = None) -> None:
         tell(*f"Error: {error}".splitlines())
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
-        tell(
-            f"Error: {error.strerror or error}"
-            + (f": {os.fsdecode(error.filename)}" if error.filename else "")
-        )
+        tell(f"Error: {reason(error)}" + (f": {os.fsdecode(error.filename)}" if error.filename else ""))
         sys.exit(1)

@@ -4,8 +4,6 @@ What no person said ends in a mark such as `[predicted 81% #3fa9]`. The digits a
 reading tells a value that someone has changed from one that was left alone.
 """
 
-import codecs
-import json
 import re
 import zlib
 from collections import defaultdict
@@ -17,13 +15,14 @@ from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.exports import written_span
 from vecraga.formats.sheets import Sheet, SheetRow, parse_content
-from vecraga.formats.spreadsheets import MAX_FILE_MB
+from vecraga.formats.spreadsheets import read_text_lines, read_text_start
 from vecraga.notation import parse_tonic_hz
 from vecraga.raga.names import name_key, parse_tradition, split_singers, unambiguous_name
 from vecraga.results import Entry
 from vecraga.voice.timeline import CONTENTS, Segment
 
 SUFFIX = ".labels.txt"
+_START_BYTES = 200
 _LINE = re.compile(r"(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t(.*))?")
 _RECORDING = re.compile(r"recording:(\w+)")
 _SAID = re.compile(r"(raga|singer|tonic|content|tradition)\s*:\s*(.*)", re.IGNORECASE)
@@ -52,13 +51,7 @@ def holds_audacity_labels(path: Path) -> bool:
     """Whether it is such a file, or a folder, which may hold some."""
     if not path.is_file():
         return path.is_dir()
-    with path.open("rb") as file:
-        start = file.read(200)
-    return bool(_LINE.match(_decoded(start, errors="ignore")))
-
-
-def _decoded(data: bytes, errors: str = "strict") -> str:
-    return codecs.decode(data, json.detect_encoding(data), errors)
+    return bool(_LINE.match(read_text_start(path, _START_BYTES)))
 
 
 def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
@@ -73,15 +66,13 @@ def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
     for known in map(Path, known_paths):
         audio_names[known.stem.casefold()].add(known.name)
     for file in files:
+        stem = re.sub(r"(\.labels)?\.txt$", "", file.name, flags=re.IGNORECASE)
+        namesakes = audio_names[stem.casefold()]
+        audio = min(namesakes) if len(namesakes) == 1 else stem
         try:
-            if file.stat().st_size > MAX_FILE_MB * 2**20:
-                raise ValueError(f"it is over {MAX_FILE_MB} MB")
-            stem = re.sub(r"(\.labels)?\.txt$", "", file.name, flags=re.IGNORECASE)
-            namesakes = audio_names[stem.casefold()]
-            audio = min(namesakes) if len(namesakes) == 1 else stem
-            _read_file(file.name, audio, _decoded(file.read_bytes()), sheet)
-        except (OSError, ValueError) as error:
-            sheet.problems.append(f"{file.name} cannot be read as Unicode text: {error}")
+            _read_file(file.name, audio, "".join(read_text_lines(file)), sheet)
+        except VecragaError as error:
+            sheet.problems.append(str(error))
     return sheet
 
 

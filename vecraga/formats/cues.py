@@ -15,7 +15,7 @@ from vecraga.formats.sheets import Sheet, SheetRow, is_no_value
 from vecraga.formats.spreadsheets import read_text_lines, tidy_cell
 from vecraga.raga.names import split_singers
 from vecraga.results import Entry, ListedItem
-from vecraga.text import one_line
+from vecraga.text import one_line, valid_unicode
 
 SUFFIX = ".cue"
 _FRAMES_PER_S = 75
@@ -122,7 +122,7 @@ def _unquoted(text: str) -> str:
 
 
 def _said(name: str, text: str) -> dict[str, str]:
-    text = " ".join(tidy_cell(text).encode(errors="replace").decode().split())
+    text = " ".join(valid_unicode(tidy_cell(text)).split())
     return {} if is_no_value(text) or (name == "title" and _NO_TITLE.fullmatch(text)) else {name: text}
 
 

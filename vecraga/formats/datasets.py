@@ -19,6 +19,7 @@ from vecraga.errors import VecragaError
 from vecraga.notation import parse_tonic_hz
 from vecraga.raga.catalogue import TRADITIONS
 from vecraga.raga.names import is_ragamalika
+from vecraga.text import valid_unicode
 
 TONIC_SUFFIXES = (".tonicFine", ".tonic", ".ctonic.txt", ".tonic.txt")
 """The more exact first."""
@@ -90,7 +91,7 @@ def _compmusic_piece(raga_names: dict[str, str], root: Path, folder: Path, name:
     _, raga_id, *folders = folder.relative_to(root).parts
     mbid = _MBID_ENDING.search(name)
     texts = [*folders, _MBID_ENDING.sub("", name)][:3]
-    artist, album, title = (" ".join(text.encode(errors="replace").decode().split("_")) for text in texts)
+    artist, album, title = (" ".join(valid_unicode(text).split("_")) for text in texts)
     metadata = {
         "dataset": "CompMusic",
         "title": title,

@@ -1,7 +1,6 @@
 """A researcher's table of vectors or of splits: a Parquet file, a sheet, or a data frame."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -12,20 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.sheets import HEADER_WITHIN_ROWS, is_no_value
+from vecraga.errors import UsageError, VecragaError, reason
+from vecraga.formats.sheets import HEADER_WITHIN_ROWS, PATH_HEADINGS, heading_key, is_no_value
 from vecraga.formats.spreadsheets import Line, read_tables, tidy_cell
 from vecraga.notation import parse_time_s
 
 MAX_DIMENSIONS = 4096
 _HEADINGS = {
     "recording": ("recording", "recordingid"),
-    "path": ("path", "filepath", "file", "filename"),
+    "path": PATH_HEADINGS,
     "start_s": ("start", "starts"),
     "end_s": ("end", "ends"),
     **{name: (name.replace("_", ""),) for name in ("raga_vector", "voice_vector", "vector", "split")},
 }
-"""Without case, spaces and punctuation."""
+"""By `heading_key`."""
 _COLUMN_OF = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
 
 
@@ -51,7 +50,7 @@ def read_own_table(source: Any) -> OwnTable:
         with path.open("rb") as file:
             table = pq.read_table(file)
     except (OSError, pa.ArrowException) as error:
-        raise VecragaError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
+        raise VecragaError(f"Cannot read {source}: {reason(error)}") from error
     return OwnTable(str(source), path.absolute().parent, _arrow_rows(str(source), table))
 
 
@@ -99,7 +98,7 @@ def _columns(name: str, headings: Sequence[str]) -> dict[str, int]:
     """The position of each column that is read. Empty unless one of them names recordings."""
     found: dict[str, int] = {}
     for position, heading in enumerate(headings):
-        column = _COLUMN_OF.get(re.sub(r"[\W_]", "", heading.casefold()))
+        column = _COLUMN_OF.get(heading_key(heading))
         if column and found.setdefault(column, position) != position:
             raise UsageError(f"{name} has the columns {headings[found[column]]!r} and {heading!r}. Keep one.")
     return found if found.keys() & {"recording", "path"} else {}

@@ -19,7 +19,7 @@ from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import RagaAnswer
 from vecraga.learning.scores import ClassReport
-from vecraga.notation import format_time, note_name
+from vecraga.notation import format_time, percent, span_text, tonic_text, verdict_text
 from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.raga.svaras import format_svaras
 from vecraga.raga.transcription import transcribe_span
@@ -126,14 +126,14 @@ def _raga_text(raga: RagaAnswer) -> str:
         return " or ".join(raga.between)
     if raga.name or (raga.candidates and raga.verdict == "not sure"):
         best = raga.candidates[0]
-        return f"{raga.name or f'perhaps {best.name}'} ({min(best.probability, 0.99):.0%})"
-    return {"unknown": "none that I know"}.get(raga.verdict, raga.verdict)
+        return f"{raga.name or f'perhaps {best.name}'} ({percent(best.probability)})"
+    return verdict_text(raga.verdict)
 
 
 def _draw_titles(axes: Axes, result: QueryResult, main: ItemAnswer) -> None:
     facts = [f"Raga: {_raga_text(result.raga)}"]
     facts += [f"Singer: {result.singer.name}"] if result.singer.name else []
-    facts += [f"Sa: {note_name(main.tonic_hz)} ({main.tonic_hz:.1f} Hz)"] if main.tonic_hz else []
+    facts += [f"Sa: {tonic_text(main.tonic_hz)}"] if main.tonic_hz else []
     # Without parse_math, a name between dollar signs would be read as a formula.
     for text, size, height in (
         (_shown(Path(result.path).name, 80), 15, 1.48),
@@ -176,10 +176,9 @@ def _draw_lanes(axes: Axes, legend: Axes, result: QueryResult) -> None:
 
 def _above_sa(contour: Contour, items: list[ItemAnswer]) -> tuple[np.ndarray, np.ndarray]:
     """Times, and semitones above each item's own tonic, with NaN where there is no pitch or no tonic."""
-    times_s = contour.start_s + contour.hop_s * np.arange(len(contour.cents))
     tonics = hz_to_cents([item.tonic_hz or np.nan for item in items])
-    sa = tonics[np.searchsorted([item.end_s for item in items[:-1]], times_s)]
-    return times_s, np.where(contour.cents > 0, contour.cents - sa, np.nan) / 100
+    sa = tonics[np.searchsorted([item.end_s for item in items[:-1]], contour.times_s)]
+    return contour.times_s, np.where(contour.cents > 0, contour.cents - sa, np.nan) / 100
 
 
 def _draw_svara_lines(axes: Axes, item: ItemAnswer) -> None:
@@ -234,7 +233,7 @@ def _draw_shares(axes: Axes, item: ItemAnswer, *, is_only: bool) -> None:
     bars = axes.barh(range(12), shares, color=[_ACCENT, *colours[1:]], height=0.7)
     axes.bar_label(bars, [f"{share:.0%}" if share >= 0.005 else "" for share in shares], padding=3, size=8)
     axes.set(xticks=[], yticks=range(12), yticklabels=list(item.svaras), xlim=(0, 1.3 * max(shares)))
-    axes.set_xlabel("Svaras" if is_only else f"Svaras, {format_time(item.start_s)}-{format_time(item.end_s)}")
+    axes.set_xlabel("Svaras" if is_only else f"Svaras, {span_text(item.start_s, item.end_s)}")
     axes.tick_params(length=0, labelsize=9)
     axes.spines[:].set_visible(False)
 

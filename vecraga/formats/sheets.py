@@ -27,9 +27,10 @@ _CLOCK_UNITS = ("mss", "mmss", "minsec", "hmmss", "hhmmss")
 _UNITS_S = {"ms": 0.001, "m": 60, "min": 60, "mins": 60, "minutes": 60}
 _TIME_UNITS = ("", "s", "sec", "secs", "seconds", "time", "times", *_CLOCK_UNITS, *_UNITS_S)
 _TIME_HEADINGS = (*_TIME_UNITS, *(f"time{unit}" for unit in (*_CLOCK_UNITS, *_UNITS_S, "sec", "seconds")))
-# Headings without case, spaces and punctuation. An earlier one wins; the others are then metadata.
+PATH_HEADINGS = ("path", "filepath", "file", "filename")
+# By `heading_key`. An earlier one wins; the others are then metadata.
 _HEADINGS = {
-    "path": ("path", "filepath", "file", "filename"),
+    "path": PATH_HEADINGS,
     "raga": ("raga", "raag", "raaga", "ragam", "raagam", "rag", "raganame"),
     "tradition": ("tradition",),
     "singer": ("singer", "singers", "singername"),
@@ -136,7 +137,7 @@ def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
     if audio and "path" in header.columns:
         raise UsageError(f"The sheet {path} names its own files. Use label --from SHEET, with no target.")
     for column in header.columns.values():
-        if [_heading(cell) for cell in header.cells].count(_heading(header.cells[column])) > 1:
+        if [heading_key(cell) for cell in header.cells].count(heading_key(header.cells[column])) > 1:
             raise VecragaError(f"The sheet {path} has two {header.cells[column]!r} columns. Keep one.")
     rows, unread = list[SheetRow](), set[str]()
     problems = [
@@ -186,7 +187,7 @@ def _find_header(table: Table, audio: str | None) -> _Header | None:
     """Leaves the table's lines at the row after the header."""
     for line in islice(table.lines, HEADER_WITHIN_ROWS):
         cells = _tidy(line.cells or [])
-        headings = [_heading(cell) for cell in cells]
+        headings = [heading_key(cell) for cell in cells]
         columns = {
             label: headings.index(found[0])
             for label, spellings in _HEADINGS.items()
@@ -207,10 +208,13 @@ def _path_in(line: Line, header: _Header) -> str:
 
 
 def is_reserved_heading(cell: str) -> bool:
-    return cell in EXPORTED_COLUMNS or any(_heading(cell) == spellings[0] for spellings in _HEADINGS.values())
+    return cell in EXPORTED_COLUMNS or any(
+        heading_key(cell) == spellings[0] for spellings in _HEADINGS.values()
+    )
 
 
-def _heading(cell: str) -> str:
+def heading_key(cell: str) -> str:
+    """Without case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
@@ -267,7 +271,7 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
 
 def _time_s(header: _Header, column: str, text: str) -> float:
     """A time as its heading says it is written. What could be read in two ways is refused."""
-    unit = _heading(header.cells[header.columns[column]]).removeprefix(column).removeprefix("time")
+    unit = heading_key(header.cells[header.columns[column]]).removeprefix(column).removeprefix("time")
     if re.fullmatch(r"[01]?[.,]\d{4,}(e-\d+)?|\d[.,]?\d*e-\d+", text, re.IGNORECASE) and not header.is_export:
         raise UsageError(f"The {column} is {text}. {_DAY_FRACTION}")
     is_whole_number, dotted = text.isdecimal(), re.fullmatch(r"\d+(\.\d+){1,2}|\d+,\d+", text)

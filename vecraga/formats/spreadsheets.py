@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vecraga.errors import VecragaError
+from vecraga.errors import VecragaError, reason
 
 MAX_FILE_MB = 64
 MAX_UNPACKED_MB = 256
@@ -74,12 +74,18 @@ def read_text_lines(path: Path) -> list[str]:
     return _decoded_lines(path, _read_bytes(path))
 
 
+def read_text_start(path: Path, size_bytes: int) -> str:
+    """Enough of a file to tell its format by. What is not ASCII may be misread."""
+    with path.open("rb") as file:
+        return "".join(_decoded_lines(path, file.read(size_bytes)))
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_MB * 2**20 + 1)
     except OSError as error:
-        raise VecragaError(f"Cannot read the sheet {path}: {error.strerror}.") from error
+        raise VecragaError(f"Cannot read the sheet {path}: {reason(error)}.") from error
     if len(data) > MAX_FILE_MB * 2**20:
         raise _too_large(path, f"{MAX_FILE_MB} MB")
     return data

@@ -14,7 +14,7 @@ from vecraga.state.cuts import GAP_S, LEAST_ITEM_S, SAME_S, edges_of, item_label
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState
-from vecraga.state.targets import Targets
+from vecraga.state.targets import id_of, recording_with_id
 
 _CUTS_SHOWN = 3
 
@@ -26,10 +26,7 @@ def cut(
         raise UsageError("Give a time: --at makes a cut, and --join takes one away.")
     with options.transaction(state.folder, "cut") as transaction:
         state = transaction.before
-        finder = Targets(state)
-        if finder.is_folder(target):
-            raise UsageError(f"{target} is a folder. Name one recording.")
-        (recording,) = state.recordings(finder.find(target)).values()
+        recording = recording_with_id(state, id_of(state, target))
         if not state.pipeline.has_features(recording):
             raise VecragaError(
                 f"{target} was analysed with other models. Run `vecraga ingest --refresh` on it."

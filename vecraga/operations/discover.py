@@ -17,6 +17,7 @@ from vecraga.learning.discovery import WINDOWS_PER_ITEM, Grouping, Options, find
 from vecraga.learning.discovery_lessons import SHIFT_S, EncoderSettings, Sample
 from vecraga.notation import describe_left_out
 from vecraga.numerics import evenly_spaced, unit
+from vecraga.operations import compositions
 from vecraga.operations.groups import as_discovery
 from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors
 from vecraga.raga.catalogue import by_key
@@ -57,8 +58,13 @@ def discover(
     *,
     only_new: bool,
     tradition: str | None,
-    vectors: Any = None,
+    vectors: Any,
+    on_progress: Callable[[str], None],
 ) -> Discovery:
+    if kind == compositions.KIND:
+        if only_new or tradition or vectors is not None:
+            raise UsageError("--only-new, --tradition and --vectors have no effect on compositions.")
+        return compositions.discover_compositions(state, options, on_progress)
     if kind not in WINDOW_KIND:
         raise UsageError(f"Groups are of raga, of singer or of composition, not of {kind!r}.")
     if tradition and kind == "singer":

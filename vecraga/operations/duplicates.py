@@ -1,8 +1,9 @@
 """`list --duplicates`: copies, re-encodings and excerpts. Playlists use them to hold each performance once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow.compute as pc
 
@@ -10,17 +11,18 @@ from vecraga.audio.spans import Span
 from vecraga.results import Duplicate, Entry
 from vecraga.state.duplicates import SAME_LENGTH_S, Link, find_links
 from vecraga.state.library_state import LibraryState
+from vecraga.state.matching import matching
 
 _HELD_SHARE = 0.8
 """A playlist leaves out a passage if it has this much of its audio already."""
 
 
-def duplicates(state: LibraryState, ids: Collection[str] | None = None) -> list[Duplicate]:
-    """Those that involve these recordings, or all; by the original's path."""
+def duplicates(state: LibraryState, filters: dict[str, Any]) -> list[Duplicate]:
+    """Those that involve the recordings that pass the filters of `list`, by the original's path."""
+    ids = {match.recording for match in matching(state, **filters)}
     counts = state.files_of(ids)["recording"].value_counts()
     copied = counts.field("values").filter(pc.greater(counts.field("counts"), 1)).to_pylist()
-    wanted = state.present_ids if ids is None else set(ids)
-    links = [link for link in find_links(state) if link.recording in wanted or link.original in wanted]
+    links = [link for link in find_links(state) if link.recording in ids or link.original in ids]
     involved = {*copied, *(link.recording for link in links), *(link.original for link in links)}
     locations, recordings = state.locations(involved), state.recordings(involved)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vecraga.errors import UsageError, VecragaError
+from vecraga.errors import UsageError, VecragaError, reason
 from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import (
     MAX_WINDOWS_PER_CLASS,
@@ -98,8 +98,8 @@ def evaluate(
     for question in dict.fromkeys(asked):
         try:
             result.scores[question] = tests[question](state, splitting)
-        except NothingToTest as reason:
-            result.not_tested[question] = str(reason)
+        except NothingToTest as error:
+            result.not_tested[question] = str(error)
     if not result.scores:
         raise VecragaError("\n".join(["There is nothing to evaluate.", *result.not_tested.values()]))
     _refuse_idle_options(settings, result.scores, *result.not_tested.values(), is_thesis=is_thesis)
@@ -161,7 +161,7 @@ def _draw(result: Evaluation, folder: PathLike) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             draw_confusion(report, path, title=f"{question.title()} per {level}, split by {result.split_by}")
         except OSError as error:
-            result.notes.append(f"{path} could not be written: {error.strerror}. Try --pictures DIR.")
+            result.notes.append(f"{path} could not be written: {reason(error)}. Try --pictures DIR.")
         else:
             result.scores[question] = replace(scores, picture=str(path))
 

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from vecraga.audio.files import has_media_suffix, is_pitch_track
-from vecraga.errors import AudioError, UsageError, VecragaError
+from vecraga.errors import AudioError, UsageError, VecragaError, reason
 from vecraga.formats import audacity, cues
 from vecraga.formats.exports import json_lines_bytes, sheet_bytes, vectors_table
 from vecraga.formats.file_names import file_names
@@ -101,8 +101,8 @@ def _chosen(state: LibraryState, filters: dict[str, Any], *, guesses: bool) -> t
     notes = [f"{left} item(s) that are only guesses are left out. --guesses takes them too."] if left else []
     if not kept:
         asked = " and ".join(f"the {name} {text!r}" for name, text in filters.items() if text is not None)
-        reason = f"No item matches {asked}." if len(state.present) else "The library is empty."
-        raise VecragaError(f"Nothing was written. {notes[0] if notes else reason}")
+        why = f"No item matches {asked}." if len(state.present) else "The library is empty."
+        raise VecragaError(f"Nothing was written. {notes[0] if notes else why}")
     return matching_entries(state, kept), notes
 
 
@@ -155,7 +155,6 @@ def _cue_files(found: list[Entry], folder: Path) -> dict[str, bytes]:
 
 
 def items_table(state: LibraryState, found: list[Entry]) -> pa.Table:
-    """The table's metadata names the models that the vectors are from."""
     tables = [vectors_table([], {})]
     for batch in batched(found, _RECORDINGS_AT_ONCE, strict=False):
         vectors = {
@@ -167,8 +166,14 @@ def items_table(state: LibraryState, found: list[Entry]) -> pa.Table:
             for passage in embedded.item_passages()
         }
         tables.append(vectors_table(batch, vectors))
-    models = {f"{kind}_model": state.pipeline.tables[kind] for kind in WINDOW_KIND.values()}
-    return pa.concat_tables(tables).replace_schema_metadata(models)
+    return with_model_names(state, pa.concat_tables(tables))
+
+
+def with_model_names(state: LibraryState, table: pa.Table) -> pa.Table:
+    """With metadata that names the models that its vectors are from."""
+    return table.replace_schema_metadata(
+        {f"{kind}_model": state.pipeline.tables[kind] for kind in WINDOW_KIND.values()}
+    )
 
 
 def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]:
@@ -240,7 +245,7 @@ def _write(path: Path, content: bytes | memoryview) -> None:
     try:
         write_durably(absolute(path), content)
     except OSError as error:
-        raise VecragaError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise VecragaError(f"Cannot write {path}: {reason(error)}.") from error
 
 
 def _holds_audio(path: Path) -> bool:

@@ -34,7 +34,7 @@ from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
 from vecraga.runtime.networks import Network
-from vecraga.state.library_state import LibraryState, PathLike
+from vecraga.state.library_state import LibraryState, PathLike, where_in
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
 from vecraga.state.targets import Targets
@@ -121,11 +121,9 @@ def _places_for(
     state: LibraryState, semitones: Sequence[int], top: int, within: Collection[str] | None
 ) -> dict[str, list[Span]]:
     """By recording, the spans to transcribe. In a large library they lie around the matches of plain notes."""
-    searched = state.present if within is None else state.recordings(within)
-    if len(searched) <= TRANSCRIBED_S:  # or else counting their seconds would be slow
-        recordings = state.recordings(within)
-        if sum(each.duration_s for each in recordings.values()) <= TRANSCRIBED_S:
-            return {id_: [each.span] for id_, each in recordings.items()}
+    searched = state.present if within is None else where_in(state.present, "recording", within)
+    if searched["duration_s"].to_numpy().sum() <= TRANSCRIBED_S:
+        return {id_: [each.span] for id_, each in state.recordings(within).items()}
     count = max(top, TRANSCRIBED_S // (3 * _PLACE_MARGIN_S))
     matches = search_phrase(state, typed_phrase(semitones), top=count, within=within)
     places: dict[str, list[Span]] = defaultdict(list)

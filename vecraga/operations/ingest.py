@@ -103,9 +103,7 @@ def ingest(
                 transaction, requests, outcome, tradition or transaction.before.assumed_tradition(), mode
             )
     with transaction.commit():
-        requests = _requests(ingested, options, tradition, pieces) + _pattern_requests(
-            ingested, pattern, report
-        )
+        requests = _requests(ingested, tradition, pieces) + _pattern_requests(ingested, pattern, report)
         if options.singer_from_tags:
             requests = _tag_requests(transaction.before, ingested, report) + requests
         remembered = _remember_tradition(transaction, options.tradition, ids, report)
@@ -155,9 +153,7 @@ def _ingested(state: LibraryState, found: list[FoundFile]) -> Ingested:
     return [(file, rows[file.path]) for file in found if rows.get(file.path, {}).get("recording")]
 
 
-def _requests(
-    ingested: Ingested, options: IngestOptions, tradition: str | None, pieces: dict[Path, Piece]
-) -> list[Request]:
+def _requests(ingested: Ingested, tradition: str | None, pieces: dict[Path, Piece]) -> list[Request]:
     """The labels from a dataset's files and the tradition given."""
     requests = []
     for file, row in ingested:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vecraga.audio.decode import Identity
 from vecraga.audio.files import FoundFile
-from vecraga.errors import AudioError, VecragaError
+from vecraga.errors import AudioError, VecragaError, reason
 from vecraga.formats.datasets import Piece
 from vecraga.results import FileMessage, IngestProgress, IngestReport
 from vecraga.runtime.jobs import ClusterPool, Job, JobRunner, LocalPool, Pool
@@ -208,12 +208,12 @@ class Intake:
         ]
 
     def _failed(self, arrival: _Arrival, error: Exception) -> None:
-        reason = (error.strerror if isinstance(error, OSError) else None) or str(error) or repr(error)
+        why = reason(error)
         is_bad_audio = isinstance(error, AudioError)
         for file, _ in arrival.files:
             if file.should_be_audio or (arrival.identity and not is_bad_audio):
-                self._report.failed.append(FileMessage(str(file.seen_as), reason))
-        arrival.identity, arrival.skipped_because = None, reason
+                self._report.failed.append(FileMessage(str(file.seen_as), why))
+        arrival.identity, arrival.skipped_because = None, why
         # Only a fault of the audio is remembered: a locked file or a dead worker deserves another try.
         self._finish(arrival, record=is_bad_audio)
 

@@ -11,9 +11,12 @@ from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
 from vecraga.learning.diarisation import Turn, find_turns
-from vecraga.notation import parse_tonic_hz
 from vecraga.operations.browse import thinned
-from vecraga.operations.query_audio import CONTEXT_S, check_top, embeddings_of, load_query, shown_path
+from vecraga.operations.query_audio import (
+    check_top,
+    embed_query,
+    shown_path,
+)
 from vecraga.raga import contour
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.clues import find_clues
@@ -21,13 +24,12 @@ from vecraga.raga.evidence import Evidence
 from vecraga.raga.svaras import svara_names, svara_shares
 from vecraga.raga.transcription import transcribe_span
 from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
-from vecraga.state.corrections import corrections_of
-from vecraga.state.embedding import MUSIC, melody, timeline
+from vecraga.state.embedding import MUSIC
 from vecraga.state.labels import Label, fields_on, shown_labels
 from vecraga.state.library_state import LibraryState
-from vecraga.state.passages import Passage, RecordingVectors, performance_number, tradition_lookup
+from vecraga.state.passages import Passage, RecordingVectors, performance_number
 from vecraga.state.predictions import NO_MELODY, classifier, predict
-from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Item
+from vecraga.state.records import WINDOW_KIND, Item
 from vecraga.state.renditions import find_renditions, with_titles
 from vecraga.state.similarity import similar_passages
 from vecraga.store.manifest import holds_library
@@ -51,18 +53,12 @@ def query(
     device: str,
 ) -> QueryResult:
     check_top(top)
-    tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
-    state.assumed_tradition(tradition)  # a mistyped one should not wait for the analysis
-    recording, features, span = audio = load_query(state, path, asked, CONTEXT_S, device)
+    embedded = embed_query(state, path, asked, tonic=tonic, tradition=tradition, device=device)
+    (recording, features, span), tradition, embeddings, segments, cents = embedded
     id_, own = (recording.id, [recording.id]) if recording else (None, [])
-    tradition = tradition_lookup(state, own, tradition)(id_)
+    items, labels = embeddings.items, state.labels(own).get(id_ or "", [])
 
-    corrections, labels = corrections_of(state, id_), state.labels(own).get(id_ or "", [])
-    embeddings = embeddings_of(state, audio, corrections, tonic_hz)
-    items, segments = embeddings.items, timeline(features, corrections, span)
-    cents = melody(features, segments)
-
-    melodic = RecordingVectors("raga", recording, items, NO_WINDOWS, tradition).item_passages()
+    melodic = embedded.melodic_passages()
     sung = RecordingVectors(
         "singer", recording, items, embeddings.windows["voice"], tradition
     ).item_passages()

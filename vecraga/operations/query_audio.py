@@ -5,19 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from vecraga.audio.in_memory import Audio, as_file, audio_name
 from vecraga.audio.spans import Span
-from vecraga.errors import AudioError, UsageError, VecragaError
-from vecraga.notation import format_time
+from vecraga.errors import AudioError, UsageError, VecragaError, reason
+from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.runtime.workers import choose_device, core_count, run_in_worker
-from vecraga.state.embedding import Corrections, embed
+from vecraga.state.corrections import corrections_of
+from vecraga.state.embedding import Corrections, embed, melody, timeline
 from vecraga.state.library_state import LibraryState, absolute
+from vecraga.state.passages import Passage, RecordingVectors, tradition_lookup
 from vecraga.state.pipeline import Pipeline, analyse
-from vecraga.state.records import WINDOW_KIND, Embeddings, Features, Recording
+from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Embeddings, Features, Recording
 from vecraga.state.targets import Targets, recording_id, recording_in_file, recording_with_id
+from vecraga.voice.timeline import Segment
 
 MAX_TOP = 1000
-CONTEXT_S = 90
+_CONTEXT_S = 90
 """Analysed on either side of a span, to find its tonic."""
 
 
@@ -28,6 +33,46 @@ class Query(NamedTuple):
     """None for audio that is not in the library."""
     features: Features
     span: Span
+
+
+class EmbeddedQuery(NamedTuple):
+    query: Query
+    tradition: str | None
+    """The one asked for, else the recording's, else the library's."""
+    embeddings: Embeddings
+    segments: list[Segment]
+    cents: np.ndarray
+    """Of the whole recording, where the segments are music."""
+
+    def melodic_passages(self) -> list[Passage]:
+        """One for each item."""
+        return RecordingVectors(
+            "raga", self.query.recording, self.embeddings.items, NO_WINDOWS, self.tradition
+        ).item_passages()
+
+
+def embed_query(
+    state: LibraryState,
+    audio: Audio,
+    asked: Span,
+    *,
+    tonic: str | float | None,
+    tradition: str | None,
+    device: str,
+) -> EmbeddedQuery:
+    tonic_hz = None if tonic is None else parse_tonic_hz(str(tonic))
+    state.assumed_tradition(tradition)  # a mistyped one should not wait for the analysis
+    recording, features, span = query = load_query(state, audio, asked, _CONTEXT_S, device)
+    id_ = recording.id if recording else None
+    corrections = corrections_of(state, id_)
+    segments = timeline(features, corrections, span)
+    return EmbeddedQuery(
+        query,
+        tradition_lookup(state, [id_] if id_ else [], tradition)(id_),
+        _embeddings_of(state, query, corrections, tonic_hz),
+        segments,
+        melody(features, segments),
+    )
 
 
 def check_top(top: int) -> None:
@@ -48,7 +93,7 @@ def load_query(state: LibraryState, audio: Audio, asked: Span, context_s: float,
             else:
                 features = _analyse(_file_of(state, path), state.pipeline, _widened(asked, context_s), device)
     except OSError as error:
-        raise VecragaError(f"{name}: {error.strerror or error}") from error
+        raise VecragaError(f"{name}: {reason(error)}") from error
     except AudioError as error:
         raise AudioError(f"{name}: {error}") from error
     if asked.start_s >= features.duration_s:
@@ -99,7 +144,7 @@ def _analyse(path: Path, pipeline: Pipeline, around: Span, device: str) -> Featu
     )
 
 
-def embeddings_of(
+def _embeddings_of(
     state: LibraryState, audio: Query, corrections: Corrections, tonic_hz: float | None
 ) -> Embeddings:
     """The stored ones where they serve. A span takes its tonic from the items around it."""
@@ -111,7 +156,7 @@ def embeddings_of(
         windows = {kind: state.windows([recording], kind)[recording.id] for kind in WINDOW_KIND.values()}
         around = Embeddings(state.items([recording])[recording.id], windows)
     else:
-        around = embed(features, pipeline, corrections, _widened(span, CONTEXT_S).within(whole))
+        around = embed(features, pipeline, corrections, _widened(span, _CONTEXT_S).within(whole))
     return (
         around if span == whole else embed(features, pipeline, corrections.with_tonics_of(around.items), span)
     )

@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from vecraga.audio.spans import Span
-from vecraga.errors import UsageError, VecragaError
+from vecraga.errors import UsageError, VecragaError, reason
 from vecraga.learning.scores import group_folds
 from vecraga.operations.browse import blocks_of
 from vecraga.raga.chroma import VERSION as CHROMA_VERSION
 from vecraga.raga.chroma import fine_chroma, tonic_chroma
 from vecraga.raga.contour import cut
-from vecraga.raga.embedding import CNN_LSTM, CONTOUR
+from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.weights import Weights
 from vecraga.runtime.workers import choose_device, core_count, run_in_worker
@@ -46,6 +47,41 @@ class Window(NamedTuple):
     recording: str
 
 
+class Examples(NamedTuple):
+    """Labelled passages, and the windows of each."""
+
+    passages: list[Passage]
+    windows: list[list[Window]]
+
+    @property
+    def ragas(self) -> np.ndarray:
+        return np.array([own[0].raga for own in self.windows])
+
+    @property
+    def ids(self) -> np.ndarray:
+        return np.array([own[0].recording for own in self.windows])
+
+    @property
+    def contours(self) -> dict[str, np.ndarray]:
+        """By recording."""
+        return {own[0].recording: own[0].arrays["cents"] for own in self.windows}
+
+    def split(
+        self, group_of: Mapping[str, int], seen: set[str], among: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the passages to train on and to test, out of the mask `among` or all."""
+        is_trained = np.ones(len(self.passages), bool) if among is None else among.copy()
+        is_trained[is_trained] = ~_held_out(self.ragas[is_trained], self.ids[is_trained], group_of, seen)
+        return is_trained, ~is_trained & np.isin(self.ragas, self.ragas[is_trained])
+
+    def windows_of(self, chosen: np.ndarray) -> list[Window]:
+        return [window for own in compress(self.windows, chosen) for window in own]
+
+
+def embed_windows(model: OwnModel, windows: Iterable[Window]) -> np.ndarray:
+    return np.vstack([model.embed(each.arrays, each.tonic_hz, [each.span]) for each in windows])
+
+
 def model_fitter(
     model: str, *, epochs: int | None, width: float | None, device: str
 ) -> tuple[Callable[[list[Window]], Weights], str]:
@@ -64,8 +100,8 @@ def model_fitter(
 
 def load_examples(
     state: LibraryState, labels: list[Label], *, with_chroma: bool
-) -> tuple[list[Passage], list[list[Window]], list[str]]:
-    """The passages under these raga labels, the windows of each, and problems."""
+) -> tuple[Examples, list[str]]:
+    """The examples under these raga labels, and problems."""
     budgets = kept_labels(labels, **CAPS)
     ids = {label.recording for label in budgets}
     features, problems = features_of(state, state.recordings(ids).values(), with_chroma=with_chroma)
@@ -88,10 +124,10 @@ def load_examples(
     if len({own[0].raga for own in windows}) < 2:
         advice = "Training needs two ragas or more, each labelled by a person in a recording with melody."
         raise VecragaError("\n".join([advice, *problems]))
-    return passages, windows, problems
+    return Examples(passages, windows), problems
 
 
-def held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
+def _held_out(names: np.ndarray, ids: np.ndarray, group_of: Mapping[str, int], seen: set[str]) -> np.ndarray:
     """A mask of passages. Recordings that no model was fitted on are the first to be held out."""
     groups = np.array([group_of[id_] for id_ in ids])
     order = np.argsort(np.isin(groups, [group_of[id_] for id_ in seen]), kind="stable")
@@ -137,9 +173,7 @@ def features_of(
         try:
             arrays = own.arrays | {"chroma": job.result()}
         except (OSError, VecragaError) as error:
-            problems.append(
-                f"{paths[id_]}: the CNN-LSTM needs its audio ({getattr(error, 'strerror', None) or error})"
-            )
+            problems.append(f"{paths[id_]}: the CNN-LSTM needs its audio ({reason(error)})")
         else:
             found[id_] = replace(own, arrays=arrays, extractors=own.extractors | {"chroma": CHROMA_VERSION})
     return found, problems

@@ -14,7 +14,7 @@ from vecraga.learning.paper_tables import CLUSTERERS, METRICS, cluster_windows, 
 from vecraga.learning.ragas import shipped_model
 from vecraga.numerics import at_most
 from vecraga.operations.discover import LABELLED_WINDOWS, VIEWS
-from vecraga.operations.raga_examples import Window, held_out, load_examples, model_fitter
+from vecraga.operations.raga_examples import Window, embed_windows, load_examples, model_fitter
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.raga.names import is_name_of, unambiguous_name
 from vecraga.results import Reproduction, ScoreTable
@@ -77,24 +77,19 @@ def reproduce_discovery(
 
     on_progress("Loading the labelled recordings")
     labels = [label for label in labels if label.values[0] in novel_keys | known_keys]
-    passages, windows, notes = load_examples(state, labels, with_chroma=model == CNN_LSTM)
-    names, ids = np.array([own[0].raga for own in windows]), np.array([own[0].recording for own in windows])
+    examples, notes = load_examples(state, labels, with_chroma=model == CNN_LSTM)
+    names, ids = examples.ragas, examples.ids
     is_novel = np.isin(names, list(novel_keys))
     if min(len(set(names[is_novel])), len(set(names[~is_novel]))) < 2:
         raise VecragaError("\n".join(["Two novel and two known ragas need a recording with melody.", *notes]))
-    contours = {own[0].recording: own[0].arrays["cents"] for own in windows}
-    is_trained = ~is_novel
-    is_trained[~is_novel] = ~held_out(
-        names[~is_novel], ids[~is_novel], split_groups(state, contours, {}), set()
-    )
-    is_tested = ~is_trained & np.isin(names, names[is_trained])
+    is_trained, is_tested = examples.split(split_groups(state, examples.contours, {}), set(), ~is_novel)
 
-    training = [window for own in compress(windows, is_trained) for window in own]
+    training = examples.windows_of(is_trained)
     on_progress(f"Training the {model} model on {len(training)} windows, on {device}")
     extractor = OwnModel.of(model, fit(training), ())
-    embedded = [_embed(extractor, own) for own in windows]
+    embedded = [embed_windows(extractor, own) for own in examples.windows]
     new, trained, tested = (
-        _Part(passages, windows, embedded).only(chosen) for chosen in (is_novel, is_trained, is_tested)
+        _Part(*examples, embedded).only(chosen) for chosen in (is_novel, is_trained, is_tested)
     )
     on_progress("Training the encoder, and clustering")
     spaces = {
@@ -112,7 +107,7 @@ def reproduce_discovery(
         confusion_table("Figure 2: novel windows by matched group, k-means, proposed", new.truth, groups)
     )
     notes.append(f"The {model} model was trained on {trained.size()}.")
-    seen = used_in_fitting(state, contours, or_shipped=model == CONTOUR)
+    seen = used_in_fitting(state, examples.contours, or_shipped=model == CONTOUR)
     return Reproduction(tables, notes + _advantages(novel_keys, seen & set(ids[~is_trained]), model))
 
 
@@ -137,10 +132,6 @@ def _chosen(labelled: set[str], novel: Sequence[str], known: Sequence[str]) -> t
     return novel_keys, known_keys
 
 
-def _embed(extractor: OwnModel, windows: Sequence[Window]) -> np.ndarray:
-    return np.vstack([extractor.embed(each.arrays, each.tonic_hz, [each.span]) for each in windows])
-
-
 def _encoded(extractor: OwnModel, new: _Part, trained: _Part, seed: int) -> np.ndarray:
     """The novel windows after the paper's encoder, which sees none of their labels."""
     viewed = at_most([window for own in new.windows + trained.windows for window in own], VIEWS)
@@ -149,7 +140,7 @@ def _encoded(extractor: OwnModel, new: _Part, trained: _Part, seed: int) -> np.n
         each._replace(span=Span(each.span.start_s + min(SHIFT_S, each.span.duration_s / 3), each.span.end_s))
         for each in viewed
     ]
-    views = np.stack([_embed(extractor, viewed), _embed(extractor, later)], axis=1)
+    views = np.stack([embed_windows(extractor, viewed), embed_windows(extractor, later)], axis=1)
     labelled = np.random.default_rng(seed).permutation(np.vstack(trained.embedded))[:LABELLED_WINDOWS]
     sample = Sample(np.vstack(new.embedded), new.owners, labelled, views)
     return encode([mine_pairs(sample, PAPER, np.arange(len(new.windows)), seed=seed)], [sample.windows])[0]

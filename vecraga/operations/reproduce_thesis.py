@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from vecraga.errors import VecragaError
+from vecraga.errors import VecragaError, reason
 from vecraga.learning.classifier import Ranking, training_set
 from vecraga.learning.content import self_labelling
 from vecraga.learning.neighbours import neighbourhoods
@@ -64,8 +64,7 @@ def _features(state: LibraryState, ids: Collection[str], on_progress: Callable[[
             vocals = map(separation.separate_vocals, blocks_of(state, id_))
             return np.vstack(list(map(thesis_features.thesis_features, vocals)))
         except (OSError, VecragaError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise VecragaError(f"{path}: the thesis's recipe needs its audio ({reason})") from error
+            raise VecragaError(f"{path}: the thesis's recipe needs its audio ({reason(error)})") from error
 
     def compute() -> Arrays:
         paths, found = state.paths(ids), {}

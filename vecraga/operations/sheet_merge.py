@@ -7,7 +7,7 @@ from dataclasses import replace
 from vecraga.audio.spans import Span
 from vecraga.formats.export_marks import ExportMark, is_reformatted
 from vecraga.label_rules import ITEM, lies_on, title_in
-from vecraga.notation import format_time
+from vecraga.notation import span_text
 from vecraga.operations.label_requests import Request
 from vecraga.state.cuts import SAME_S, edges_of, is_same, item_label, moved_labels, outside
 from vecraga.state.items import item_spans
@@ -258,4 +258,4 @@ def _joined(labels: list[Label]) -> list[Label]:
 
 
 def _times(spans: Sequence[Span]) -> str:
-    return ", ".join("-".join(map(format_time, span)) for span in spans)
+    return ", ".join(span_text(*span) for span in spans)

@@ -19,6 +19,7 @@ from vecraga.raga.names import (
     typo_hint,
 )
 from vecraga.state.library_state import LibraryState
+from vecraga.text import valid_unicode
 
 MAX_NAME_LENGTH = 200
 
@@ -82,8 +83,7 @@ class Speller:
 
 
 def tidy_name(text: str) -> str:
-    # A folder's name may be invalid UTF-8, which no table can hold.
-    name = " ".join(text.encode(errors="replace").decode().split())
+    name = " ".join(valid_unicode(text).split())
     if not name_key(name):
         raise UsageError(f"{text!r} is not a name.")
     if re.search(r"\?\?|\ufffd|(^| )\?( |$)", text) or not any(letter.isalnum() for letter in name):
@@ -104,6 +104,4 @@ def tidy_fields(fields: Mapping[str, str]) -> dict[str, str]:
         raise UsageError(
             f"{taken!r} is not a field. A raga, singer, tonic, content or time has its own option."
         )
-    return {
-        tidy_name(name): tidy_cell(text.encode(errors="replace").decode()) for name, text in fields.items()
-    }
+    return {tidy_name(name): tidy_cell(valid_unicode(text)) for name, text in fields.items()}

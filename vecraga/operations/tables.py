@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from vecraga.errors import UsageError, VecragaError
 from vecraga.numerics import unit
-from vecraga.operations.export import items_table
+from vecraga.operations.export import items_table, with_model_names
 from vecraga.operations.query_audio import check_top
 from vecraga.state.corrections import corrections_lookup
 from vecraga.state.embedding import timeline
@@ -92,8 +92,7 @@ def _in_order(rows: pa.Table) -> pa.Table:
 
 
 def _windows(state: LibraryState, ids: Collection[str] | None) -> pa.Table:
-    models = {f"{kind}_model": state.pipeline.tables[kind] for kind in WINDOW_KIND.values()}
-    return pa.Table.from_batches(_window_batches(state, ids), _WINDOWS).replace_schema_metadata(models)
+    return with_model_names(state, pa.Table.from_batches(_window_batches(state, ids), _WINDOWS))
 
 
 def _window_batches(state: LibraryState, ids: Collection[str] | None) -> Iterator[pa.RecordBatch]:

@@ -14,7 +14,7 @@ from vecraga.audio.tracks import TrackFormat, cut_tracks, track_format
 from vecraga.errors import AudioError, UsageError
 from vecraga.formats.file_names import file_names
 from vecraga.formats.playlists import shown_title
-from vecraga.notation import format_time
+from vecraga.notation import span_text
 from vecraga.operations.browse import audio_file
 from vecraga.results import Entry, ListedItem, Track
 from vecraga.state.cuts import SAME_S
@@ -112,7 +112,7 @@ def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
     comment = [
         raga and f"Raga {raga}{'' if item.raga else ' (predicted)'}",
         fields.get("tala") and f"tala {fields['tala']}",
-        f"{format_time(item.start_s)}-{format_time(item.end_s)}, cut by vecraga from recording:{entry.recording}",
+        f"{span_text(*item.span)}, cut by vecraga from recording:{entry.recording}",
     ]
     # A tape's composer tag cannot be that of each of its pieces.
     is_all = item.span.duration_s > entry.duration_s / 2 and item.number == 1

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,14 @@ from vecraga.errors import UsageError, VecragaError
 from vecraga.learning.classifier import Trainer
 from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.scores import sign_test
-from vecraga.operations.raga_examples import CAPS, Window, features_of, held_out, load_examples, model_fitter
+from vecraga.operations.raga_examples import (
+    CAPS,
+    Window,
+    embed_windows,
+    features_of,
+    load_examples,
+    model_fitter,
+)
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.results import TrainingReport
 from vecraga.runtime.weights import Weights
@@ -88,23 +94,21 @@ def _fit_and_test(
     """The model, fitted without the held-out recordings. Fills in `report`."""
     column = column_values(state, group_by) if group_by else {}
     on_progress("Loading the labelled recordings")
-    passages, windows, report.problems = load_examples(
+    examples, report.problems = load_examples(
         state, true_labels(state, "raga"), with_chroma=report.model == CNN_LSTM
     )
-    names, ids = np.array([own[0].raga for own in windows]), np.array([own[0].recording for own in windows])
-    contours = {own[0].recording: own[0].arrays["cents"] for own in windows}
-    seen = used_in_fitting(state, contours, or_shipped=report.model == CONTOUR)
-    group_of = split_groups(state, contours, column)
-    is_held_out = held_out(names, ids, group_of, seen)
-    is_tested = is_held_out & np.isin(names, names[~is_held_out])
+    names, ids = examples.ragas, examples.ids
+    seen = used_in_fitting(state, examples.contours, or_shipped=report.model == CONTOUR)
+    group_of = split_groups(state, examples.contours, column)
+    is_trained, is_tested = examples.split(group_of, seen)
     if len(set(names[is_tested])) < 2:
         raise VecragaError(
             "Training needs two ragas with two labelled recordings each, so that some can be held out."
             + (f" They must differ in {group_by}." if group_by else " Copies of one performance count once.")
         )
-    fitted_on, tested_ids = sorted(set(ids[~is_held_out].tolist())), set(ids[is_tested].tolist())
+    fitted_on, tested_ids = sorted(set(ids[is_trained].tolist())), set(ids[is_tested].tolist())
     report.ragas, report.trained_on, report.held_out = (
-        len(set(names[~is_held_out])),
+        len(set(names[is_trained])),
         len(fitted_on),
         len(tested_ids),
     )
@@ -114,23 +118,20 @@ def _fit_and_test(
             "it, and a contour model, which starts from the shipped one."
         )
 
-    training = [window for own in compress(windows, ~is_held_out) for window in own]
+    training = examples.windows_of(is_trained)
     on_progress(f"Training on {len(training)} windows of {report.ragas} ragas, on {report.device}")
     model = OwnModel.of(report.model, fit(training), fitted_on)
 
     def test(passages: list[Passage], fit: Trainer) -> Trial:
-        return cross_validate(passages, fit, is_held_out, is_tested, top=ALL_CANDIDATES, **CAPS)
+        return cross_validate(passages, fit, ~is_trained, is_tested, top=ALL_CANDIDATES, **CAPS)
 
     on_progress(f"Testing on {len(tested_ids)} held-out recording(s)")
-    vectors = [
-        np.vstack([model.embed(each.arrays, each.tonic_hz, [each.span]) for each in own]) for own in windows
-    ]
     by_new_model = [
-        each.with_windows(Windows(each.windows.spans, own))
-        for each, own in zip(passages, vectors, strict=True)
+        each.with_windows(Windows(each.windows.spans, embed_windows(model, own)))
+        for each, own in zip(*examples, strict=True)
     ]
     new = test(by_new_model, partial(RagaClassifier.fit, model=None))
-    current = test(passages, trainer(state, "raga"))
+    current = test(examples.passages, trainer(state, "raga"))
     labelled = set(names.tolist())  # the new model chooses among these only, so the current one must too
     report.reports = new.reports("raga", among=labelled)
     report.f1 = report.reports["window"].macro_f1

@@ -58,7 +58,6 @@ def matching(
     tradition: str | None = None,
     labelled: bool | None = None,
     search: str | None = None,
-    guesses: bool = True,
 ) -> Matches:
     """The items that pass every filter: labelled, then named, then guesses by probability; else by path."""
     items = _by_path(state, item_table(state, ids))
@@ -78,7 +77,7 @@ def matching(
         return Matches(items.take(passes), None)
     # With both a raga and a singer, an item is as sure as the less sure of the two.
     ranks = np.max(named, axis=0)
-    found = np.flatnonzero(passes & (ranks < (_NO_MATCH if guesses else _GUESS)))
+    found = np.flatnonzero(passes & (ranks < _NO_MATCH))
     return Matches(items, ranks.astype(int)).take(found[np.argsort(ranks[found], kind="stable")])
 
 

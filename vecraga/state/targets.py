@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from vecraga.errors import VecragaError
+from vecraga.errors import UsageError, VecragaError
 from vecraga.state.library_state import LibraryState, PathLike, absolute, is_unchanged
 from vecraga.state.records import Recording
 
@@ -34,7 +34,7 @@ def id_of(state: LibraryState, target: PathLike) -> str:
     """The one recording that a path or an id means."""
     found, (path,) = Targets(state), as_paths(target)
     if not recording_id(path) and found.is_folder(path):
-        raise VecragaError(f"{target} is a folder. Name one recording.")
+        raise UsageError(f"{target} is a folder. Name one recording.")
     return found.find(path)[0]
 
 

@@ -19,6 +19,7 @@ from vecraga.state.library_state import LibraryState, recordings_in
 from vecraga.state.records import Embeddings, Features, Item, Placement, Recording, Windows
 from vecraga.store.commits import committing, merge_small_parts
 from vecraga.store.tables import array_rows, vector_column
+from vecraga.text import valid_unicode
 
 if TYPE_CHECKING:
     from vecraga.state.embedding import Corrections
@@ -59,11 +60,10 @@ class Transaction:
                 self._skip_if_empty and not self._number and self._commit.is_empty
             )
             if is_logged:
-                summary = self.summary.encode(errors="replace").decode()  # a file's name may not be UTF-8
                 entry = {
                     "time": self._time,
                     "command": self._command,
-                    "summary": summary,
+                    "summary": valid_unicode(self.summary),
                     "undoes": self.undoes,
                 }
                 self.log("operations", [entry])

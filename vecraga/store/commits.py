@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
-from vecraga.errors import VecragaError
+from vecraga.errors import VecragaError, reason
 from vecraga.runtime.files import UNFINISHED_SUFFIX, discard, sync_folder, write_durably, write_unfinished
 from vecraga.store.index import index_bytes
 from vecraga.store.manifest import (
@@ -137,7 +137,7 @@ def locked(folder: Path) -> Iterator[None]:
         with FileLock(folder / "lock", is_singleton=True):
             yield
     except OSError as error:
-        raise VecragaError(f"Cannot write to the library at {folder}: {error.strerror or error}.") from error
+        raise VecragaError(f"Cannot write to the library at {folder}: {reason(error)}.") from error
 
 
 def publish(folder: Path, manifest: Manifest) -> None:

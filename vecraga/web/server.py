@@ -12,7 +12,7 @@ from flask.json.provider import DefaultJSONProvider
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
-from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
+from vecraga.errors import AmbiguousRaga, UsageError, VecragaError, reason
 from vecraga.library import Library
 from vecraga.web.changes import changes
 from vecraga.web.guard import Guard
@@ -85,7 +85,7 @@ class PageServer:
                 outbuf_overflow=2 * _DECODED_AHEAD_BYTES,
             )
         except OSError as error:
-            raise VecragaError(f"Port {port} cannot be used ({error.strerror}). Choose another.") from error
+            raise VecragaError(f"Port {port} cannot be used ({reason(error)}). Choose another.") from error
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self.url = f"http://{_LOOPBACK}:{self._server.effective_port}/{token}/"  # type: ignore[union-attr]
 

@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 import { plain } from "./words.js";
 
-export const MAX_UPLOAD_BYTES = 2 * 2 ** 30;
+const MAX_UPLOAD_BYTES = 2 * 2 ** 30;
 const SAVING_MS = 60000;
 
 export function queryString(options) {
