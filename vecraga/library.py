@@ -462,13 +462,22 @@ class Library:
         return copy_labels(self.require(), Path(source), as_paths(targets), ChangeOptions(replace, dry_run))
 
     def rename(
-        self, old: str, new: str, *, tradition: str | None = None, dry_run: bool = False
+        self,
+        old: str,
+        new: str,
+        *,
+        kind: str | None = None,
+        tradition: str | None = None,
+        dry_run: bool = False,
     ) -> LabelReport:
-        """Give a singer or raga another name in every label, also on removed recordings. Two names may merge."""
+        """Give a singer or raga another name in every label, also on removed recordings. Two names may merge.
+
+        `kind` is "singer" or "raga", for a name that is both. `tradition` settles both names. "A; B" splits a singer.
+        """
         from vecraga.operations.label_changes import ChangeOptions
         from vecraga.operations.rename import rename
 
-        return rename(self.require(), old, new, tradition, ChangeOptions(dry_run=dry_run))
+        return rename(self.require(), old, new, kind, tradition, ChangeOptions(dry_run=dry_run))
 
     def learn(
         self, *, rounds: int = 3, of: str | None = None, progress: Callable[[str], None] = lambda kind: None

@@ -190,6 +190,8 @@ class LabelReport:
     """Earlier labels that said something else, and that were replaced or cleared."""
     left: int = 0
     """Those that were left in place, because they have a higher rank."""
+    listing: list[str] = field(default_factory=list)
+    """A line for each of the first few labels that were replaced or left."""
 
 
 @dataclass(frozen=True)

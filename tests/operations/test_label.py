@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vecraga.errors import UsageError
+from vecraga.errors import AmbiguousRaga, UsageError
 from vecraga.label_rules import SOURCE_RANKS, UNCHECKED_SOURCES
 from vecraga.state.labels import Label, in_force
 
@@ -189,7 +189,8 @@ def test_a_sheet_says_what_it_replaces_and_which_columns_are_no_labels(library, 
     (sheet := tmp_path / "s.csv").write_text(
         "path,Raaga,singer,From\nLow voice/Kalyani.wav,Kalyani,Bala,0:10\n"
     )
-    columns, replaced = library.label_from(sheet).notes
+    report = library.label_from(sheet)
+    (columns,), (replaced,) = report.notes, report.listing
     assert "not as labels: From." in columns
     assert replaced.endswith("singer Asha is replaced by Bala.")
     assert [entry.raga for entry in library.list(labelled=True)] == ["Kalyani"]
@@ -198,7 +199,7 @@ def test_a_sheet_says_what_it_replaces_and_which_columns_are_no_labels(library, 
 def test_importing_a_sheet_again_replaces_nothing(library, tmp_path):
     rows = "path,singer,start,end\nLow voice/Kalyani.wav,Asha,,\nLow voice/Kalyani.wav,Bala,5,10\n"
     (sheet := tmp_path / "s.csv").write_text(rows)
-    assert [library.label_from(sheet).notes for _ in range(2)] == [[], []]
+    assert [library.label_from(sheet).listing for _ in range(2)] == [[], []]
 
 
 def test_unknown_is_nobodys_name(library, music, vecraga, tmp_path):
@@ -221,3 +222,39 @@ def test_removing_a_copy_leaves_the_original(library, music, tmp_path):
     assert [str(original)] in [entry.paths for entry in library.list()]
     library.remove(original)
     assert len(library.list()) == 5
+
+
+def test_a_name_of_a_singer_and_a_raga_is_renamed_as_one_of_them(library, path, vecraga):
+    library.label(path, singer="Ranjani", raga="Ranjani")
+    run = vecraga("label", "--rename", "Ranjani", "Gayatri")
+    assert (run.code, "--only singer" in run.err) == (2, True)
+    assert vecraga("label", "--rename", "Ranjani", "Gayatri", "--only", "title").code == 2
+    assert vecraga("label", "--rename", "Ranjani", "Gayatri", "--only", "singer").code == 0
+    assert (library.info().singers, library.info().ragas) == ({"Gayatri": 1}, {"Ranjani": 1})
+
+
+def test_namesakes_of_two_traditions_are_counted_and_renamed_apart(library, music):
+    library.label(music / "Low voice", raga="Carnatic Bhairavi")
+    library.label(music / "High voice", raga="Hindustani Bhairavi")
+    assert library.info().ragas == {"Carnatic Bhairavi": 3, "Hindustani Bhairavi": 3}
+    with pytest.raises(AmbiguousRaga):
+        library.rename("Bhairavi", "Malkauns")
+    library.rename("Bhairavi", "Malkauns", tradition="hindustani")
+    assert library.info().ragas == {"Carnatic Bhairavi": 3, "Malkauns": 3}
+
+
+def test_a_new_name_is_read_as_in_a_label(library, path):
+    library.label(path, singer="Duo", raga="Kalyani")
+    for old, new in [("Duo", "unknown"), ("Duo", "Asha; n/a"), ("Kalyani", "Unknown")]:
+        with pytest.raises(UsageError, match="not a name"):
+            library.rename(old, new)
+    library.rename("Duo", "Asha; Bala")
+    assert library.info().singers == {"Asha": 1, "Bala": 1}
+
+
+def test_what_is_meant_for_a_part_does_not_label_the_whole(catalogued, tape, vecraga):
+    revision = catalogued.revision()
+    assert vecraga("label", "group:1", "--copy-from", tape).code == 2
+    assert vecraga("label", tape, "--tradition", "hindustani", "--start", 40).code == 2
+    assert vecraga("label", tape, "--tradition", "hindustani", "--item", 1).code == 2
+    assert catalogued.revision() == revision

@@ -105,7 +105,8 @@ def test_a_sheet_in_a_western_code_page(library, path, music, tmp_path, kind):
 )
 def test_labels_in_bulk_leave_corrections_unless_told(library, path, bulk):
     library.label(path, singer="Asha")
-    assert any("Asha is left" in note for note in bulk(library, path.parent).notes)
+    report = bulk(library, path.parent)
+    assert any("Asha is left" in line for line in getattr(report, "listing", report.notes))
     assert [name for name, *_ in said(library) if name != "High voice"] == ["Asha", "Low voice", "Low voice"]
     bulk(library, path.parent, replace=True)
     assert "Asha" not in [name for name, *_ in said(library)]

@@ -41,3 +41,13 @@ def test_a_purge_leaves_no_trace_and_keeps_the_rest(library, music, song, tmp_pa
     with pytest.raises(VecragaError, match="purge"):
         library.undo()
     assert library.ingest(path).added == 1
+
+
+def test_a_purged_file_is_not_named_as_the_source_of_copied_labels(library, music):
+    path = music / "Low voice/Mohanam.wav"
+    library.label(path, singer="Asha")
+    library.copy_labels(path, music / "High voice/Kalyani.wav")
+    library.label(music / "High voice/Mohanam.wav", singer="Bala")
+    library.remove(path, purge=True)
+    summaries = [each.summary for each in library.history()]
+    assert summaries[-3:-1] == ["(purged)", "singer Bala on 1 recording(s)"]

@@ -44,7 +44,8 @@ def label(
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Take the labels away.")] = False,
     only: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="With --clear: only raga, singer, title, item...")
+        list[str] | None,
+        typer.Option(metavar="KIND", help="With --clear or --rename: only raga, singer, title..."),
     ] = None,
     sheet: Annotated[
         Path | None,
@@ -83,19 +84,21 @@ def label(
         raise UsageError(
             "Use one of: label TARGET... with labels, label [FILE] --from SHEET, label --rename OLD NEW."
         )
-    if (clear and given) or (only and not clear):
+    if (clear and given) or (only and not (clear or rename)):
         raise UsageError(
             "To clear one kind of label, write: --clear --only raga. A new label needs no --clear."
         )
     if copy_from and (given or clear or is_part):
         raise UsageError("--copy-from takes only targets: it copies all the labels, with their own times.")
+    if rename and only and only[1:]:
+        raise UsageError("Rename one kind at a time: --only singer, or --only raga.")
     library = open_library(index)
     if sheet:
         report = library.label_from(
             sheet, target=list_for, tradition=tradition, replace=replace, dry_run=dry_run
         )
     elif rename:
-        report = library.rename(*rename, tradition=tradition, dry_run=dry_run)
+        report = library.rename(*rename, kind=only[0] if only else None, tradition=tradition, dry_run=dry_run)
     elif copy_from:
         report = library.copy_labels(copy_from, targets or [], replace=replace, dry_run=dry_run)
     elif clear:
@@ -114,7 +117,7 @@ def _field(text: str) -> tuple[str, str]:
 
 
 def _show_report(report: LabelReport, *, dry_run: bool, as_json: bool) -> None:
-    tell(*report.notes)
+    tell(*report.notes, *report.listing)
     if as_json:
         show_json(report)
     else:

@@ -83,7 +83,7 @@ def review(
         if others:
             show(f"  {'; '.join(doubt.names)}: these sound like one singer. If they are:")
             for other in others:
-                show(f"    {shlex.join(['vecraga', 'label', '--rename', other, kept])}")
+                show(f"    {shlex.join(['vecraga', 'label', '--rename', other, kept, '--only', 'singer'])}")
         else:
             show(f"  {kept}: these recordings sound like several singers. Is it a composer's name?")
     for entry in found.doubtful:

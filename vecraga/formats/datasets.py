@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from vecraga.audio.files import PITCH_TRACK_SUFFIXES, FoundFile, has_media_suffix, is_pitch_track
 from vecraga.errors import VecragaError
+from vecraga.formats.sheets import is_no_value
 from vecraga.notation import parse_tonic_hz
 from vecraga.raga.catalogue import TRADITIONS
 from vecraga.raga.names import is_ragamalika
@@ -130,6 +131,7 @@ def _saraga_singers(said: dict) -> list[str]:
 
 
 def _piece(tradition: str | None, ragas: list[str], singers: list[str], metadata: dict[str, Any]) -> Piece:
+    ragas, singers = ([name for name in names if not is_no_value(name)] for names in (ragas, singers))
     # Of a ragamalika, no dataset says which raga is where. Some give the word itself as the raga.
     raga = ragas[0] if len(ragas) == 1 and not is_ragamalika(ragas[0]) else None
     metadata = metadata | {"ragas": "" if raga else "; ".join(ragas)}

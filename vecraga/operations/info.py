@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow.compute as pc
 
 from vecraga.audio.files import has_media_suffix
-from vecraga.raga.names import display_name
+from vecraga.raga.names import unambiguous_name
 from vecraga.results import FileMessage, Overview
 from vecraga.runtime.workers import choose_device
 from vecraga.state.library_state import LibraryState
@@ -24,7 +24,7 @@ def info(state: LibraryState) -> Overview:
         given = (label for label in labels if label.kind == kind and not label.is_self_label)
         pairs = sorted({(value, label.recording) for label in given for value in label.values})
         return dict(
-            Counter(display_name(value) if kind == "raga" else value for value, _ in pairs).most_common()
+            Counter(unambiguous_name(value) if kind == "raga" else value for value, _ in pairs).most_common()
         )
 
     skipped = state.files.filter(pc.is_valid(state.files["skipped_because"])).to_pylist()

@@ -239,6 +239,7 @@ def _label(
 
     new = [label for label in labels if mode.overrides or is_new(label)]
     give_labels(transaction, new, outcome, mode)
+    outcome.notes += outcome.listing
     if outcome.replaced or outcome.left:
         outcome.notes.append(
             f"{outcome.replaced} earlier label(s) were replaced, and {outcome.left} of higher rank were left."

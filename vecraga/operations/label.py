@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.formats.sheets import is_no_value
 from vecraga.label_rules import ITEM, METADATA
 from vecraga.notation import format_time
 from vecraga.operations.label_changes import (
@@ -36,8 +35,6 @@ def label(
     } == {None}:
         raise UsageError("Give a label: a raga, singer, tonic, content, tradition or field.")
     asked = replace(asked, metadata=tidy_fields(asked.metadata))
-    if blank := next(filter(is_no_value, [*asked.singers, *([asked.raga] if asked.raga else [])]), None):
-        raise UsageError(f"{blank!r} is not a name. Leave the recording unlabelled, or use --clear.")
     with options.transaction(folder) as transaction:
         requests, problems = _requests(transaction, targets, asked, item)
         checker = Checker(transaction.before, requests, transaction.before.assumed_tradition())
@@ -83,6 +80,8 @@ def clear_labels(
 
 
 def copy_labels(folder: Path, source: Path, targets: list[Path], options: ChangeOptions) -> LabelReport:
+    if any(group_id(each) is not None for each in targets):
+        raise UsageError("Labels are copied with their own times, so name files and not a group.")
     with options.transaction(folder) as transaction:
         state = transaction.before
         # By id, it may be a recording that no path leads to any more.
@@ -104,9 +103,9 @@ def copy_labels(folder: Path, source: Path, targets: list[Path], options: Change
             if all(each.is_whole for each in given)
             else ["Times are copied as they were: check them if the audio was cut."]
         )
-        return apply_and_report(
-            transaction, labels, f"copied labels from {source}", LabelReport(0, "", problems, notes), options
-        )
+        # A purge finds the path as the library has it, and might miss the one that was typed.
+        what = f"copied labels from {state.last_paths(ids)[ids[0]]}"
+        return apply_and_report(transaction, labels, what, LabelReport(0, "", problems, notes), options)
 
 
 def _requests(

@@ -76,8 +76,8 @@ def give_labels(
         paths = state.last_paths({old.recording for old, _ in listed[:_LISTED_CHANGES]})
         for old, new in listed[:_LISTED_CHANGES]:
             fate = wording.format(new.text if new.values else "nothing")
-            report.notes.append(f"{paths[old.recording]}: {old.name} {old.text} {fate}.")
+            report.listing.append(f"{paths[old.recording]}: {old.name} {old.text} {fate}.")
         if len(listed) > _LISTED_CHANGES:
-            report.notes.append(f"And {len(listed) - _LISTED_CHANGES} more like these.")
+            report.listing.append(f"And {len(listed) - _LISTED_CHANGES} more like these.")
     if not options.dry_run:
         transaction.apply_labels(labels)

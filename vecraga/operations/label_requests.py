@@ -11,7 +11,7 @@ from pathlib import Path
 from vecraga.audio.spans import Span
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
-from vecraga.formats.sheets import Sheet, SheetRow, is_no_value, parse_content
+from vecraga.formats.sheets import Sheet, SheetRow, parse_content
 from vecraga.label_rules import FIELD_SPELLINGS, ITEM, field_named, title_in
 from vecraga.notation import format_time, parse_tonic_hz
 from vecraga.operations.spelling import Speller
@@ -208,6 +208,10 @@ class Checker:
         labels = [
             self.label(request, kind, values, is_of_item=ITEM in timed) for kind, values in timed.items()
         ]
+        if tradition and not (
+            labels or request.is_from_export or self.label(request, "tradition", (), is_of_item=True).is_whole
+        ):
+            raise UsageError("A tradition belongs to a whole recording, and not to an item or a span.")
         # With a span, the tradition only says which raga is meant.
         if tradition and (not labels or labels[0].is_whole or request.is_from_export):
             labels.append(Label(request.recording, "tradition", (tradition,), source=request.source))
@@ -266,7 +270,7 @@ class Checker:
 
 def _under_usual_names(fields: Mapping[str, str]) -> dict[str, str]:
     """A song list's "Song" is the title and its "Talam" the tala, so that each has one column in the catalogue."""
-    named = {name: text for name, text in fields.items() if not is_no_value(text)}
+    named = dict(fields)
     for usual, others in FIELD_SPELLINGS.items():
         if (name := field_named(named, others)) and name.casefold() != usual:
             named[usual] = named.pop(name)

@@ -24,6 +24,7 @@ from vecraga.store.commits import leftovers, locked
 from vecraga.store.integrity import DAMAGED_FOLDER
 from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import LOGS, PLACEMENTS
+from vecraga.text import valid_unicode
 
 _ERASED_SUMMARY = "(purged)"
 
@@ -117,9 +118,18 @@ def _blank_rows(transaction: Transaction, ids: set[str], paths: set[bytes]) -> N
             settings[number] = {"value": json.dumps(value)}
     transaction.rewrite("settings", settings)
 
+    # A summary may name a file whose rows its operation did not touch, such as the source of copied labels.
+    gone = [
+        Path(_path_of(transaction.before, row))
+        for row in (logs["files"][number] for number in blank["files"])
+        if row["path"]
+    ]
+    mentions = {valid_unicode(f" {each}") for path in gone for each in (path, path.name)}
+    mentions |= {valid_unicode(os.fsdecode(path)) for path in paths}
     summaries = {}
     for number, row in enumerate(logs["operations"]):
-        if row["operation"] in operations or row["undoes"] in operations:
+        is_mentioned = any(each in (row["summary"] or "") for each in mentions)
+        if is_mentioned or row["operation"] in operations or row["undoes"] in operations:
             operations.add(row["operation"])
             summaries[number] = {"summary": _ERASED_SUMMARY}
     transaction.rewrite("operations", summaries)

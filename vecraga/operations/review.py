@@ -7,6 +7,7 @@ import numpy as np
 from vecraga.errors import UsageError
 from vecraga.learning.classifier import Answer, Ranking
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
+from vecraga.operations.query_audio import check_top
 from vecraga.results import Review, ReviewEntry, Suggestion
 from vecraga.state.labels import Label, label_over
 from vecraga.state.library_state import LibraryState
@@ -24,8 +25,7 @@ _LEAST_SUGGESTED = 0.05
 def review(state: LibraryState, of: str | None, top: int) -> Review:
     if of not in (None, *WINDOW_KIND):
         raise UsageError(f"{of!r} cannot be reviewed. Use {' or '.join(WINDOW_KIND)}.")
-    if top < 1:
-        raise UsageError("Ask for at least one entry.")
+    check_top(top)
     found = Review([], [])
     for kind in [of] if of else WINDOW_KIND:
         pool = PassagePool(state, kind, _sample(state, kind))

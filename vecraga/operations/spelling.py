@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow.compute as pc
 
 from vecraga.errors import UsageError
-from vecraga.formats.sheets import is_reserved_heading
+from vecraga.formats.sheets import is_no_value, is_reserved_heading
 from vecraga.formats.spreadsheets import tidy_cell
 from vecraga.label_rules import METADATA, USUAL_FIELDS
 from vecraga.raga.names import (
@@ -63,13 +63,13 @@ class Speller:
         return values[::-1].unique().to_pylist()[::-1]
 
     def singers(self, names: Iterable[str]) -> tuple[str, ...]:
-        typed = [tidy_name(name) for name in split_singers(";".join(names))]
+        typed = [_label_name(name) for name in split_singers(";".join(names))]
         if not typed:
             raise UsageError("The singer's name is empty.")
         return tuple(self._singers.setdefault(name_key(name), name) for name in typed)
 
     def raga(self, text: str, tradition: str | None) -> str:
-        name = tidy_name(text)
+        name = _label_name(text)
         if raga := resolve(name, tradition):
             return raga.key
         if name_key(name) not in self._own_ragas:
@@ -95,6 +95,12 @@ def tidy_name(text: str) -> str:
         raise UsageError(
             f"A name may have at most {MAX_NAME_LENGTH} characters; {name[:30]!r}... has {len(name)}."
         )
+    return name
+
+
+def _label_name(text: str) -> str:
+    if is_no_value(name := tidy_name(text)):
+        raise UsageError(f"{name!r} is not a name. Leave the recording unlabelled, or use --clear.")
     return name
 
 

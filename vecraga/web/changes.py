@@ -65,7 +65,7 @@ def clear_cuts(recording: str) -> Response:
 
 @changes.post("/rename")
 def rename() -> Response:
-    options = json_options("old", "new", old=str, new=str, seen=int)
+    options = json_options("old", "new", old=str, new=str, kind=str, seen=int)
     with library().locked():
         if options.pop("seen", None) not in (None, library().revision()):
             raise VecragaError("Nothing was saved: the library has been changed elsewhere. Look at it again.")

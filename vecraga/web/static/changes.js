@@ -10,8 +10,6 @@ import { prompt } from "./prompt.js";
 import { plain } from "./words.js";
 
 const DOUBLE_PRESS_MS = 500;
-// These notes list replaced labels by path. A notice says the same more briefly.
-const LISTING = /^(\/|\w:\\|\\\\|And \d+ more)/;
 const undoButton = document.getElementById("undo");
 /** This tab's changes as `{ operation, text, view }`, oldest first. The address's path holds the token. */
 let mine = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [];
@@ -55,7 +53,7 @@ export async function change(route, body, { describe, about }) {
   async function save() {
     const made = await post(route, body);
     const { problems = [], notes = [] } = made;
-    const told = [...problems, ...notes.filter((note) => !LISTING.test(note))].map(plain);
+    const told = [...problems, ...notes].map(plain);
     if (!made.operation) return void notify("Nothing has changed.", { notes: told });
     const [text, ...details] = describe(made);
     report(made.operation, text, [...details, ...told].filter(Boolean));

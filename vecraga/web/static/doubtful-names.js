@@ -14,7 +14,7 @@ const itemsOf = (singer, at) => [
 export function doubtfulNames(doubts, seen) {
   function merge(old, kept) {
     const describe = ({ recordings }) => [`renamed ${old} to ${kept} on ${count(recordings, "recording")}`];
-    change("rename", { old, new: kept, seen: seen() }, { describe });
+    change("rename", { old, new: kept, kind: "singer", seen: seen() }, { describe });
   }
   const rows = doubts.map(({ seems, names }) => {
     const [kept, ...others] = names;

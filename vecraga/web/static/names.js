@@ -14,7 +14,8 @@ export async function loadCatalogue() {
 /** `info` is the library's overview. */
 export function offerNames(info) {
   const listed = [...catalogue.values()].sort((a, b) => b.prior - a.prior);
-  const own = Object.keys(info.ragas).filter((name) => !listed.some((raga) => raga.name === name));
+  const known = new Set(listed.flatMap(({ key, name }) => [name, `${traditionOf(key)} ${name}`]));
+  const own = Object.keys(info.ragas).filter((name) => !known.has(name));
   const option = (value, label = "") => el("option", { value, label });
   fill(
     document.getElementById("raga-names"),
