@@ -141,3 +141,10 @@ def test_ingest_labels_each_singer_and_sums_up_what_it_did(library, tmp_path):
         "Site names were dropped from artist tags in 2 file(s), such as 'SomeSite.com', 'www.SomeSite.com'.",
         "Names that the composer tag also holds were not taken as singers in 1 file(s), such as 'Tyagaraja'.",
     ]
+
+
+def test_a_surname_before_a_given_name_is_settled_by_other_tags_or_reported():
+    assert singers("Joshi, Bhimsen", elsewhere=["Pt. Bhimsen Joshi"]) == ["Bhimsen Joshi"]
+    credits = Credits([])
+    assert credits.singers({"artist": "Joshi, Bhimsen"}) == ["Joshi", "Bhimsen"]
+    assert "may be one name" in credits.notes()[-1]

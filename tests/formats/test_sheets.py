@@ -63,7 +63,7 @@ def test_a_sheet_as_people_save_it(read, content, line):
 
 
 def test_empty_cells_and_their_stand_ins_are_none(read):
-    [row] = read("path,raga,singer,tonic,start\na.mp3,N/A,Unknown,-\n").rows
+    [row] = read("path,raga,singer,tonic,start,title,venue\na.mp3,N/A,Unknown,-,,-,n/a\n").rows
     assert row == SheetRow(2, "a.mp3", None, None, (), None, None, None, None, {})
 
 
@@ -168,3 +168,25 @@ def test_a_cell_merged_down_labels_each_of_its_rows(tmp_path):
     workbook.active.merge_cells("B2:B3")
     workbook.save(tmp_path / "a.xlsx")
     assert [row.raga for row in read_sheet(tmp_path / "a.xlsx").rows] == ["Todi", "Todi", None]
+
+
+def test_an_id_is_read_only_from_its_own_column_and_the_path(read):
+    rows = read("path,source,recording_id\na.mp3,recording:tape3\nb.mp3,,recording:b\nrecording:c\n").rows
+    assert [row.recording for row in rows] == [None, "b", "c"]
+    assert rows[0].metadata == {"source": "recording:tape3"}
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ("path,title|a,One|,Two|b,Uno|,Dos", "aabb"),
+        ("raga,path|Todi,a|Kalyani", "aa"),
+        ("path,raga|a,Todi|,Kalyani|b,Mohanam", "ab"),
+        ("path,title|a,One|a,Two|,Three", "aa"),
+        ("path,title|,One|a,Two|,Three", "a"),
+        ("path,title|a,One|,|,Two", "a"),
+        ("path,title,note|a,One|,,Typed in 1974", "a"),
+    ],
+)
+def test_a_song_lists_path_is_carried_down_unless_it_may_be_forgotten(read, text, paths):
+    assert "".join(row.path for row in read(text.replace("|", "\n")).rows) == paths

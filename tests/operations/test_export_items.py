@@ -73,14 +73,33 @@ def test_a_colleagues_edits_follow_a_cut_that_has_moved(catalogued, tape, tmp_pa
     assert "now has 0:00-0:25" in catalogued.label_from(rival).problems[0]
 
 
-def test_a_date_that_a_spreadsheet_rewrote_is_no_edit(catalogued, tape, tmp_path):
-    catalogued.label(tape, fields={"date": "1974-12-21"})
-    sheet = edited(
-        catalogued, tmp_path / "s.csv", lambda *rows: [row | {"date": "21/12/1974"} for row in rows]
-    )
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1974-12-21", "21/12/1974"),
+        ("1974-12-01", "12/1/1974"),
+        ("01/12/1974", "1974-12-01"),
+        ("1.50", "1,5"),
+        ("007", "7"),
+    ],
+)
+def test_what_a_spreadsheet_rewrote_is_no_edit(catalogued, tape, tmp_path, old, new):
+    catalogued.label(tape, fields={"date": old})
+    sheet = edited(catalogued, tmp_path / "s.csv", lambda *rows: [row | {"date": new} for row in rows])
     for replace in (False, True):
         report = catalogued.label_from(sheet, replace=replace)
         assert (report.problems, report.recordings) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1/12/1974", "12/1/1974"), ("1974-12-01", "1974-01-12"), ("1.5", "1.05"), ("5", "-5")]
+)
+def test_the_same_digits_with_another_meaning_are_an_edit(catalogued, tape, tmp_path, old, new):
+    for text in (new, old):  # even if the library once had it
+        catalogued.label(tape, fields={"date": text})
+    sheet = edited(catalogued, tmp_path / "s.csv", lambda a, b, c: [a | {"date": new}, b, c])
+    assert catalogued.label_from(sheet).problems == []
+    assert [item.fields["date"] for item in catalogued.list()[0].items] == [new, old, old]
 
 
 def test_a_filtered_sheet_edits_only_its_items(catalogued, tmp_path):

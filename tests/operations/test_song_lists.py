@@ -57,7 +57,7 @@ def test_a_list_without_times_places_its_songs_once(concert, tape, write, vecrag
         ([f"tape.wav,{row}" for row in [*ROWS, "Four,Todi", "Five,Saveri"]], "It has 5 songs"),
         ([f"tape.wav,{row}" for row in ROWS[::2]], "may be a song that the list lacks"),
         ([f"tape.wav,{row}" for row in ROWS[::-1]], "the other way round"),
-        (["tape.wav,Uno,Kalyani", ",Two,Todi", ",Three,Mohanam"], "Each needs the path"),
+        (["tape.wav,Uno,Kalyani", "tape.wav,Two,Todi", ",Three,Mohanam"], "Each needs the path"),
         (
             [f"tape.wav,{ROWS[0]},0:00", f"tape.wav,{ROWS[1]}", f"tape.wav,{ROWS[2]},1:10"],
             "to all, or to none",

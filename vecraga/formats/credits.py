@@ -29,12 +29,14 @@ _NO_SINGER = re.compile(
     r"|[(\[]\s*(?:violin|mr[iu]dangam|ghatam|kanjira|morsing|tabla|pakhawaj|harmonium|sarangi|tanpura)\b",
     re.IGNORECASE,
 )
+_WORD_THEN_NAME = re.compile(r"\s*[^\s,.]+,[^,]+")
 _MAX_EXAMPLES = 3
 
 _SPLIT = "Artist tags were split into several singers"
 _SITES = "Site names were dropped from artist tags"
 _COMPOSERS = "Names that the composer tag also holds were not taken as singers"
 _OTHERS = "Accompanists and groups were not taken as singers"
+_MAYBE_INVERTED = 'Tags that may be one name, as "Surname, Given name", were split (label those files if so)'
 _UNSPLIT = "Names that may share a surname were kept as one singer (put ; between them to split them)"
 
 
@@ -57,6 +59,7 @@ class Credits:
         singers = [name for name in names if name not in others + composing]
         for what, examples in {
             _SPLIT: [artist] if len(singers) > 1 else [],
+            _MAYBE_INVERTED: [artist] if len(singers) == 2 and _WORD_THEN_NAME.fullmatch(artist) else [],
             _SITES: _SITE.findall(artist),
             _COMPOSERS: composing,
             _OTHERS: others,
@@ -79,7 +82,9 @@ class Credits:
             return ()
         text = _VOCAL_ROLE.sub("", _SITE.sub(";", tag))
         text = _SLASHED_NAME_OR_SLASH.sub(lambda found: found[1] or ";", text)
-        credits = chain.from_iterable(map(_split_at_commas, _BETWEEN_CREDITS.split(text)))
+        credits = (
+            credit for part in _BETWEEN_CREDITS.split(text) for credit in _split_at_commas(part, self._known)
+        )
         names = (name for credit in credits for name in self._split_at_and(credit))
         return split_singers(";".join(name for name in names if not is_no_value(name)))
 
@@ -97,8 +102,11 @@ class Credits:
         return [completed, names[1]] if _key(completed) in self._known else [" & ".join(names)]
 
 
-def _split_at_commas(credit: str) -> Iterator[str]:
-    """A catalogue's "Subbulakshmi, M. S." is one name, and becomes "M. S. Subbulakshmi"."""
+def _split_at_commas(credit: str, known: set[str]) -> Iterator[str]:
+    """A catalogue's "Subbulakshmi, M. S." is one name, and becomes "M. S. Subbulakshmi".
+
+    "Joshi, Bhimsen" looks like "Ranjani, Gayatri", so it is one only if "Bhimsen Joshi" is `known`.
+    """
     name = ""
     for part in map(_trimmed, _COMMA.split(credit)):
         first, *rest = map(str.strip, _AND.split(part))
@@ -106,6 +114,8 @@ def _split_at_commas(credit: str) -> Iterator[str]:
         if name and are_initials and not _INITIALS.fullmatch(name):
             *earlier, surname = map(str.strip, _AND.split(name))
             name = " & ".join([*earlier, f"{first} {surname}", *rest])
+        elif name and part and _key(f"{part} {name}") in known:
+            name = f"{part} {name}"
         elif name and _SUFFIX.fullmatch(part):
             name = f"{name}, {part}"
         else:

@@ -7,6 +7,7 @@ A checksum survives what spreadsheets do to a number or a date.
 import re
 import zlib
 from collections.abc import Mapping
+from decimal import MAX_PREC, Context, Decimal
 from typing import NamedTuple, Self
 
 from vecraga.audio.spans import Span
@@ -16,6 +17,9 @@ from vecraga.label_rules import ITEM
 GIVEN_CUTS, AUTOMATIC_CUTS = "given", "automatic"
 """The text of the kind `ITEM`, which an item's row has."""
 _MARK = re.compile(r"exported:([\d.]+)-([\d.]+):((?:[0-9a-f]{4}=[0-9a-f]{8},?)*)")
+_LONE_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
+_THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_EXACT = Context(prec=MAX_PREC)
 _NUMERIC = re.compile(r"[\d\s.,:/+-]*\d[\d\s.,:/-]*")
 
 
@@ -26,7 +30,7 @@ class ExportMark(NamedTuple):
     @classmethod
     def of(cls, span: Span, texts: Mapping[str, str]) -> Self:
         """`texts` are the row's labels, by kind."""
-        return cls(span, frozenset(_entry(kind, text) for kind, text in texts.items()))
+        return cls(span, frozenset(_entry(kind, _plain(text)) for kind, text in texts.items()))
 
     @classmethod
     def parse(cls, cell: str) -> Self | None:
@@ -50,24 +54,38 @@ class ExportMark(NamedTuple):
         return self.had(ITEM, GIVEN_CUTS)
 
     def had(self, kind: str, text: str) -> bool:
-        return _entry(kind, text) in self.checksums
+        return any(_entry(kind, form) in self.checksums for form in _earlier_forms(text))
 
     def had_any(self, kind: str) -> bool:
         return any(entry.startswith(_entry(kind, "")[:5]) for entry in self.checksums)
 
 
 def is_reformatted(exported: str, imported: str) -> bool:
-    """Whether a spreadsheet has only written a number or a date its own way. Swapping a day and a month is an edit."""
-    shapes = {re.sub(r"\d", "9", text) for text in (exported, imported)}
-    return len(shapes) > 1 and _entry("", exported) == _entry("", imported)
+    """Whether a spreadsheet has only written a number or a date its own way."""
+    return _plain(exported) in _earlier_forms(imported)
 
 
-def _entry(kind: str, text: str) -> str:
-    plain = " ".join(tidy_cell(text).split())
+def _entry(kind: str, plain: str) -> str:
     if kind == "tonic" and plain:
         plain = f"{float(plain):.1f}"
-    elif _NUMERIC.fullmatch(plain):
-        numbers = [digits.lstrip("0") for digits in re.findall(r"\d+", plain)]
-        # A date may come back in another order, and any number without its leading zeros.
-        plain = " ".join(sorted(numbers) if len(numbers) == 3 and ":" not in plain else numbers)
     return f"{zlib.crc32(kind.encode()) & 0xFFFF:04x}={zlib.crc32(plain.encode(errors='replace')):08x}"
+
+
+def _plain(text: str) -> str:
+    """A lone number by its value, and a date or a time as its numbers without their leading zeros."""
+    plain = " ".join(tidy_cell(text).split())
+    if _LONE_NUMBER.fullmatch(number := _THOUSANDS_COMMA.sub("", plain).replace(",", ".")):
+        return f"{Decimal(number).normalize(_EXACT):f}"
+    if _NUMERIC.fullmatch(plain):
+        return " ".join(digits.lstrip("0") or "0" for digits in re.findall(r"\d+", plain))
+    return plain
+
+
+def _earlier_forms(text: str) -> set[str]:
+    """What the plain text may have been. A spreadsheet that moves a date's year may also swap its day and month."""
+    plain = _plain(text)
+    if date := re.fullmatch(r"(\d{4}) (\d\d?) (\d\d?)", plain):
+        return {plain, date.expand(r"\2 \3 \1"), date.expand(r"\3 \2 \1")}
+    if date := re.fullmatch(r"(\d\d?) (\d\d?) (\d{4})", plain):
+        return {plain, date.expand(r"\3 \1 \2"), date.expand(r"\3 \2 \1")}
+    return {plain}

@@ -145,7 +145,7 @@ def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
         for other in headers
         if other.table.tab != header.table.tab
     ]
-    lines = list(header.table.lines)
+    lines = _with_paths_carried_down(list(header.table.lines), header)
     times = [header.columns[name] for name in ("start", "end") if name in header.columns]
     cells = (
         line.cells[column].strip()
@@ -207,6 +207,42 @@ def _path_in(line: Line, header: _Header) -> str:
     return "".join(_tidy((line.cells or [])[header.columns["path"] :][:1]))
 
 
+def _with_paths_carried_down(lines: list[Line], header: _Header) -> list[Line]:
+    """A song list may name each file only on its first row.
+
+    An empty path is left as a mistake if the sheet repeats a path elsewhere, or does not start with one.
+    """
+    paths = [
+        _path_in(line, header)
+        for line in lines
+        if (cells := _tidy(line.cells or [])) and cells != header.cells
+    ]
+    named = list(filter(None, paths))
+    # Without titles or times, several files' rows are more likely a row for each file.
+    lists_songs = (
+        len(named) == 1 or "start" in header.columns or title_in({cell: cell for cell in header.cells})
+    )
+    if all(paths) or not (paths[0] and lists_songs) or header.is_export or len(set(named)) < len(named):
+        return lines
+    carried, path, column = [], "", header.columns["path"]
+    for line in lines:
+        cells = _tidy(line.cells or [])
+        if not cells or cells == header.cells:  # the list has ended
+            path = ""
+        elif own := _path_in(line, header):
+            path = own
+        elif path and _names_a_song(cells, header):
+            cells += [""] * (column + 1 - len(cells))
+            line = line._replace(cells=[*cells[:column], path, *cells[column + 1 :]])
+        carried.append(line)
+    return carried
+
+
+def _names_a_song(cells: list[str], header: _Header) -> bool:
+    has_raga = "raga" in header.columns and any(cells[header.columns["raga"] :][:1])
+    return has_raga or title_in(dict(zip(header.cells, cells, strict=False))) is not None
+
+
 def is_reserved_heading(cell: str) -> bool:
     return cell in EXPORTED_COLUMNS or any(
         heading_key(cell) == spellings[0] for spellings in _HEADINGS.values()
@@ -253,6 +289,8 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         raise UsageError(f"The end is {end_s:g} s. {_DAY_FRACTION}")
     if end_s is not None and end_s <= (start_s or 0):
         raise UsageError(f"The end ({end_s:g} s) is not after the start ({start_s or 0:g} s).")
+    by_heading = dict(zip(header.cells, cells, strict=True))
+    named = _RECORDING_ID.fullmatch(by_heading.get("recording_id", "")) or _RECORDING_ID.fullmatch(path)
     return SheetRow(
         line=line.number,
         path=path,
@@ -264,8 +302,8 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         start_s=start_s,
         end_s=end_s,
         metadata=_metadata(cells, header),
-        recording=next((found[1] for cell in cells if (found := _RECORDING_ID.fullmatch(cell))), None),
-        exported=next(filter(None, map(ExportMark.parse, cells)), None),
+        recording=named[1] if named else None,
+        exported=ExportMark.parse(by_heading.get("exported_as", "")),
     )
 
 
@@ -303,7 +341,7 @@ def _metadata(cells: list[str], header: _Header) -> dict[str, str]:
     metadata: dict[str, str] = {}
     for column, (heading, cell) in enumerate(zip(header.cells, cells, strict=True)):
         is_ours = heading in EXPORTED_COLUMNS and header.is_export
-        if cell and column not in header.columns.values() and not is_ours:
+        if not is_no_value(cell) and column not in header.columns.values() and not is_ours:
             if header.is_export and is_reserved_heading(heading.removeprefix("metadata ")):
                 metadata[heading.removeprefix("metadata ")] = cell
                 continue
