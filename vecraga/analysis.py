@@ -1,14 +1,13 @@
 """`vecraga.analyse`: what the shipped models find in some audio, as arrays. It needs no library."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from vecraga.audio.in_memory import Audio, audio_name
-from vecraga.audio.spans import Span
 from vecraga.notation import format_time, note_name
+from vecraga.operations.arguments import asked_span
 from vecraga.operations.browse import thinned
 from vecraga.operations.transcribe import transcribe
 from vecraga.results import Contour, Note
@@ -87,8 +86,8 @@ class Analysis:
 def analyse(
     audio: Audio,
     *,
-    start_s: float = 0.0,
-    end_s: float = math.inf,
+    start_s: float | None = None,
+    end_s: float | None = None,
     tonic: str | float | None = None,
     tradition: str | None = None,
     device: str = "auto",
@@ -101,7 +100,7 @@ def analyse(
     """
     state = LibraryState.empty(Path())
     transcription, found = transcribe(
-        state, audio, Span(start_s, end_s), tonic=tonic, raga=None, tradition=tradition, device=device
+        state, audio, asked_span(start_s, end_s), tonic=tonic, raga=None, tradition=tradition, device=device
     )
     _, features, span = found.query
     raga, voice = (

@@ -7,7 +7,6 @@ quick command does not wait for the models.
 import builtins
 import dataclasses
 import io
-import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,9 +18,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from vecraga.audio.in_memory import Audio
-from vecraga.audio.spans import Span
-from vecraga.errors import UsageError, VecragaError
+from vecraga.errors import VecragaError
 from vecraga.learning.discovery_lessons import EncoderSettings
+from vecraga.operations.arguments import asked_span, checked_s, one_or_more, optional_s
 from vecraga.results import (
     CheckReport,
     Contour,
@@ -60,12 +59,6 @@ type Paths = PathLike | Iterable[PathLike]
 
 def _to_stderr(message: str) -> None:
     print(message, file=sys.stderr)
-
-
-def _span(start_s: float | None, end_s: float | None) -> Span:
-    if isinstance(start_s, str) or isinstance(end_s, str):
-        raise UsageError("`start_s` and `end_s` are numbers of seconds, not text.")
-    return Span(start_s or 0.0, math.inf if end_s is None else end_s)
 
 
 class Library:
@@ -149,7 +142,7 @@ class Library:
         from vecraga.operations.intake import IngestOptions
 
         options = IngestOptions(
-            labels,
+            Path(labels).expanduser() if labels else None,
             pattern,
             singer_from_tags,
             tradition,
@@ -204,7 +197,7 @@ class Library:
         """
         from vecraga.operations.query import query
 
-        state, asked = self._state_if_any(), _span(start_s, end_s)
+        state, asked = self._state_if_any(), asked_span(start_s, end_s)
         return query(
             state,
             path,
@@ -244,7 +237,7 @@ class Library:
         """
         from vecraga.operations.find import find
 
-        asked = None if (start_s, end_s) == (None, None) else _span(start_s, end_s)
+        asked = None if (start_s, end_s) == (None, None) else asked_span(start_s, end_s)
         return find(self._updated_state(), path, asked, svaras, top=top, within=within, device=device)
 
     def transcribe(
@@ -264,7 +257,7 @@ class Library:
         """
         from vecraga.operations.transcribe import transcribe
 
-        state, asked = self._state_if_any(), _span(start_s, end_s)
+        state, asked = self._state_if_any(), asked_span(start_s, end_s)
         return transcribe(state, path, asked, tonic=tonic, raga=raga, tradition=tradition, device=device)[0]
 
     def _state_if_any(self) -> LibraryState:
@@ -342,7 +335,7 @@ class Library:
         """Take a member out of its group, so that it does not have the group's name, now or later."""
         from vecraga.operations.groups import leave_group
 
-        leave_group(self.require(), group, id_of(self.state(), recording), start_s)
+        leave_group(self.require(), group, id_of(self.state(), recording), checked_s(start_s))
 
     # Labelling
 
@@ -375,16 +368,15 @@ class Library:
         from vecraga.operations.label_changes import ChangeOptions
         from vecraga.operations.label_requests import Request
 
-        singers = [singer] if isinstance(singer, str) else singer
         asked = Request(
             raga=raga,
             tradition=tradition,
-            singers=singers,
+            singers=one_or_more(singer or ()),
             tonic=tonic,
             content=content,
             metadata=dict(fields or {}),
-            start_s=start_s,
-            end_s=end_s,
+            start_s=optional_s(start_s),
+            end_s=optional_s(end_s),
         )
         return label(self.require(), as_paths(targets), asked, item, ChangeOptions(replace, dry_run))
 
@@ -392,7 +384,7 @@ class Library:
         self,
         targets: Paths,
         *,
-        kinds: Sequence[str] = KINDS,
+        kinds: str | Sequence[str] = KINDS,
         start_s: float | None = None,
         end_s: float | None = None,
         item: int | None = None,
@@ -406,9 +398,9 @@ class Library:
         from vecraga.operations.label_changes import ChangeOptions
         from vecraga.operations.label_requests import Request
 
-        asked = Request(start_s=start_s, end_s=end_s)
+        asked = Request(start_s=optional_s(start_s), end_s=optional_s(end_s))
         return clear_labels(
-            self.require(), as_paths(targets), kinds, asked, item, ChangeOptions(dry_run=dry_run)
+            self.require(), as_paths(targets), one_or_more(kinds), asked, item, ChangeOptions(dry_run=dry_run)
         )
 
     def label_from(
@@ -432,14 +424,16 @@ class Library:
         from vecraga.operations.label_import import label_from
 
         file = as_paths(target)[0] if target else None
-        return label_from(self._updated_state(), sheet, file, tradition, ChangeOptions(replace, dry_run))
+        return label_from(
+            self._updated_state(), Path(sheet).expanduser(), file, tradition, ChangeOptions(replace, dry_run)
+        )
 
     def cut(
         self,
         target: PathLike,
         *,
-        at_s: Sequence[float] = (),
-        join_s: Sequence[float] = (),
+        at_s: float | Sequence[float] = (),
+        join_s: float | Sequence[float] = (),
         dry_run: bool = False,
     ) -> LabelReport:
         """Split a recording's items at the times `at_s`, and join them at the cuts nearest to `join_s`.
@@ -450,6 +444,7 @@ class Library:
         from vecraga.operations.cut import cut
         from vecraga.operations.label_changes import ChangeOptions
 
+        at_s, join_s = (list(map(checked_s, one_or_more(each))) for each in (at_s, join_s))
         return cut(self._updated_state(), as_paths(target)[0], at_s, join_s, ChangeOptions(dry_run=dry_run))
 
     def copy_labels(
@@ -549,14 +544,16 @@ class Library:
         self,
         recording: PathLike,
         *,
-        start_s: float = 0.0,
-        end_s: float = math.inf,
+        start_s: float | None = None,
+        end_s: float | None = None,
         max_points: int | None = None,
     ) -> Contour:
         """The stored pitch contour of a recording, thinned to `max_points` (a million)."""
         from vecraga.operations.browse import stored_contour
 
-        return stored_contour(self.state(), id_of(self.state(), recording), Span(start_s, end_s), max_points)
+        return stored_contour(
+            self.state(), id_of(self.state(), recording), asked_span(start_s, end_s), max_points
+        )
 
     def open_sound(self, recording: PathLike) -> io.RawIOBase:
         """A recording as a seekable WAV file. Raises `NoAudio` if no file holds it now."""
@@ -578,11 +575,11 @@ class Library:
 
         return search(self._updated_state(), vectors, by=by, top=top, within=within)
 
-    def open_track(self, recording: str, item: int) -> Track:
-        """The item with this number, of the recording with this id, as the tagged file that `export` writes."""
+    def open_track(self, recording: PathLike, item: int) -> Track:
+        """The item with this number, of a recording, as the tagged file that `export` writes."""
         from vecraga.operations.tracks import open_track
 
-        return open_track(self._updated_state(), recording, item)
+        return open_track(self._updated_state(), id_of(self.state(), recording), item)
 
     def info(self) -> Overview:
         """Totals, the names in use, and the files that were skipped."""
@@ -622,8 +619,10 @@ class Library:
         state, filters = self._updated_state(), {"raga": raga, "singer": singer, "search": search}
         return export(state, to, format, by, overwrite=overwrite, guesses=guesses, **filters)
 
-    def export_bytes(self, format: str = "csv", *, recording: str | None = None, **filters: Any) -> bytes:
-        """What `export` would write to a csv or jsonl file, with the `filters` of `list`, or for one recording's id."""
+    def export_bytes(
+        self, format: str = "csv", *, recording: PathLike | None = None, **filters: Any
+    ) -> bytes:
+        """What `export` would write to a csv or jsonl file, with the `filters` of `list`, or for one recording."""
         from vecraga.operations.export import export_bytes
 
         return export_bytes(self._updated_state(), format, recording, **filters)
@@ -658,7 +657,7 @@ class Library:
         settings = Settings(
             Options(method=method, space=space), group_by, shipped, classifiers, vectors, split
         )
-        return evaluate(self._updated_state(), [of] if isinstance(of, str) else of, settings, pictures)
+        return evaluate(self._updated_state(), None if of is None else one_or_more(of), settings, pictures)
 
     def train_raga(
         self,
@@ -710,8 +709,8 @@ class Library:
 
         return reproduce_discovery(
             self._updated_state(),
-            novel,
-            known,
+            one_or_more(novel),
+            one_or_more(known),
             model=model,
             epochs=epochs,
             width=width,
@@ -740,7 +739,7 @@ class Library:
         """The labels in force on the recordings with these ids."""
         from vecraga.operations.history import labels_in_force
 
-        return labels_in_force(self.state(), set(recordings))
+        return labels_in_force(self.state(), set(one_or_more(recordings)))
 
     def history(self) -> builtins.list[HistoryEntry]:
         """Every operation that changed the library, oldest first."""

@@ -459,6 +459,10 @@ class ListedItem:
         label = getattr(self, kind)
         return label.value if label else getattr(self, f"predicted_{kind}").name
 
+    def field_text(self, name: str) -> str | None:
+        """The field with this lower-case name, in any letter case."""
+        return next((text for each, text in self.fields.items() if each.casefold() == name), None)
+
     def has(self, label: ShownLabel) -> bool:
         return lies_on(label.span, self.span)
 

@@ -1,6 +1,7 @@
 """Exports and searches by item, and merging an edited sheet of items."""
 
 import csv
+import os
 import shutil
 
 import mutagen
@@ -164,6 +165,8 @@ def test_an_export_that_writes_nothing_says_why(concert, tmp_path, vecraga):
     ]:
         run = vecraga("export", tmp_path / "out", *options)
         assert (run.code, reason in run.err, (tmp_path / "out").exists()) == (1, True, False)
+    run = vecraga("export", "--search", "zzzz")
+    assert (run.code, run.out, "'zzzz'" in run.err) == (1, "", True)
 
 
 @pytest.mark.parametrize(
@@ -217,3 +220,27 @@ def test_labels_come_before_names_and_guesses(library, music, tmp_path, monkeypa
 def test_similar_passages_show_their_items(catalogued, song):
     passage = catalogued.query(song).similar[0]
     assert (passage.title, passage.raga, passage.singer) == ("Three", "Mohanam", "M. S. Subbulakshmi")
+
+
+def test_a_cue_sheet_says_of_the_disc_only_what_holds_for_every_item(catalogued, tape, tmp_path):
+    catalogued.clear_labels(tape, kinds="singer", item=3)
+    catalogued.label(tape, fields={"album": "Side A"}, item=1)
+    (path,) = catalogued.export(tmp_path / "cues", format="cue").files
+    catalogued.label_from(path)
+    items = catalogued.list()[0].items
+    assert [(bool(item.singer), "album" in item.fields) for item in items] == [
+        (True, True),
+        (True, False),
+        (False, False),
+    ]
+
+
+@pytest.mark.parametrize("name", ["கச்சேரி " * 9, ".Live 1974" if os.name == "nt" else "Live: 1974"])
+def test_tracks_keep_their_numbers_and_titles_and_none_is_left_after_a_join(catalogued, tape, tmp_path, name):
+    catalogued.ingest(path := shutil.copy(tape, tmp_path / f"{name}.wav"))
+    catalogued.remove(tape)
+    catalogued.export(out := tmp_path / "out", format="tracks")
+    catalogued.cut(path, join_s=70)
+    catalogued.label(path, fields={"title": "Dos"}, item=2)
+    catalogued.export(out, format="tracks", overwrite=True, search="Dos")
+    assert sorted(each.stem[-6:] for each in out.iterdir()) == ["01 One", "02 Dos"]

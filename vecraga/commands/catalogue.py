@@ -9,7 +9,6 @@ import typer
 from vecraga.commands.options import Index, Json, Tradition, open_library
 from vecraga.commands.output import label_text, report_problems, show, show_json, show_table, tell
 from vecraga.commands.renditions import show_duplicates
-from vecraga.errors import UsageError
 from vecraga.notation import format_time, percent, span_text, tonic_text
 
 if TYPE_CHECKING:
@@ -171,11 +170,8 @@ def export(
     library = open_library(index)
     filters: dict[str, Any] = {"raga": raga, "singer": singer, "search": search}
     if to is None:
-        if by:
-            raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
-        sys.stdout.buffer.write(library.export_bytes(format or ("jsonl" if as_json else "csv"), **filters))
-        if not library.list_items(limit=0, **filters)[0]:
-            tell("No item matches.")
+        format = "m3u" if by else format or ("jsonl" if as_json else "csv")
+        sys.stdout.buffer.write(library.export_bytes(format, **filters))
         return
     report = library.export(to, format=format, by=by, **filters, guesses=guesses, overwrite=overwrite)
     tell(*report.notes)

@@ -170,10 +170,12 @@ def cue_bytes(entry: Entry, folder: Path) -> bytes:
     """The cue sheet of a recording, to be saved in `folder`. A prediction is a remark that is never read back."""
     audio = Path(entry.path)
     name = os.path.relpath(audio, folder) if audio.anchor == folder.anchor else audio
-    lines = [
-        _line("PERFORMER", entry.singer),
-        _line("TITLE", entry.metadata.get("album") or entry.tags.get("album")),
-    ]
+    # What is said of the disc is read back as a person's label on all of it.
+    singer = _common(
+        each.singer.value if each.singer and each.singer.is_truth else None for each in entry.items
+    )
+    album = _common(each.field_text("album") for each in entry.items)
+    lines = [_line("PERFORMER", singer), _line("TITLE", album or entry.tags.get("album"))]
     lines.append(f'FILE "{one_line(str(name))}" {_FILE_TYPES.get(audio.suffix.lower(), "WAVE")}')
     for item in entry.items:
         lines += [f"  TRACK {item.number:02} AUDIO", *(line and f"    {line}" for line in _track_lines(item))]
@@ -182,8 +184,12 @@ def cue_bytes(entry: Entry, folder: Path) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
+def _common(texts: Iterable[str | None]) -> str | None:
+    distinct = set(texts)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
 def _track_lines(item: ListedItem) -> list[str]:
-    fields = {name.casefold(): text for name, text in item.fields.items()}
     raga, singer = (label if label and label.is_truth else None for label in (item.raga, item.singer))
     seconds, frames = divmod(round(item.start_s * _FRAMES_PER_S), _FRAMES_PER_S)
     return [
@@ -192,7 +198,7 @@ def _track_lines(item: ListedItem) -> list[str]:
         _line("REM RAGA", raga.importable_text)
         if raga
         else _line("REM PREDICTED_RAGA", item.name_of("raga")),
-        *(_line(f"REM {name.upper()}", fields.get(name)) for name in _REMARKS),
+        *(_line(f"REM {name.upper()}", item.field_text(name)) for name in _REMARKS),
         f"INDEX 01 {seconds // 60:02}:{seconds % 60:02}:{frames:02}",
     ]
 

@@ -27,7 +27,7 @@ from vecraga.state.library_state import LibraryState, PathLike, absolute
 from vecraga.state.matching import matching
 from vecraga.state.passages import load_embedded
 from vecraga.state.records import WINDOW_KIND
-from vecraga.state.targets import recording_with_id
+from vecraga.state.targets import id_of
 from vecraga.store.tables import parquet_bytes
 
 _TEXT_FORMATS = {"csv": sheet_bytes, "jsonl": json_lines_bytes}
@@ -60,7 +60,7 @@ def export(
     if format not in _FILE_FORMATS and where.exists() and not where.is_dir():
         raise VecragaError(f"{to} is a file, and this export fills a folder.")
     # A sheet marks its guesses. A player cannot.
-    found, notes = _chosen(state, filters, guesses=guesses or format not in ("m3u", "tracks"))
+    found, notes = _chosen(state, None, filters, guesses=guesses or format not in ("m3u", "tracks"))
     if format == "tracks":
         return _export_tracks(state, where, found, notes, overwrite=overwrite)
     if format in ("cue", "audacity"):
@@ -86,16 +86,18 @@ def export(
     return _report(format, found, files, [], notes)
 
 
-def export_bytes(state: LibraryState, format: str, recording: str | None, **filters: Any) -> bytes:
+def export_bytes(state: LibraryState, format: str, recording: PathLike | None, **filters: Any) -> bytes:
     if format.lower() not in _TEXT_FORMATS:
         raise UsageError("Only csv and jsonl can be printed. Name a file or folder to export to.")
-    ids = [recording_with_id(state, recording).id] if recording else None
-    return _TEXT_FORMATS[format.lower()](matching_entries(state, list(matching(state, ids, **filters))))
+    ids = [id_of(state, recording)] if recording else None
+    return _TEXT_FORMATS[format.lower()](_chosen(state, ids, filters, guesses=True)[0])
 
 
-def _chosen(state: LibraryState, filters: dict[str, Any], *, guesses: bool) -> tuple[list[Entry], list[str]]:
+def _chosen(
+    state: LibraryState, ids: list[str] | None, filters: dict[str, Any], *, guesses: bool
+) -> tuple[list[Entry], list[str]]:
     """The entries to export, and a note on any guesses left out. Raises if there is none."""
-    matches = list(matching(state, **filters))
+    matches = list(matching(state, ids, **filters))
     kept = [match for match in matches if guesses or match.how != "guess"]
     left = len(matches) - len(kept)
     notes = [f"{left} item(s) that are only guesses are left out. --guesses takes them too."] if left else []
@@ -143,7 +145,7 @@ def _export_tracks(
             problems.append(f"{source.entry.path}: {error}")
     if not written:
         raise VecragaError("\n".join(["Nothing was written.", *problems]))
-    for path in superseded(folder, done, written) if overwrite else []:
+    for path in superseded(state, folder, done, written) if overwrite else []:
         if not state.file_rows([absolute(path)]):  # one that has been ingested is a recording now
             path.unlink(missing_ok=True)
     return _report("tracks", [source.entry for source in done], written, problems, notes)

@@ -13,7 +13,7 @@ from vecraga.operations.label_requests import Checker, Request, check_requests, 
 from vecraga.operations.sheet_merge import merge_export
 from vecraga.results import LabelReport
 from vecraga.state.labels import Label, in_force
-from vecraga.state.library_state import LibraryState, PathLike
+from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import Targets
 
 _EXPORT_NOTE = (
@@ -23,20 +23,20 @@ _EXPORT_NOTE = (
 
 
 def label_from(
-    state: LibraryState, path: PathLike, target: Path | None, tradition: str | None, options: ChangeOptions
+    state: LibraryState, path: Path, target: Path | None, tradition: str | None, options: ChangeOptions
 ) -> LabelReport:
-    if target and (Targets(state).is_folder(target) or Path(path).is_dir()):
+    if target and (Targets(state).is_folder(target) or path.is_dir()):
         raise UsageError("A song list is one file, for one recording.")
     audio = Path(*state.paths(Targets(state).find(target)).values()) if target else None
-    sheet = read_labels(state, Path(path), audio)
+    sheet = read_labels(state, path, audio)
     with options.transaction(state.folder) as transaction:
         state = transaction.before
-        requests, problems = sheet_requests(state, sheet, Path(path).resolve().parent)
+        requests, problems = sheet_requests(state, sheet, path.resolve().parent)
         report = LabelReport(0, "", problems, sheet.notes)
         labels = labels_to_apply(state, requests, state.assumed_tradition(tradition), report, options)
         report.notes += [_EXPORT_NOTE] if sheet.is_export else []
         return apply_and_report(
-            transaction, _effective(state, labels, options), f"labels from {Path(path).name}", report, options
+            transaction, _effective(state, labels, options), f"labels from {path.name}", report, options
         )
 
 

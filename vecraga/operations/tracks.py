@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -12,13 +13,14 @@ from vecraga.audio.decode import open_audio
 from vecraga.audio.spans import Span
 from vecraga.audio.tracks import TrackFormat, cut_tracks, track_format
 from vecraga.errors import AudioError, UsageError
-from vecraga.formats.file_names import file_names
+from vecraga.formats.file_names import MOST_NAME_BYTES, file_names, safe_stem
 from vecraga.formats.playlists import shown_title
 from vecraga.notation import span_text
 from vecraga.operations.browse import audio_file
 from vecraga.results import Entry, ListedItem, Track
 from vecraga.state.cuts import SAME_S
 from vecraga.state.entries import entries
+from vecraga.state.items import item_spans
 from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import recording_with_id
 from vecraga.text import one_line
@@ -55,7 +57,7 @@ def track_names(sources: Sequence[Source]) -> list[str]:
     """For each item of each, in order. They sort by recording and number."""
     items = [(source, item) for source in sources for item in source.entry.items]
     stems = {
-        str(position): f"{_name_start(source, item)} {item.title or item.name_of('raga') or ''}"
+        str(position): f"{_tape_name(source)} {item.number:02} {item.title or item.name_of('raga') or ''}"
         for position, (source, item) in enumerate(items)
     }
     return [
@@ -65,7 +67,7 @@ def track_names(sources: Sequence[Source]) -> list[str]:
 
 
 def open_track(state: LibraryState, id_: str, number: int) -> Track:
-    (entry,) = entries(state, [recording_with_id(state, id_).id])
+    (entry,) = entries(state, [id_])
     if not 1 <= number <= len(entry.items):
         raise UsageError(f"The recording has items 1 to {len(entry.items)}.")
     source = Source.of(state, replace(entry, items=[entry.items[number - 1]]))
@@ -83,35 +85,42 @@ def cut_from(path: Path) -> str | None:
     return found[1] if found else None
 
 
-def superseded(folder: Path, sources: Sequence[Source], written: Collection[Path]) -> list[Path]:
-    """Earlier tracks of the same items, whose names had other titles."""
-    owners = defaultdict(set)
+def superseded(
+    state: LibraryState, folder: Path, sources: Sequence[Source], written: Collection[Path]
+) -> list[Path]:
+    """Earlier tracks of the same items, whose names had other titles; and those beyond a last item, after a join."""
+    spans = item_spans(state, [source.entry.recording for source in sources])
+    exported = {(source.entry.recording, item.number) for source in sources for item in source.entry.items}
+    stems = defaultdict(set)
     for source in sources:
-        for item in source.entry.items:
-            owners[_name_start(source, item)].add(source.entry.recording)
+        stems[_tape_name(source)].add(source.entry.recording)
     kept = {path.stat().st_ino for path in written}  # the file system may spell their names otherwise
-    return [
-        path
-        for path in folder.iterdir()
-        for start in (path.name[: number.end()] for number in re.finditer(r" \d{2,}\b", path.name))
-        if start in owners
-        and path.is_file()
-        and path.stat().st_ino not in kept
-        and cut_from(path) in owners[start]
-    ]
+
+    def is_superseded(path: Path) -> bool:
+        name = unicodedata.normalize("NFC", path.name)
+        owners = {
+            id_
+            for number in re.finditer(r" (\d{2,})\b", name)
+            for id_ in stems.get(name[: number.start()], ())
+            if (id_, min(int(number[1]), len(spans[id_]))) in exported
+        }
+        return bool(owners) and path.is_file() and path.stat().st_ino not in kept and cut_from(path) in owners
+
+    return list(filter(is_superseded, folder.iterdir()))
 
 
-def _name_start(source: Source, item: ListedItem) -> str:
-    return f"{Path(source.entry.path).stem[:60]} {item.number:02}"
+def _tape_name(source: Source) -> str:
+    """It leaves room for the number and the title."""
+    return safe_stem(unicodedata.normalize("NFC", Path(source.entry.path).stem), MOST_NAME_BYTES // 2)
 
 
 def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
     """By FFmpeg's names. MP4 has no tag for a raga, so that is also the grouping, which players show."""
-    fields, raga = {name.casefold(): text for name, text in item.fields.items()}, item.name_of("raga")
-    artist = item.singer.value if item.singer else fields.get("artist") or entry.tags.get("artist")
+    raga, tala = item.name_of("raga"), item.field_text("tala")
+    artist = item.singer.value if item.singer else item.field_text("artist") or entry.tags.get("artist")
     comment = [
         raga and f"Raga {raga}{'' if item.raga else ' (predicted)'}",
-        fields.get("tala") and f"tala {fields['tala']}",
+        tala and f"tala {tala}",
         f"{span_text(*item.span)}, cut by vecraga from recording:{entry.recording}",
     ]
     # A tape's composer tag cannot be that of each of its pieces.
@@ -120,7 +129,7 @@ def _tags(entry: Entry, item: ListedItem) -> dict[str, str]:
     tags = {
         "album": Path(entry.path).stem,
         **{name: entry.tags[name] for name in inherited if name in entry.tags},
-        **{name: fields[name] for name in _FIELD_TAGS if name in fields},
+        **{name: text for name in _FIELD_TAGS if (text := item.field_text(name))},
         "title": shown_title(entry, item),
         "artist": artist,
         "track": str(item.number),

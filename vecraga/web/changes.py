@@ -51,8 +51,7 @@ def cut(recording: str) -> Response:
     target, options = recording_target(recording), json_options(at_s=float, join_s=float, stamp=str)
     with library().locked():
         check_recording_stamp(target, options.pop("stamp", None))
-        times_s: dict[str, Any] = {name: [time_s] for name, time_s in options.items()}
-        return _outcome([recording], lambda: library().cut(target, **times_s))
+        return _outcome([recording], lambda: library().cut(target, **options))
 
 
 @changes.post("/recordings/<recording>/clear-cuts")

@@ -76,6 +76,8 @@ def _page(listing: Callable[..., tuple[int, list[Entry]]]) -> Response:
 @routes.get("/export")
 def export() -> Response:
     options = {"format": "csv"} | url_options(format=str, recording=str, **_FILTERS)
+    if "recording" in options:
+        options["recording"] = recording_target(options["recording"])
     content = io.BytesIO(library().export_bytes(**options))
     return send_file(content, as_attachment=True, download_name=f"catalogue.{options['format']}", max_age=0)
 
@@ -94,7 +96,7 @@ def detail(recording: str) -> Response:
 @routes.get("/recordings/<recording>/items/<int:number>/track")
 def track(recording: str, number: int) -> Response:
     check_recording_stamp(recording_target(recording), url_options(stamp=str).get("stamp"))
-    name, file = library().open_track(recording, number)
+    name, file = library().open_track(recording_target(recording), number)
     return send_file(file, as_attachment=True, download_name=name, max_age=0)
 
 
