@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,3 +113,10 @@ def test_a_title_needs_a_likely_rendition_in_the_right_raga():
 def test_one_false_match_does_not_join_two_compositions():
     links = dict.fromkeys(map(tuple, ["ab", "bc", "ac", "xy"]), 0.9) | {("c", "x"): 0.6, ("a", "z"): 0.4}
     assert group_linked(links) == [["a", "b", "c"], ["x", "y"]]
+
+
+def test_one_performance_in_two_files_is_no_group(pieces, tmp_path):
+    pieces.ingest(write_track(tmp_path / "excerpt.pitch", rendition(2, KALYANI, seed=12)[500:]), workers=1)
+    assert [each.kind for each in pieces.duplicates()] == ["excerpt"]
+    (group,) = pieces.discover(of="composition").clusters
+    assert sorted(Path(each.path).stem for each in group.recordings) == ["first", "tape"]

@@ -9,6 +9,7 @@ import numpy as np
 from vecraga.errors import UsageError
 from vecraga.learning.discovery import Options
 from vecraga.numerics import unit
+from vecraga.operations.duplicates import Performances, links_by_recording
 from vecraga.operations.groups import as_discovery
 from vecraga.raga.renditions import DIM
 from vecraga.results import LIKELY_RENDITION, Discovery
@@ -45,7 +46,7 @@ def discover_compositions(
             continue
         items[place], vectors[place] = item, vector
         links |= {(place, other): similarity for other, similarity in similarities.items()}
-    groups = group_linked(links)
+    groups = _with_two_performances(state, group_linked(links), items)
     closest: dict[Place, float] = defaultdict(float)
     group_of = {place: number for number, members in enumerate(groups) for place in members}
     for (one, other), similarity in links.items():
@@ -114,6 +115,22 @@ def group_linked[T: (Place, str)](links: dict[tuple[T, T], float]) -> list[list[
             group_of |= dict.fromkeys(smaller, larger)
     distinct = {id(group): group for group in group_of.values()}.values()
     return sorted(map(sorted, distinct), key=lambda members: (-len(members), members))
+
+
+def _with_two_performances(
+    state: LibraryState, groups: list[list[Place]], items: dict[Place, Item]
+) -> list[list[Place]]:
+    """Without the groups that only hold duplicates of one performance."""
+    links = links_by_recording(state, {id_ for members in groups for id_, _ in members})
+
+    def count(members: list[Place]) -> int:
+        heard, longest_first = (
+            Performances(links),
+            sorted(members, key=lambda place: -items[place].span.duration_s),
+        )
+        return sum(heard.add(place[0], items[place].span) for place in longest_first)
+
+    return [members for members in groups if count(members) > 1]
 
 
 def _compared(

@@ -1,7 +1,7 @@
-"""`list --duplicates`: copies, re-encodings and excerpts. Playlists use them to hold each performance once."""
+"""`list --duplicates`: copies, re-encodings and excerpts. Elsewhere they make a performance count once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from vecraga.state.library_state import LibraryState
 from vecraga.state.matching import matching
 
 _HELD_SHARE = 0.8
-"""A playlist leaves out a passage if it has this much of its audio already."""
+"""A passage is a repeat if this much of its audio is held already."""
 
 
 def duplicates(state: LibraryState, filters: dict[str, Any]) -> list[Duplicate]:
@@ -55,31 +55,49 @@ def once_each(
 
     Of several, the one that stays is a file that exists, then the longest, then the original.
     """
-    passages, links = list(passages), defaultdict(list)
-    for link in find_links(state, {entry.recording for _, entry, _ in passages}):
-        links[link.recording].append(link)
-    linked = {*links, *(link.original for own in links.values() for link in own)}
+    passages = list(passages)
+    links = links_by_recording(state, {entry.recording for _, entry, _ in passages})
 
     def preference(row: int) -> tuple[bool, float, bool]:
         _, entry, span = passages[row]
         return not Path(entry.path).exists(), -round(span.duration_s / 10), entry.recording in links
 
-    held: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    linked = {*links, *(link.original for own in links.values() for link in own)}
+    rows = sorted((row for row, each in enumerate(passages) if each[1].recording in linked), key=preference)
+    heard: dict[str, Performances] = defaultdict(lambda: Performances(links))
     repeats = set()
-    for row in sorted(
-        (row for row, each in enumerate(passages) if each[1].recording in linked), key=preference
-    ):
+    for row in rows:
         name, entry, span = passages[row]
-        places = list(_places(links, entry.recording, span, set()))
-        if any(
-            sum(map(there.overlap_s, held[name, id_])) >= _HELD_SHARE * span.duration_s
-            for id_, there in places
-        ):
+        if not heard[name].add(entry.recording, span):
             repeats.add(row)
-        else:
-            for id_, there in places:
-                held[name, id_].append(there)
     return [passage for row, passage in enumerate(passages) if row not in repeats]
+
+
+def links_by_recording(state: LibraryState, ids: Collection[str]) -> dict[str, list[Link]]:
+    links = defaultdict(list)
+    for link in find_links(state, ids):
+        links[link.recording].append(link)
+    return dict(links)
+
+
+class Performances:
+    """A set of passages, in which the same audio counts once, whatever file it is in."""
+
+    def __init__(self, links: dict[str, list[Link]]) -> None:
+        self._links = links
+        self._held: dict[str, list[Span]] = defaultdict(list)
+
+    def add(self, id_: str, span: Span) -> bool:
+        """Whether its audio was new."""
+        places = list(_places(self._links, id_, span, set()))
+        if any(
+            sum(map(there.overlap_s, self._held[each])) >= _HELD_SHARE * span.duration_s
+            for each, there in places
+        ):
+            return False
+        for each, there in places:
+            self._held[each].append(there)
+        return True
 
 
 def _places(links: dict[str, list[Link]], id_: str, span: Span, seen: set[str]) -> Iterator[tuple[str, Span]]:
