@@ -85,7 +85,7 @@ def _report(state: LibraryState, human: HumanLabels, outcome: Outcome[list[Label
         RoundReport(
             each.number,
             len(each.added),
-            dict(Counter(label.text for label in each.added).most_common()),
+            dict(Counter(label.importable_text for label in each.added).most_common()),
             each.accuracy,
             each.kept,
         )
