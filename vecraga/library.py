@@ -735,11 +735,12 @@ class Library:
         """Inside this block only this thread can change the library, so what it has checked stays true."""
         return locked(self.require())
 
-    def labels(self, recordings: Iterable[str]) -> dict[str, builtins.list[ShownLabel]]:
+    def labels(self, recordings: str | Iterable[str]) -> dict[str, builtins.list[ShownLabel]]:
         """The labels in force on the recordings with these ids."""
         from vecraga.operations.history import labels_in_force
 
-        return labels_in_force(self.state(), set(one_or_more(recordings)))
+        ids: builtins.list[str] = one_or_more(recordings)
+        return labels_in_force(self.state(), set(ids))
 
     def history(self) -> builtins.list[HistoryEntry]:
         """Every operation that changed the library, oldest first."""
