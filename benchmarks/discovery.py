@@ -17,10 +17,10 @@ from benchmarks.raga_classifier import HeldOutClassifier, track_passages
 from benchmarks.report import print_table
 from training.raga_models import key, raw_features, window_seconds
 from training.voice_models import embedded_songs
-from vecraga.learning.classifier import TrainingSet
 from vecraga.learning.discovery import Options, find_groups
 from vecraga.learning.discovery_lessons import Sample
 from vecraga.learning.scores import agreement
+from vecraga.learning.training_set import TrainingSet
 from vecraga.numerics import unit
 from vecraga.operations.discover import nearest_name
 from vecraga.raga.catalogue import ragas

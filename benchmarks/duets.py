@@ -22,10 +22,10 @@ from training.voice_models import (
     song_passages,
 )
 from vecraga.audio.spans import SAMPLE_RATE, Span
-from vecraga.learning.classifier import NO_LABELS, TrainingSet
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.diarisation import Credit, Turn, find_turns
 from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.training_set import NO_LABELS, TrainingSet
 from vecraga.voice.embedding import voice_windows
 
 _FRAME = round(FRAME_S * SAMPLE_RATE)

@@ -11,14 +11,13 @@ from scipy.signal import fftconvolve, resample
 
 from benchmarks.raga_baselines import by_nearest_notes
 from benchmarks.raga_classifier import HeldOutClassifier, track_passages
-from benchmarks.raga_from_audio import analyse, answer, shipped_classifier
+from benchmarks.raga_from_audio import analyse, answer, items_of, shipped_classifier
 from benchmarks.report import print_table, ranking, top_shares
 from training.corpus import AudioFile, audio_files, samples, tracks
 from training.raga_models import fold_of, key, model_without_track
-from training.svara_models import part_without, svara_network
+from training.svara_models import part_without, svara_model
 from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.raga.embedding import shipped_embedder
-from vecraga.raga.items import find_items, with_evidence
 
 CLIP_S = 20
 CLIPS_EACH = 3
@@ -68,7 +67,7 @@ def audio_results(file: AudioFile) -> Iterator[Result]:
     embedder, classifier, network = shipped_embedder(), shipped_classifier(), None
     if file.pitch_track:
         track = next(track for track in tracks() if track.id == file.pitch_track)
-        model, network = model_without_track(track), svara_network(part_without(track))
+        model, network = model_without_track(track), svara_model(part_without(track))
         embedder, classifier = model.embedder, HeldOutClassifier.of(model).for_fold(fold_of(track))
     cases = [(file.set, analyse(file.path, partial(samples, file)))]
     for number in range(CLIPS_EACH):
@@ -78,11 +77,8 @@ def audio_results(file: AudioFile) -> Iterator[Result]:
                 analyse(f"rough-{number}/{file.path}", partial(rough_clip, file, number)),
             )
         )
-    for name, (cents, drone) in cases:
-        items = [
-            with_evidence(item, cents, network=network)
-            for item in find_items(cents, drone, embedder=embedder)
-        ]
+    for name, features in cases:
+        cents, items = items_of(features, embedder, network)
         tonic_hz = max(items, key=lambda item: item.melody_s).tonic_hz
         for tradition in TRADITIONS:
             notes = by_nearest_notes(cents, tonic_hz, tradition) if tonic_hz else []

@@ -30,7 +30,7 @@ from benchmarks.ingest_audio import mp3_files
 from benchmarks.report import print_table
 from vecraga.audio.decode import decode_blocks, identify
 from vecraga.raga.evidence import gather_evidence
-from vecraga.runtime.workers import gpu_workers
+from vecraga.runtime.devices import gpu_workers
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.pipeline import Pipeline, analyse
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from training.corpus import audio_files, samples
 from vecraga.audio.spans import SAMPLE_RATE
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder
 
 SETS = ("concert", "hindustani", "alapana", "lyrics-en", "pop")
 MINUTES_PER_SET = 7

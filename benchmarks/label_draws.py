@@ -10,10 +10,11 @@ from benchmarks.raga_classifier import HeldOutClassifier, track_passages
 from benchmarks.singer import calibration_for
 from training.raga_models import key, model_without_ragas, tested_tracks
 from training.voice_models import embedded_songs, song_passages
-from vecraga.learning.classifier import Classifier, Given, PassageBatch, Ranking, Trainer, training_set
+from vecraga.learning.classifier import Classifier, PassageBatch, Ranking
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.rounds import with_self_labels
 from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.training_set import Given, Trainer, training_set
 
 SETS = ("karaoke", "pop", "raga")
 DRAWS = 20

@@ -20,14 +20,15 @@ from vecraga.numerics import unit
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.phrases import phrase_windows
 from vecraga.raga.renditions import rendition_windows
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.pipeline import Pipeline
 from vecraga.state.records import Placement, Recording, Windows
 from vecraga.state.transaction import Transaction
-from vecraga.store.commits import committing, merge_small_parts
-from vecraga.store.tables import array_rows
+from vecraga.store.commits import committing
+from vecraga.store.merging import merge_small_parts
+from vecraga.store.tables import array_rows, where_in
 
 SONG_S = 240
 SEED_SETS = ("alapana", "chalan", "concert", "hindustani")

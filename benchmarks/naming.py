@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.raga_from_audio import analyse, answer, shipped_classifier
+from benchmarks.raga_from_audio import analyse, answer, items_of, shipped_classifier
 from benchmarks.report import print_table, ranking
 from training.corpus import audio_files, samples, tracks
 from training.raga_models import FOLDS, fold_of
@@ -14,7 +14,6 @@ from vecraga.learning.classifier import RagaAnswer
 from vecraga.learning.raga_answers import raga_answer
 from vecraga.numerics import at_most, softmax
 from vecraga.raga.catalogue import by_key, ragas
-from vecraga.raga.items import find_items, with_evidence
 
 NO_RAGA = ("pop", "lyrics-en", "karaoke-voice", "western", "speech")
 _FILES_EACH = 20
@@ -49,14 +48,12 @@ def scores(cases: Sequence[Excerpt], found: Sequence[RagaAnswer], rows: np.ndarr
 
 
 def without_raga(name: str) -> list[object]:
-    files, named = at_most(audio_files(name), _FILES_EACH), np.zeros(2, int)
-    for file in files:
-        cents, drone = analyse(file.path, partial(samples, file))
-        items = find_items(cents, drone)
-        for column, heard in enumerate((items, [with_evidence(item, cents) for item in items])):
-            found = answer(shipped_classifier(), heard)
-            named[column] += bool(found.name or found.between)
-    return [name, len(files), *named]
+    files = at_most(audio_files(name), _FILES_EACH)
+    found = [
+        answer(shipped_classifier(), items_of(analyse(file.path, partial(samples, file)))[1])
+        for file in files
+    ]
+    return [name, len(files), sum(bool(each.name or each.between) for each in found)]
 
 
 def main() -> None:
@@ -78,7 +75,7 @@ def main() -> None:
             for name, rows in groups.items()
         ],
     )
-    header = ["Set", "Files", *_METHODS]
+    header = ["Set", "Files", "Given a raga"]
     print_table("files without a raga that are given one", header, map(without_raga, NO_RAGA))
 
 

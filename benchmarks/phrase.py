@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.report import print_table
 from training.corpus import read_table, tracks
 from training.svara_labels import PHRASE_TONICS_HZ, RITIGAULA
-from training.svara_models import part_without, svara_network
+from training.svara_models import part_without, svara_model
 from vecraga import Library
 from vecraga.audio.files import FoundFile
 from vecraga.audio.spans import Span
@@ -154,8 +154,8 @@ def marked_phrases(state: LibraryState, queries: list[Query]) -> None:
         if plain:
             found = search_phrase(state, typed_phrase(semitones), top=_RANKS, within=within)
         else:
-            network = svara_network(part_without(next(t for t in tracks() if t.id == query.track)))
-            found = search_svaras(state, semitones, top=_RANKS, within=within, network=network)
+            network = svara_model(part_without(next(t for t in tracks() if t.id == query.track)))
+            found = search_svaras(state, semitones, top=_RANKS, within=within, model=network)
         return average_precision(_spans(found, query.track), [query.span, *query.repeats])
 
     random = np.random.default_rng(0)

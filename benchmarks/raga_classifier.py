@@ -10,27 +10,28 @@ import numpy as np
 from training.corpus import Track, tracks
 from training.raga_calibration import START, fold_calibration
 from training.raga_models import TrainedModel, fold_of, key, window_seconds
-from training.svara_models import part_without, svara_network
+from training.svara_models import part_without, svara_model
 from training.svara_weighing import fold_weighing
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import NO_LABELS, PassageBatch, RagaAnswer, TrainingSet
+from vecraga.learning.classifier import PassageBatch, RagaAnswer
 from vecraga.learning.ragas import RagaClassifier, RagaModel
+from vecraga.learning.training_set import NO_LABELS, TrainingSet
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.evidence import gather_evidence
-from vecraga.runtime.networks import Network
+from vecraga.raga.svara_model import SvaraModel
 
 
 def track_evidence(model: TrainedModel, track: Track, span: Span | None = None) -> np.ndarray:
     """The svaras heard in a track or a span of it, by a network that has heard no more of it than `model` has."""
     is_new_raga = track.test_fold is not None and key(track) not in map(key, model.training)
-    network = svara_network("untested" if is_new_raga else part_without(track))
+    network = svara_model("untested" if is_new_raga else part_without(track))
     return _evidence(network, track, span or Span(0, len(track.cents) * HOP_S))
 
 
 @cache
-def _evidence(network: Network, track: Track, span: Span) -> np.ndarray:
-    return gather_evidence(track.cents, track.tonic_hz, span, network=network)
+def _evidence(network: SvaraModel, track: Track, span: Span) -> np.ndarray:
+    return gather_evidence(track.cents, track.tonic_hz, span, model=network)
 
 
 def track_passages(
@@ -79,6 +80,3 @@ class HeldOutClassifier:
             found = self.for_fold(fold).predict(passages.take(rows), top=top)
             answers.update(zip(rows.tolist(), found, strict=True))
         return [answers[row] for row in range(len(passages))]
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        raise NotImplementedError("Only a library's classifiers are cached.")

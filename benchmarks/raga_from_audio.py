@@ -10,16 +10,20 @@ from benchmarks.raga_baselines import by_nearest_surface, tdms
 from benchmarks.report import print_table, ranking, top_shares
 from training.corpus import AudioFile, audio_files, blocks, cached, samples
 from training.raga_models import key, training_sets
-from vecraga.audio.spans import SAMPLE_RATE
-from vecraga.learning.classifier import NO_LABELS, RagaAnswer
+from vecraga.audio.spans import SAMPLE_RATE, Span
+from vecraga.learning.classifier import RagaAnswer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
+from vecraga.learning.training_set import NO_LABELS
 from vecraga.operations.query import recording_raga
 from vecraga.raga.contour import HOP_S, hz_to_cents
+from vecraga.raga.embedding import RagaEmbedder
 from vecraga.raga.items import ItemSummary, WindowedItem, find_items, with_evidence
+from vecraga.raga.svara_model import SvaraModel
 from vecraga.state.embedding import Corrections, melody, timeline
 from vecraga.state.passages import RecordingVectors, stacked
 from vecraga.state.pipeline import FeatureExtractor, Pipeline
 from vecraga.state.records import NO_WINDOWS, Features, Item
+from vecraga.state.sound import sound_of
 
 SETS = ("alapana", "hindustani", "solo")
 
@@ -31,13 +35,22 @@ def _extracted(extractor: FeatureExtractor, load: Callable[[], np.ndarray]) -> d
     return joined | {"duration_s": np.array(len(audio) / SAMPLE_RATE)}
 
 
-def analyse(name: str, load: Callable[[], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """As `query` finds them: the contour, without speech and silence, and the drone evidence."""
-    arrays: dict[str, np.ndarray] = {}
+def analyse(name: str, load: Callable[[], np.ndarray]) -> Features:
+    arrays, versions = dict[str, np.ndarray](), dict[str, str]()
     for each in Pipeline().extractors:
         arrays |= cached(f"listened/{each.arrays[0]}-{each.version}/{name}", partial(_extracted, each, load))
-    features = Features(float(arrays.pop("duration_s")), arrays, {})
-    return melody(features, timeline(features, Corrections())), arrays["drone"]
+        versions |= dict.fromkeys(each.arrays, each.version)
+    return Features(float(arrays.pop("duration_s")), arrays, versions)
+
+
+def items_of(
+    features: Features, embedder: RagaEmbedder | None = None, network: SvaraModel | None = None
+) -> tuple[np.ndarray, list[WindowedItem]]:
+    """The melody and the items as `query` finds them, by the shipped networks or others."""
+    parts = timeline(features, Corrections())
+    cents, sound = melody(features, parts), sound_of(features, parts, Span(0, features.duration_s))
+    items = find_items(cents, features.arrays["drone"], embedder=embedder, sound=sound)
+    return cents, [with_evidence(item, cents, model=network) for item in items]
 
 
 @cache
@@ -83,10 +96,9 @@ def row(name: str, files: list[AudioFile], answers: dict[AudioFile, RagaAnswer])
 def main() -> None:
     classifier = shipped_classifier()
     files = audio_files(*SETS)
-    answers = {}
-    for file in files:
-        cents, drone = analyse(file.path, partial(samples, file))
-        answers[file] = answer(classifier, [with_evidence(item, cents) for item in find_items(cents, drone)])
+    answers = {
+        file: answer(classifier, items_of(analyse(file.path, partial(samples, file)))[1]) for file in files
+    }
     print_table(
         "raga from audio",
         ["Set", "Files", "Top 1", "Top 3", "Named", "Right of those", "TDMS top 1", "TDMS top 3"],

@@ -17,7 +17,7 @@ from training.corpus import Track, tracks
 from vecraga import Library
 from vecraga.audio.files import FoundFile
 from vecraga.results import LIKELY_RENDITION
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.library_state import LibraryState
 from vecraga.state.pipeline import Pipeline, features_of_contour

@@ -9,8 +9,9 @@ import numpy as np
 
 from benchmarks.label_draws import DRAWS, SETS, Draw, Recordings, draws, recordings
 from benchmarks.report import print_table
-from vecraga.learning.classifier import Given, Ranking, training_set
+from vecraga.learning.classifier import Ranking
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
+from vecraga.learning.training_set import Given, training_set
 
 _LABELS_PER_CLASS = (1, 2, 3)
 _STEPS_PER_LABEL = 2

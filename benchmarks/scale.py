@@ -121,6 +121,7 @@ def time_whole_library_commands(folder: Path) -> dict[str, str]:
         }
         for name, arguments in commands.items():
             figures[name] = shown(measured(*VECRAGA, *arguments, *index))
+    Library(folder).undo()
     del figures["undo"]
     return figures
 

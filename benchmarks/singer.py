@@ -24,8 +24,7 @@ from training.voice_models import (
     singer_classifier,
     song_passages,
 )
-from vecraga.learning.singers import SCORES, classify_by_cosine
-from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
+from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine, cross_classify_apart, standardised
 
 Split = tuple[list[EmbeddedSong], list[EmbeddedSong]]
 

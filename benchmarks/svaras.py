@@ -9,7 +9,7 @@ from benchmarks.report import print_table
 from training.corpus import Track
 from training.raga_models import key
 from training.svara_labels import Marked, phrase_passages, varnam_passages
-from training.svara_models import PARTS, VARNAM_RAGAS, part_without, svara_network
+from training.svara_models import PARTS, VARNAM_RAGAS, part_without, svara_model
 from vecraga.audio.spans import Span
 from vecraga.numerics import runs, viterbi
 from vecraga.raga.catalogue import by_key
@@ -46,8 +46,8 @@ def by_viterbi(track: Track, scale: frozenset[int] | None) -> list[SungNote]:
 def by_network(name_for: Callable[[Track], str]) -> Method:
     @cache
     def method(track: Track, scale: frozenset[int] | None) -> list[SungNote]:
-        network = svara_network(name_for(track))
-        return transcribe(svara_steps(track.cents, track.tonic_hz, network=network), scale=scale)
+        network = svara_model(name_for(track))
+        return transcribe(svara_steps(track.cents, track.tonic_hz, model=network), scale=scale)
 
     return method
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from vecraga.audio.decode import BLOCK_SAMPLES, decode
 from vecraga.errors import VecragaError
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder
 
 
 @dataclass(frozen=True, eq=False)

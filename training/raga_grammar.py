@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from random import Random
 
-from vecraga.raga.catalogue import ragas
+from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.features import Scale, scale_of
-from vecraga.raga.grammar import Note, typical_phrases
+from vecraga.raga.grammar import Note, typical_phrases, vadi_and_samvadi
 from vecraga.raga.names import resolve
 
 Swing = tuple[float, float]
@@ -77,19 +77,23 @@ class Grammar:
         return pitch + path[place + 1] - path[place], place + 1
 
 
-def invent_grammar(scale: Scale, rng: Random) -> Grammar:
+def invent_grammar(scale: Scale, rng: Random, raga: Raga | None = None) -> Grammar:
+    """Mostly with the typical phrases of `raga`, or else of some raga that has this scale."""
     weights = [rng.lognormvariate(0, 0.45) for _ in range(12)]
     weights[0] = rng.uniform(1.3, 2.6)
     weights[7] *= 1.4
     for svara in scale.svaras:
         if svara and not all(svara in {s % 12 for s in path} for path in (scale.ascent, scale.descent)):
             weights[svara] *= 0.75
-    known = _known_phrases().get(scale, []) if rng.random() < 0.8 else []
+    phrases = typical_phrases(raga) if raga else _known_phrases().get(scale, [])
+    known = phrases if rng.random() < 0.8 else []
     if known:
         notes = [note for phrase in known for note in phrase]
         for svara in range(1, 12):
             dwelling = sum(3 if note.mark else 0.5 for note in notes if note.pitch % 12 == svara)
             weights[svara] = weights[svara] ** 0.4 * (0.35 + min(1.8, 5 * dwelling / len(notes)))
+    for svara, stress in zip(vadi_and_samvadi(raga) if raga else (), (1.35, 1.15), strict=False):
+        weights[svara % 12] *= stress
     unused = [svara for svara in range(12) if svara not in scale.svaras]
     grammar = Grammar(
         scale,

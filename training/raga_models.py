@@ -15,14 +15,14 @@ from safetensors.numpy import load_file
 from training.corpus import AudioFile, Track, tracks
 from training.raga_grammar import key_of
 from vecraga.audio.spans import Span, tile
-from vecraga.learning.classifier import TrainingSet
 from vecraga.learning.ragas import Calibration, RagaModel, Recorded, make_model
+from vecraga.learning.training_set import TrainingSet
 from vecraga.numerics import at_most
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.contour import HOP_S, voiced_s
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, fit_surfaces, pool, window_moves
 from vecraga.raga.features import surfaces
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder
 from vecraga.runtime.workers import run_in_worker
 
 FOLDS = range(10)

@@ -14,13 +14,12 @@ from training.corpus import Track, corpus_folder, read_table, tracks
 from training.raga_grammar import invent_grammar
 from training.raga_models import key
 from training.raga_synthesis import compose, random_style
-from training.svara_synthesis import UNKNOWN, Performance, written_phrases
+from training.svara_synthesis import UNKNOWN, Performance, draw_raga, written_phrases
 from vecraga.audio.spans import Span
-from vecraga.raga.catalogue import by_key
+from vecraga.raga.catalogue import Raga, by_key
 from vecraga.raga.contour import above_tonic, class_interval
 from vecraga.raga.features import Scale, scale_of
-from vecraga.raga.svara_model import STEP_FRAMES, STEP_S, svara_steps
-from vecraga.runtime.networks import Network
+from vecraga.raga.svara_model import STEP_FRAMES, STEP_S, SvaraModel, svara_steps
 
 PHRASE_TONICS_HZ = {"saraga-023": 195.6, "saraga-026": 190.9}
 """The corpus has Ma for the tonic of these two. The drone of their audio gives Sa."""
@@ -29,7 +28,7 @@ _LONGEST_SVARA_S = 3
 _LEAST_STEPS = 2
 _MOST_SHIFT_STEPS = 14
 _STRETCH_COST = 0.6
-_SPLICED_NOTES = 120
+_SPLICED_NOTES = 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +98,8 @@ def raga_only(track: Track) -> Performance:
     """A track in which only the raga is known."""
     cents = above_tonic(track.cents, track.tonic_hz)
     svaras = np.full(len(cents), UNKNOWN, np.int8)
-    return Performance(cents, svaras, scale_of(by_key(key(track))), float(track.tradition == "carnatic"))
+    raga = by_key(key(track))
+    return Performance(cents, svaras, scale_of(raga), raga)
 
 
 def transposed(performance: Performance, semitones: int) -> Performance:
@@ -107,17 +107,19 @@ def transposed(performance: Performance, semitones: int) -> Performance:
     ascent = (*sorted((svara + semitones) % 12 for svara in performance.scale.svaras), 12)
     svaras = np.where(performance.svaras == UNKNOWN, UNKNOWN, (performance.svaras + semitones) % 12)
     scale = Scale(ascent, ascent[::-1], performance.scale.tradition)
-    return replace(performance, cents=performance.cents + 100 * semitones, svaras=svaras, scale=scale)
+    return replace(
+        performance, cents=performance.cents + 100 * semitones, svaras=svaras, scale=scale, raga=None
+    )
 
 
-def realigned(passages: Sequence[Marked], network: Network) -> list[Performance]:
-    """One performance per track: its marked passages end to end, with each svara where `network` hears it."""
+def realigned(passages: Sequence[Marked], model: SvaraModel) -> dict[Track, Performance]:
+    """For each track, its marked passages end to end, with each svara where `model` hears it."""
     by_track = defaultdict(list)
     for passage in passages:
         by_track[passage.track].append(passage)
-    found = []
+    found = {}
     for track, own in by_track.items():
-        steps = svara_steps(track.cents, track.tonic_hz, network=network)
+        steps = svara_steps(track.cents, track.tonic_hz, model=model)
         logs = np.log(steps.chances + 0.05) * steps.voiced[:, None]
         contours, labels = [], []
         for passage in own:
@@ -127,7 +129,7 @@ def realigned(passages: Sequence[Marked], network: Network) -> list[Performance]
             contours.append(np.pad(frames, (0, 12)))
             labels.append(np.pad(svaras.repeat(STEP_FRAMES)[: len(frames)], (0, 12), constant_values=UNKNOWN))
         cents = above_tonic(np.concatenate(contours), track.tonic_hz, longest_rest_s=np.inf)
-        found.append(replace(raga_only(track), cents=cents, svaras=np.concatenate(labels).astype(np.int8)))
+        found[track] = replace(raga_only(track), cents=cents, svaras=np.concatenate(labels).astype(np.int8))
     return found
 
 
@@ -183,11 +185,18 @@ def gamaka_shapes(performances: Sequence[Performance]) -> dict[tuple[int, int], 
     return shapes
 
 
-def spliced(scale: Scale, shapes: dict[tuple[int, int], list[Shape]], rng: Random) -> Performance:
-    """A notation or an improvisation in `scale`, sung by joining real shapes that fit each svara's place."""
-    line = compose(
-        invent_grammar(scale, rng), random_style("carnatic", rng), rng, written_phrases(scale, rng)
-    )
+def spliced(shapes: dict[tuple[int, int], list[Shape]], count: int, seed: int) -> list[Performance]:
+    """Notations and improvisations in Carnatic ragas, sung by joining real shapes that fit each svara's place."""
+    rng, found = Random(seed), list[Performance]()
+    while len(found) < count:
+        if (raga := draw_raga(rng)) and raga.tradition == "carnatic":
+            found.append(_splice(raga, shapes, rng))
+    return found
+
+
+def _splice(raga: Raga, shapes: dict[tuple[int, int], list[Shape]], rng: Random) -> Performance:
+    scale, style = scale_of(raga), random_style("carnatic", rng)
+    line = compose(invent_grammar(scale, rng, raga), style, rng, written_phrases(raga, rng))
     ladder, notes = (
         _ladder(scale),
         [note for note, _ in groupby(n for _, n in line.onsets if n % 12 in scale.svaras)],
@@ -206,9 +215,9 @@ def spliced(scale: Scale, shapes: dict[tuple[int, int], list[Shape]], rng: Rando
         labels.append(np.where(np.isfinite(degrees), ladder[place] % 12, UNKNOWN))
         last = degrees[-1]
     if len(contours) < 20:
-        return spliced(scale, shapes, rng)
+        return _splice(raga, shapes, rng)
     return Performance(
-        np.concatenate(contours).astype(np.float16), np.concatenate(labels).astype(np.int8), scale, 1.0
+        np.concatenate(contours).astype(np.float16), np.concatenate(labels).astype(np.int8), scale, raga
     )
 
 

@@ -6,21 +6,20 @@ marked phrases, and two of the ten raga folds. They are trained on first use and
 
 import pickle
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from random import Random
 
 from safetensors.numpy import load_file
 
 from training.corpus import Track
 from training.raga_models import fold_of, training_sets
-from training.svara_synthesis import Performance, synthetic
-from vecraga.raga.svara_model import ARCHITECTURE
-from vecraga.runtime.files import write_durably
-from vecraga.runtime.networks import Network, cache_folder
+from training.svara_synthesis import Performance
+from vecraga.raga.svara_model import SvaraModel
+from vecraga.runtime.files import cache_folder, write_durably
+from vecraga.runtime.weights import digest_of
 from vecraga.runtime.workers import run_in_worker
 
-NETWORKS_VERSION = 1
+NETWORKS_VERSION = 2
 """Names the cached networks: raise it when their training changes."""
 VARNAM_RAGAS = ("abhogi", "begada", "kalyani", "mohanam", "saveri")
 PARTS = tuple(f"part-{number}" for number in range(len(VARNAM_RAGAS)))
@@ -56,22 +55,14 @@ def kept[T](name: str, make: Callable[[], T]) -> T:
 
 @cache
 def real_through_audio() -> dict[str, list[Performance]]:
-    """Excerpts by track id."""
-    return kept("retracked-tracks", lambda: run_in_worker("training.svara_audio:retracked_excerpts"))
-
-
-def synthetic_through_audio(name: str, count: int, *, seed: int) -> list[Performance]:
-    return kept(
-        name,
-        lambda: run_in_worker("training.svara_audio:retracked", synthetic(count, seed=seed), Random(seed)),
-    )
+    """A few excerpts by track id, for calibration."""
+    return kept("retracked-tracks", lambda: run_in_worker("training.svara_audio:retracked_excerpts", 1))
 
 
 @cache
-def svara_network(name: str) -> Network:
+def svara_model(name: str) -> SvaraModel:
     """Also "base"."""
     if not cached_path(name).exists():
-        if name != "base":
-            svara_network("base")
-        run_in_worker("training.svara_network:train_network", name)
-    return Network.of(ARCHITECTURE, load_file(cached_path(name)))
+        run_in_worker("training.svara_network:train_models")
+    weights = load_file(cached_path(name))
+    return SvaraModel.of(digest_of(weights), partial(dict, weights))

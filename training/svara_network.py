@@ -1,16 +1,22 @@
-"""Train the svara networks: a base on synthesis alone, then copies tuned on real singing. Runs in a worker."""
+"""Train the svara models: a base on synthesis alone, then copies tuned on real singing. Runs in a worker."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain
 from random import Random
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
-from torch import Tensor
+from joblib import Parallel, delayed
+from safetensors.numpy import load_file, save_file
+from torch import Tensor, nn
 from torch.nn import functional
 
+from training.corpus import Track
+from training.optimiser import Optimiser, half_precision, on_gpu
 from training.raga_models import training_sets
+from training.svara_audio import retracked, retracked_excerpts
+from training.svara_batches import CHUNKS, Passages, Source
 from training.svara_labels import (
     gamaka_shapes,
     more_tracks,
@@ -28,95 +34,74 @@ from training.svara_models import (
     kept,
     part_without,
     real_through_audio,
-    svara_network,
-    synthetic_through_audio,
+    svara_model,
     training_tracks,
 )
-from training.svara_synthesis import UNKNOWN, Performance, draw_scale, synthetic
-from vecraga.raga.nets.contour import roughen, warp
-from vecraga.raga.nets.svaras import SvaraNetwork
+from training.svara_synthesis import UNKNOWN, Performance, synthetic
+from vecraga.raga.catalogue import ragas
+from vecraga.raga.nets.svaras import SummaryNetwork, SvaraNetwork
 from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
-from vecraga.runtime.in_torch import load_state, warmup_schedule
+from vecraga.raga.traits import traits_of
+from vecraga.runtime.in_torch import best_device, load_state
 
-BASE_STEPS, TUNING_STEPS = 3000, 1200
-_CHECKS = 10
+BASE_STEPS, TUNING_STEPS = 3200, 1200
+PART_STEPS = 500
+"""The five parts stop early, which saves an hour and costs them a few points."""
+LOSS_SHARES = (1, 0.3, 1, 0.25)
+"""Of labelled steps, of steps where only the raga is known, of the scale and of the raga."""
+_CHECKS = 8
+_JOBS = 32
 
-
-class Source:
-    """Performances to draw chunks from, `rows` in each batch."""
-
-    def __init__(
-        self, performances: Sequence[Performance], rows: int, *, warped: float = 0, rough: float = 0
-    ) -> None:
-        self.performances, self.rows, self.warped, self.rough = performances, rows, warped, rough
-        sizes = Counter(each.scale for each in performances)
-        # Few real ragas have many recordings, and few recordings are Hindustani.
-        weights = [sizes[each.scale] ** -0.6 * (3 if each.carnatic == 0 else 1) for each in performances]
-        self.cumulative = np.cumsum(weights if warped else np.ones(len(performances))).tolist()
-
-    def draw(self, rng: Random) -> list[np.ndarray]:
-        """One chunk at a random tempo: cents, svaras, scale, tradition, warping knots, whether to roughen."""
-        (chosen,) = rng.choices(self.performances, cum_weights=self.cumulative)
-        places = np.arange(CHUNK_FRAMES) * 1.35 ** rng.uniform(-1, 1)
-        places += rng.uniform(0, max(0, len(chosen.cents) - places[-1] - 2))
-        before, after = (chosen.cents.take(places.astype(int) + n, mode="wrap").astype(float) for n in (0, 1))
-        cents = np.where(np.abs(after - before) < 300, before + (after - before) * (places % 1), before)
-        svaras = chosen.svaras.take((places[::STEP_FRAMES] + 1).astype(int), mode="wrap")
-        own = sorted(chosen.scale.svaras)
-        moved = _moved(own, rng) if rng.random() < self.warped else own
-        knots = np.interp(range(13), [*own, 12], [*moved, 12])
-        svaras = np.where(svaras == UNKNOWN, UNKNOWN, knots.round()[svaras] % 12)
-        in_raga = np.bincount(moved, minlength=12)
-        return [
-            cents,
-            svaras,
-            in_raga,
-            np.array(chosen.carnatic),
-            100 * knots,
-            np.array(rng.random() < self.rough),
-        ]
+type Mix = Sequence[tuple[Source, int]]
+"""Sources, and the passages that each gives to a batch."""
 
 
-def _moved(svaras: list[int], rng: Random) -> list[int]:
-    """Another scale, with some svaras other than Sa and Pa a semitone away."""
-    moved = list(svaras)
-    for index in rng.choices(range(1, len(svaras)), k=6):
-        new = svaras[index] + rng.choice((-1, 1))
-        if 7 not in (new, svaras[index]) and moved[index - 1] < new < [*moved, 12][index + 1]:
-            moved[index] = new
-    return moved
+class Networks(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps, self.summary = SvaraNetwork(), SummaryNetwork()
+        self.traits = torch.as_tensor(np.array([traits_of(raga) for raga in ragas()]))
+        # Each chunk is judged alone, then two pairs, then the whole passage.
+        self.pooling = torch.cat(
+            [torch.eye(CHUNKS), torch.eye(CHUNKS)[:2] + torch.eye(CHUNKS)[2:4], torch.ones(1, CHUNKS)]
+        )
+        self.pool_shares = torch.tensor([0.3 / CHUNKS] * CHUNKS + [0.15, 0.15, 0.4])
+
+    def forward(self, batch: Passages) -> Tensor:
+        """The losses, in the order of `LOSS_SHARES`; then the share of passages whose raga comes first."""
+        count, cents = len(batch.cents), batch.cents.reshape(-1, CHUNK_FRAMES)
+        with half_precision():
+            logits, sums = self.steps(cents.nan_to_num(), cents.isfinite().float())
+        outputs = self.summary((self.pooling @ sums.reshape(count, CHUNKS, -1)).flatten(0, 1))
+        in_raga, votes = (each.unflatten(0, (count, -1)) for each in outputs)
+        scale = functional.binary_cross_entropy_with_logits(
+            in_raga, batch.in_raga[:, None].expand_as(in_raga), reduction="none"
+        )
+        likelihoods = votes @ self.traits.T
+        logs = (likelihoods + batch.log_shares[:, None]).log_softmax(dim=2)
+        raga = -(logs - 100 * (1 - batch.answers[:, None])).logsumexp(dim=2) * batch.answers.amax(
+            1, keepdim=True
+        )
+        is_first = batch.answers.gather(1, likelihoods[:, -1].argmax(dim=1, keepdim=True))
+        passage_losses = [scale.mean((0, 2)) @ self.pool_shares, raga.mean(0) @ self.pool_shares]
+        return torch.stack(
+            [*_step_losses(logits.reshape(count, -1, 12), batch), *passage_losses, is_first.mean()]
+        )
 
 
-def draw_batch(sources: Sequence[Source], rng: Random) -> list[Tensor]:
-    """Cents with NaN for no pitch, svaras per step, the scale and the tradition."""
-    chunks = [source.draw(rng) for source in sources for _ in range(source.rows)]
-    cents, svaras, in_raga, carnatic, knots, rough = (
-        torch.from_numpy(np.array(column, np.float32)) for column in zip(*chunks, strict=True)
-    )
-    cents = warp(cents, knots)
-    cents = torch.where(rough[:, None] > 0, roughen(cents), cents + 8 * torch.randn(len(cents), 1))
-    return [cents, svaras.long(), in_raga, carnatic]
-
-
-def losses(network: SvaraNetwork, batch: Sequence[Tensor]) -> Tensor:
-    """For labelled steps, for steps where only the raga is known, for the scale and for the tradition."""
-    cents, svaras, in_raga, carnatic = batch
-    with torch.autocast("cpu", torch.bfloat16):
-        logits, scale, tradition = network(cents.nan_to_num(), cents.isfinite().float())
-    logs, voiced = logits.log_softmax(dim=2), cents[:, ::STEP_FRAMES].isfinite()
+def _step_losses(logits: Tensor, batch: Passages) -> list[Tensor]:
+    svaras, in_raga = batch.svaras, batch.in_raga[:, None]
+    logs, voiced = logits.log_softmax(dim=2), batch.cents[:, ::STEP_FRAMES].isfinite()
     labelled = voiced & (svaras != UNKNOWN)
     unlabelled = voiced & (svaras == UNKNOWN).all(dim=1, keepdim=True)
-    gaps = (logs.exp().detach() - _within_raga(logs.exp().detach(), in_raga[:, None])) * logs
-    off_scale = (logs.exp() * (1 - in_raga[:, None])).sum(dim=2).detach()
+    gaps = (logs.exp().detach() - _within_raga(logs.exp().detach(), in_raga)) * logs
+    off_scale = (logs.exp() * (1 - in_raga)).sum(dim=2).detach()
     # Its value is the probability outside the raga; its gradient is that of the cross-entropy.
     corrections = off_scale + (gaps - gaps.detach()).sum(dim=2)
-    parts = [
+    return [
         -(logs.gather(2, svaras.clamp_min(0)[..., None])[..., 0] * labelled).sum() / (labelled.sum() + 1),
         (corrections * unlabelled).sum() / (unlabelled.sum() + 1),
-        functional.binary_cross_entropy_with_logits(scale, in_raga),
-        functional.binary_cross_entropy_with_logits(tradition, carnatic),
     ]
-    return torch.stack(parts)
 
 
 def _within_raga(chances: Tensor, in_raga: Tensor) -> Tensor:
@@ -131,62 +116,106 @@ def _within_raga(chances: Tensor, in_raga: Tensor) -> Tensor:
     return chances - given + takes * (shared.roll(1, 2) + shared.roll(-1, 2))
 
 
-def train(
-    network: SvaraNetwork, sources: Sequence[Source], held_out: Sequence[Source], *, steps: int, rate: float
-) -> None:
-    """Prints the four losses on each held-out source as it goes."""
-    rng, shares = Random(0), torch.tensor([1, 0.3, 2, 0.15])
-    checks = [draw_batch([source], rng) for source in held_out]
-    matrices = [each for each in network.parameters() if each.ndim == 2 and len(each) > 13]
-    others = [each for each in network.parameters() if each.ndim < 2 or len(each) <= 13]
-    optimisers = [
-        torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
-    ]
-    schedules = [warmup_schedule(optimiser, steps, warmup_share=0.03) for optimiser in optimisers]
-    for step in range(1, steps + 1):
-        network.zero_grad()
-        (losses(network, draw_batch(sources, rng)) @ shares).backward()
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            optimiser.step()
-            schedule.step()
-        if step % (steps // _CHECKS) == 0:
+def train(optimiser: Optimiser, mix: Mix, checks: Mapping[str, Passages], schedule: Iterable[float]) -> None:
+    """Prints the losses on each held-out batch as it goes."""
+    networks, shares, checked = optimiser.model, torch.tensor([*LOSS_SHARES, 0]), 0
+    for progress in chain(schedule, [1]):
+        parts = [source.draw(count * _scale()) for source, count in mix]
+        optimiser.step(networks(Passages(*map(torch.cat, zip(*parts, strict=True)))) @ shares, progress)
+        if progress * _CHECKS >= checked + 1:
+            checked = int(progress * _CHECKS)
             with torch.no_grad():
-                print(step, *(losses(network, batch).numpy().round(3) for batch in checks), flush=True)
+                scores = [
+                    f"{name} {networks.eval()(batch).cpu().numpy().round(3)}"
+                    for name, batch in checks.items()
+                ]
+            print(f"{progress:.0%}", *scores, flush=True)
+            networks.train()
 
 
-def train_network(name: str) -> None:
-    """Write one of the networks of `svara_models`."""
+def _scale() -> int:
+    """A GPU gets this many times the data, in batches this many times as large."""
+    return 8 if on_gpu() else 1
+
+
+def in_parallel(make: Callable[[int, int], list[Performance]], count: int, *, seed: int) -> list[Performance]:
+    jobs = (delayed(make)(count // _JOBS, seed * _JOBS + job) for job in range(_JOBS))
+    return list(chain.from_iterable(Parallel(-1 if on_gpu() else 1)(jobs)))
+
+
+@cache
+def synthetic_sources() -> tuple[Source, Source]:
+    """As composed, and as the pitch tracker hears them."""
+    invented = kept("synthetic", lambda: in_parallel(synthetic, 4800 * _scale() + 4800, seed=0))
+    heard = kept("retracked", lambda: retracked(invented[: 200 * _scale() ** 2 // (1 + on_gpu())], Random(0)))
+    return Source(invented, rough=0.6), Source(heard, moved=0.5)
+
+
+@cache
+def real_singing() -> tuple[dict[Track, Performance], dict[str, list[Performance]]]:
+    """The tracks with marked svaras; and by track id, excerpts as the pitch tracker hears them."""
+    return realigned([*varnam_passages(), *phrase_passages()], svara_model("base")), retracked_excerpts(
+        6
+    ) if on_gpu() else real_through_audio()
+
+
+def tuning_mix(name: str) -> Mix:
+    tracks, (invented, heard), (marked, retracked_real) = (
+        training_tracks(name),
+        synthetic_sources(),
+        real_singing(),
+    )
+    varnams = [marked[track] for track in tracks if track in marked]
+    labelled = list(marked.values()) if name == "all" else varnams
+    # The gamakas around Pa are much like those around Sa.
+    labelled = labelled + [
+        transposed(each, up) for each in labelled for up in (5, 7) if 12 - up in each.scale.svaras
+    ]
+    tracks = [*tracks, *more_tracks()]
+    return [
+        (invented, 4),
+        (heard, 1),
+        (Source(labelled, moved=0.7, rough=0.3), 1),
+        (
+            Source(
+                in_parallel(partial(spliced, gamaka_shapes(varnams)), 400 * _scale() + 400, seed=1), rough=0.4
+            ),
+            3,
+        ),
+        (Source(list(map(raga_only, tracks)), moved=0.65, rough=0.4), 5),
+        (Source([each for track in tracks for each in retracked_real[track.id]], moved=0.65), 2),
+    ]
+
+
+def held_out_checks(name: str) -> dict[str, Passages]:
+    checks = {"synthetic": Source(synthetic(300, seed=-1000), rough=0.6).draw(200)}
+    if name in PARTS:
+        raga = VARNAM_RAGAS[PARTS.index(name)]
+        varnams = [each for track, each in real_singing()[0].items() if track.raga == raga]
+        others = [raga_only(track) for track in training_sets()["all"] if part_without(track) == name]
+        checks |= {"varnams": Source(varnams).draw(30), "tracks": Source(others, moved=0.3).draw(300)}
+    return checks
+
+
+def train_model(networks: Networks, name: str) -> None:
+    """Write one of the models of `svara_models`."""
+    if name == "base":
+        mix, rate, steps = list(zip(synthetic_sources(), (14, 2), strict=True)), 3e-3, BASE_STEPS
+    else:
+        load_state(networks, load_file(cached_path("base")))
+        mix, rate, steps = list(tuning_mix(name)), 1.5e-3, PART_STEPS if name in PARTS else TUNING_STEPS
+    optimiser = Optimiser(networks, rate)
+    train(optimiser, mix, held_out_checks(name), optimiser.schedule(steps, cached_path(name, "checkpoint")))
+    weights = {key: value.half().cpu().numpy() for key, value in networks.state_dict().items()}
+    save_file(weights, cached_path(name))
+
+
+def train_models() -> None:
+    """All that are not in the cache."""
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    invented = kept("synthetic", lambda: synthetic(8000, seed=0))
-    heard = synthetic_through_audio("retracked", 150, seed=1)
-    network, checks = SvaraNetwork(), [Source(synthetic(100, seed=2), 100, rough=0.6)]
-    if name == "base":
-        sources = [Source(invented, 14, rough=0.6), Source(heard, 2, warped=0.7)]
-        train(network, sources, checks, steps=BASE_STEPS, rate=4e-3)
-    else:
-        base, tracks, rng = svara_network("base"), training_tracks(name), Random(3)
-        load_state(network, base.load_weights())
-        ids = {track.id for track in tracks}
-        marked = realigned([each for each in varnam_passages() if each.track.id in ids], base)
-        shapes = gamaka_shapes(marked)
-        if name == "all":
-            marked += realigned(phrase_passages(), base)
-        # The gamakas around Pa are much like those around Sa.
-        marked += [transposed(each, up) for each in marked for up in (5, 7) if 12 - up in each.scale.svaras]
-        if name in PARTS:
-            raga = VARNAM_RAGAS[PARTS.index(name)]
-            left_out = realigned([each for each in varnam_passages() if each.track.raga == raga], base)
-            others = [raga_only(track) for track in training_sets()["all"] if part_without(track) == name]
-            checks += [Source(left_out, 100), Source(others, 200)]
-        sources = [
-            Source(invented, 3, rough=0.6),
-            Source(heard, 1, warped=0.7),
-            Source(marked, 3, warped=0.6, rough=0.3),
-            Source([spliced(draw_scale(rng), shapes, rng) for _ in range(800)], 3, rough=0.4),
-            Source(list(map(raga_only, [*tracks, *more_tracks()])), 4, warped=0.5, rough=0.4),
-            Source([each for track in tracks for each in real_through_audio()[track.id]], 2, warped=0.6),
-        ]
-        train(network, sources, checks, steps=TUNING_STEPS, rate=2e-3)
-    save_file({key: value.half().numpy() for key, value in network.state_dict().items()}, cached_path(name))
+    torch.set_default_device(best_device())
+    networks = Networks()
+    for name in ("base", "all", "untested", *PARTS):
+        if not cached_path(name).exists():
+            train_model(networks, name)

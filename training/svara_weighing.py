@@ -19,18 +19,19 @@ from training.corpus import Track
 from training.raga_calibration import fold_calibration
 from training.raga_models import FOLDS, TrainedModel, fold_of, key, trained_model, training_sets
 from training.svara_labels import raga_only
-from training.svara_models import PARTS, kept, part_without, real_through_audio, svara_network
+from training.svara_models import PARTS, kept, part_without, real_through_audio, svara_model
 from training.svara_synthesis import synthesise
 from vecraga.audio.spans import Span, tile
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR
 from vecraga.learning.raga_search import with_svaras
 from vecraga.learning.ragas import References, model_references
-from vecraga.learning.weighing import EMBEDDING_PARTS, Weighing, by_length, cues, traits_of
+from vecraga.learning.weighing import EMBEDDING_PARTS, Weighing, by_length, cues
 from vecraga.raga.catalogue import Raga, by_key, ragas
 from vecraga.raga.contour import HOP_S, cents_to_hz, has_melody, melody_s
 from vecraga.raga.embedding import WINDOW_S, pool
 from vecraga.raga.evidence import gather_evidence
 from vecraga.raga.features import scale_of
+from vecraga.raga.traits import traits_of
 from vecraga.runtime.workers import run_in_worker
 
 SHARES = {
@@ -150,7 +151,7 @@ def _excerpts_of(track: Track, count: int, rng: Random) -> Iterator[Excerpt]:
 
 def _synthetic_excerpts(rng: Random) -> Iterator[Excerpt]:
     chosen = rng.choices(ragas(), [raga.prior**0.5 for raga in ragas()], k=3 * _SYNTHETIC_EXCERPTS)
-    sung = [synthesise(scale_of(raga), rng) for raga in chosen]
+    sung = [synthesise(raga, rng) for raga in chosen]
     sung[:_SYNTHETIC_EXCERPTS] = kept(
         "retracked-excerpts",
         lambda: run_in_worker("training.svara_audio:retracked", sung[:_SYNTHETIC_EXCERPTS], Random(0)),
@@ -178,7 +179,7 @@ def _excerpt(
     if windows := [window for window in tile(span, WINDOW_S) if has_melody(cents, window)]:
         model, seconds = trained_model(networks[0]), melody_s(cents, span)
         vector = pool(model.embedder.embed(cents, tonic_hz, windows), [melody_s(cents, w) for w in windows])
-        evidence = gather_evidence(cents, tonic_hz, span, network=svara_network(networks[1]))
+        evidence = gather_evidence(cents, tonic_hz, span, model=svara_model(networks[1]))
         yield Excerpt(
             kind, track, truth.key, seconds, evidence, *_best_rows(_references(model, fold), vector, seconds)
         )

@@ -10,7 +10,7 @@ from training.voice_bank import SCENE_FRAMES
 from training.voice_scenes import Scenes, Stage
 from training.voice_sources import ON
 from vecraga.runtime.networks import Architecture, Network
-from vecraga.voice.model import HUB_REVISION, whisper_weights
+from vecraga.voice.model import WHISPER, whisper_weights
 from vecraga.voice.nets import heads as network
 from vecraga.voice.nets import whisper
 from vecraga.voice.spectrogram import MELS, mel_chunks
@@ -34,7 +34,7 @@ _SCENES_AT_ONCE = 8
 # In int8, as the product runs it.
 _WHISPER = Network(
     Architecture("whisper-start", "vecraga.voice.nets.whisper:build"),
-    HUB_REVISION,
+    WHISPER.revision,
     whisper_weights,
     int8=True,
 )

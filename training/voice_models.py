@@ -11,9 +11,10 @@ import numpy as np
 from training.corpus import AudioFile, blocks, cached
 from training.songs import Song, songs
 from vecraga.audio.spans import SAMPLE_RATE, Span
-from vecraga.learning.classifier import Given, PassageBatch, SingerAnswer, training_set
+from vecraga.learning.classifier import PassageBatch, SingerAnswer
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.training_set import Given, training_set
 from vecraga.voice.embedding import voice_windows
 from vecraga.voice.model import VoiceFrames, VoiceModel, analyse_block, voice_model
 from vecraga.voice.timeline import Segment, segments

@@ -3,11 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import (
-    BULK,
-    DIRECT,
-    SELF_LABEL,
-)
+from vecraga.learning.training_set import BULK, DIRECT, SELF_LABEL
 
 METADATA = "metadata:"
 """A field, such as a sheet's other column, is a label of the kind `metadata:NAME`."""

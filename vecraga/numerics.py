@@ -15,7 +15,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None]
 
 
-def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def stable_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`rows @ matrix` in float32. BLAS rounds a row by how many come with it; among a few, this does not."""
     return (rows.astype(float) @ matrix).astype(np.float32) if len(rows) <= _FEW_ROWS else rows @ matrix
 

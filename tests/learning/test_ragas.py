@@ -3,9 +3,10 @@ import pytest
 from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, NO_RAGA_HAS, sing
 
 from vecraga.audio.spans import Span, tile
-from vecraga.learning.classifier import NO_LABELS, PassageBatch, TrainingSet
+from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.raga_answers import raga_answer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
+from vecraga.learning.training_set import NO_LABELS, TrainingSet
 from vecraga.numerics import unit
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.embedding import RagaEmbedder, embed, shipped_embedder

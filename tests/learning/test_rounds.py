@@ -3,20 +3,13 @@
 import numpy as np
 import pytest
 
-from vecraga.learning.classifier import (
-    BULK,
-    DIRECT,
-    Given,
-    PassageBatch,
-    TrainingSet,
-    limit_self_labels,
-    training_set,
-)
+from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.content import confident_stretches, fit_adapter, learn_content
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.review import doubtful_labels, held_out_answers, next_to_label
 from vecraga.learning.rounds import RoundInputs, gate_rounds, learn_names
 from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.training_set import BULK, DIRECT, Given, TrainingSet, limit_self_labels, training_set
 from vecraga.numerics import unit
 from vecraga.voice.timeline import FEATURES, INSTRUMENTAL, VOCAL
 
@@ -115,8 +108,8 @@ def test_self_labels_never_outweigh_a_persons():
     vectors = np.vstack(windows_of("a" * 30 + "b"))
     names = [("a",)] * 120 + [("orphan",)] * 4
     recordings = [str(row // 4) for row in range(124)]
-    kept, kept_names, kept_recordings = limit_self_labels(
-        TrainingSet(vectors, names, recordings), [row >= 8 for row in range(124)]
+    kept, kept_names, kept_recordings, _ = limit_self_labels(
+        TrainingSet(vectors, names, recordings, [row >= 8 for row in range(124)])
     )
     assert np.array_equal(kept[:8], vectors[:8])
     assert kept_names == [("a",)] * 16 and len(set(kept_recordings)) == 4

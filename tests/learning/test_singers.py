@@ -5,19 +5,13 @@ import numpy as np
 import pytest
 
 from vecraga.audio.spans import Span
-from vecraga.errors import UsageError
-from vecraga.learning.classifier import (
-    NO_LABELS,
-    DoubtfulName,
-    Given,
-    PassageBatch,
-    TrainingSet,
-    training_set,
-)
+from vecraga.learning.classifier import DoubtfulName, PassageBatch
 from vecraga.learning.cohort import Cohort
 from vecraga.learning.diarisation import find_turns
 from vecraga.learning.review import doubtful_singers, held_out_answers
-from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine
+from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine
+from vecraga.learning.training_set import NO_LABELS, Given, TrainingSet, training_set
 from vecraga.numerics import runs, unit
 from vecraga.voice.embedding import DIM
 from vecraga.voice.timeline import Segment
@@ -108,11 +102,6 @@ def test_arrays_restore_the_same_answers(tmp_path):
     assert ask(SingerClassifier.from_arrays(dict(np.load(tmp_path / "classifier.npz"))), "B") == ask(
         classifier, "B"
     )
-
-
-def test_an_unknown_score_is_refused():
-    with pytest.raises(UsageError, match="centroid"):
-        classify_by_cosine(sing("A", 0), np.array([*"AB" * 4]), sing("A", 1), score="median")
 
 
 def test_the_scores_differ_as_the_thesis_defines_them():

@@ -9,8 +9,8 @@ from media import encode
 from vecraga import VecragaError
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
-from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import Label
+from vecraga.state.splits import contours_of, split_groups
 from vecraga.state.transaction import Transaction
 
 RAGAS = ["Kalyani", "Mayamalavagaula", "Mohanam"]

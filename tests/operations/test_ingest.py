@@ -183,6 +183,7 @@ def test_a_name_in_invalid_utf8(library, copied, vecraga):
     path = (copied / "Low voice/Kalyani.wav").rename(copied / os.fsdecode(b"caf\xe9.wav"))
     assert vecraga("ingest", path, "--pattern", "{singer}.wav").code == 0
     assert str(path) in library.list(singer="caf?", labelled=True)[0].paths
+    assert library.list(search="caf")
     assert library.remove(path).removed
 
 

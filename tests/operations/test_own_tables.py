@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from vecraga import VecragaError
-from vecraga.learning.classifier import window_budgets
+from vecraga.learning.training_set import window_budgets
 
 RAGAS = ["Kalyani", "Mayamalavagaula", "Mohanam"]
 

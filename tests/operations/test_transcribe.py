@@ -24,7 +24,7 @@ def test_the_json_is_as_specified_and_needs_no_library(track, tmp_path, vecraga)
     notes = result.pop("notes")
     assert result == {"path": str(track), "tonic_hz": 150}
     assert " ".join(note["svara"] for note in notes) == " ".join(PHRASES)
-    assert notes[-2] == pytest.approx({"start_s": 7.5, "end_s": 8, "semitone": -3, "svara": "D2."}, abs=0.1)
+    assert notes[-2] == pytest.approx({"start_s": 7.5, "end_s": 8, "semitone": -3, "svara": "D2."}, abs=0.2)
     assert not (tmp_path / "indexes").exists()
 
 

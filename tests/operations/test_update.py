@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from vecraga import Library, VecragaError
@@ -47,6 +48,16 @@ def test_where_it_cannot_update_old_vectors_are_left_out(library, music, song, m
     assert similar(library, song) == {"raga": 0, "voice": 5}
     assert "Mine" not in [candidate.name for candidate in library.query(song).raga.candidates]
     assert {entry.items[0].predicted_raga.verdict for entry in library.list()} == {"needs refresh"}
+
+
+def test_an_earlier_models_evidence_is_ignored_where_it_cannot_be_updated(
+    music, tmp_path, monkeypatch, in_process
+):
+    path, library = music / "Low voice/Mohanam.wav", Library(tmp_path / "earlier")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(items, "gather_evidence", lambda *_, model: np.ones(205, np.float32))
+        library.ingest(path)
+    assert library.list()[0].items[0].predicted_raga.likeliest == library.query(path).raga.candidates[0].name
 
 
 def test_older_features_keep_answering_until_refreshed(library, music, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from raga_contours import KALYANI, MAYAMALAVAGAULA, MOHANAM, no_drone, rest, sing
 
 from vecraga.audio.spans import Span
-from vecraga.raga import cuts
+from vecraga.raga import tonic
 from vecraga.raga.contour import class_interval
 from vecraga.raga.embedding import DIM, embed
 from vecraga.raga.fingerprint import SAME_PERFORMANCE, Fingerprints, fingerprint, was_fitted_on
@@ -130,13 +130,13 @@ def test_a_corrected_tonic_holds_for_its_span_and_the_latest_wins():
 
 def test_the_raga_settles_a_doubtful_tonic(monkeypatch):
     doubtful = [TonicCandidate(146.8 * 2 ** (4 / 12), 0.6), TonicCandidate(146.8, 0.4)]
-    monkeypatch.setattr(cuts, "tonic_candidates", lambda *_, top: doubtful)
+    monkeypatch.setattr(tonic, "tonic_candidates", lambda *_, top: doubtful)
     assert items_of(sing(MAYAMALAVAGAULA, 60))[0].tonic_hz == 146.8
 
 
 def test_a_tonic_still_in_doubt_shows_its_runner_up(monkeypatch):
     doubtful = [TonicCandidate(146.8, 0.5), TonicCandidate(147.0, 0.5)]
-    monkeypatch.setattr(cuts, "tonic_candidates", lambda *_, top: doubtful)
+    monkeypatch.setattr(tonic, "tonic_candidates", lambda *_, top: doubtful)
     (item,) = items_of(sing(KALYANI, 60))
     assert {item.tonic_hz, item.runner_up_hz} == {146.8, 147.0}
     assert item.runner_up_vector.shape == (DIM,)

@@ -7,9 +7,11 @@ from vecraga.raga.catalogue import by_key, ragas
 from vecraga.raga.clues import find_clues
 from vecraga.raga.contour import HOP_S
 from vecraga.raga.evidence import DIM, Evidence, gather_evidence
+from vecraga.raga.features import scale_of
 from vecraga.raga.grammar import own_turns, pitch_classes
 from vecraga.raga.svara_model import STEP_S, SvaraSteps, svara_steps
 from vecraga.raga.svara_search import find_svaras
+from vecraga.raga.traits import TRAITS, traits_of
 from vecraga.raga.transcription import SungNote, split_phrases, transcribe, transcribe_span
 
 SA_HZ, SA_CENTS = 110.0, 2400
@@ -24,7 +26,7 @@ def sure_of(svaras):
     """Steps on which the model has no doubt. None is a rest."""
     cents = np.array([np.nan if svara is None else 100.0 * svara for svara in svaras])
     chances = np.eye(12)[[(svara or 0) % 12 for svara in svaras]]
-    return SvaraSteps(cents, chances, 0 * chances, 0 * cents)
+    return SvaraSteps(cents, chances, np.zeros(12), np.zeros(TRAITS))
 
 
 @pytest.mark.parametrize("number", [0, 14, 35, 36, 50, 71])
@@ -84,9 +86,11 @@ def test_typed_svaras_are_found_at_any_tempo_and_a_wrong_svara_ranks_lower():
 @pytest.mark.parametrize("scale", [MOHANAM, KALYANI])
 def test_the_evidence_has_the_svaras_that_were_sung(scale):
     heard = Evidence.of(gather_evidence(sing(scale, 60), 146.8, Span(0, 60)))
-    assert tuple(np.flatnonzero(heard.sung > 0.02)) == tuple(np.flatnonzero(heard.in_raga > 0.5)) == scale
-    moves = heard.moves.reshape(12, 12)
-    assert moves[2, 4] > 0.03 and moves[0, 7] < 0.005
+    assert (
+        tuple(np.flatnonzero(heard.sung > 0.02)) == tuple(np.flatnonzero(heard.in_raga_log_odds > 0)) == scale
+    )
+    voted_for = max(ragas(), key=lambda raga: traits_of(raga) @ heard.votes + np.log(raga.prior))
+    assert scale_of(voted_for).svaras == set(scale)
 
 
 def test_clues_say_which_svaras_were_sung_and_when():

@@ -12,7 +12,8 @@ import pytest
 from vecraga import Library
 from vecraga.learning import neighbours
 from vecraga.numerics import unit
-from vecraga.runtime.workers import gpu_workers, run_in_worker
+from vecraga.runtime.devices import gpu_workers
+from vecraga.runtime.workers import run_in_worker
 from vecraga.state.embedding import Corrections, embed
 from vecraga.state.pipeline import Pipeline, analyse
 

@@ -2,10 +2,13 @@
 
 import csv
 
+import numpy as np
 import pytest
 
 from vecraga import Library
+from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.ragas import RagaClassifier
+from vecraga.learning.training_set import DIRECT, SELF_LABEL, Given, labelled_windows, limit_self_labels
 from vecraga.operations import evaluate
 from vecraga.state import cache, item_vectors, items, predictions
 from vecraga.web.server import create_app
@@ -78,6 +81,32 @@ def test_a_recording_does_not_vote_for_its_own_label(library, music):
     )
     assert item.predicted_singer.likeliest == "Hema"
     assert library.query(music / "Low voice/Kalyani.wav").singer.candidates[0].name == "A composer"
+
+
+def test_nor_does_it_vote_through_a_copy_of_its_copy(library):
+    state = library.state()
+    first, second, third, other = sorted(state.present_ids)[:4]
+    state.originals = {second: first, third: second}
+    for id_ in (first, second, third):
+        assert predictions._with_copies(state, [id_]) == {first, second, third}
+    assert predictions._with_copies(state, [other]) == {other}
+
+
+def test_nor_through_a_self_label_that_is_averaged_with_others():
+    given = {row: Given(("Asha",), SELF_LABEL if row else DIRECT) for row in range(4)}
+    windows = labelled_windows(PassageBatch.of(list(np.eye(4)[:, None])), given)
+    assert limit_self_labels(windows.without([2])).vectors.any(axis=0).tolist() == [True, True, False, True]
+
+
+def test_undoing_a_label_keeps_what_was_derived_from_the_recordings(library, music):
+    before = library.state().version_of("recordings", "files")
+    library.label(music / "Low voice", singer="Bala")
+    library.undo()
+    assert library.state().version_of("recordings", "files") == before
+    library.remove(music / "Low voice")
+    removed = library.state().version_of("recordings", "files")
+    library.undo()
+    assert library.state().version_of("recordings", "files") != removed
 
 
 def as_if_large(monkeypatch):

@@ -19,7 +19,7 @@ def match(tmp_path):
         "backup/tillana.mp3": "tillana",
         unicodedata.normalize("NFD", "music/Tōḍi.mp3"): "todi",
     }
-    matcher = PathMatcher({str(tmp_path / name): recording for name, recording in names.items()})
+    matcher = PathMatcher({str(tmp_path / name): recording for name, recording in names.items()}, str)
     return lambda text, folder="music": matcher.match(text, tmp_path / folder)
 
 

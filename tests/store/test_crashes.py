@@ -14,7 +14,7 @@ from vecraga import Library, VecragaError
 from vecraga.audio.decode import decode
 from vecraga.audio.wav import write_wav
 from vecraga.operations import intake
-from vecraga.store import commits
+from vecraga.store import commits, merging
 
 COMMANDS = {
     "ingest": lambda library, files: library.ingest(
@@ -36,7 +36,7 @@ COMMANDS = {
 @pytest.fixture
 def files(library, music, song, tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "LocalPool", InlinePool)
-    monkeypatch.setattr(commits, "MERGED_AT_ONCE", 3)  # so that the commands merge parts too
+    monkeypatch.setattr(merging, "MERGED_AT_ONCE", 3)  # so that the commands merge parts too
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no power is cut here, and syncing is slow
     features = {}
     analyse = intake.analyse_and_embed

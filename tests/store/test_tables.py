@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from vecraga.errors import DamagedLibrary, VecragaError
-from vecraga.store import commits, index
+from vecraga.store import index, merging
 from vecraga.store.commits import committing, create_library, leftovers
 from vecraga.store.integrity import find_faults
 from vecraga.store.manifest import Manifest, Part, Series, read_manifest
@@ -67,7 +67,7 @@ class StoreModel(RuleBasedStateMachine):
 
     @rule()
     def merge(self):
-        commits.merge_small_parts(self.folder)
+        merging.merge_small_parts(self.folder)
         assert not leftovers(self.folder, read_manifest(self.folder))
         assert not find_faults(self.folder)
 
@@ -97,17 +97,24 @@ def test_many_small_commits_leave_few_parts(tmp_path):
     for number in range(40):
         with committing(tmp_path) as commit:
             append_vectors(commit, unit_vectors(2, number))
-        commits.merge_small_parts(tmp_path)
-    assert all(len(parts) < commits.MERGED_AT_ONCE for parts in read_manifest(tmp_path).parts.values())
+        merging.merge_small_parts(tmp_path)
+    assert all(len(parts) < merging.MERGED_AT_ONCE for parts in read_manifest(tmp_path).parts.values())
+
+
+def test_small_commits_do_not_rewrite_large_parts():
+    large, small = ([Part(0, 1, size_bytes, 0)] for size_bytes in (50 << 20, 40_000))
+    assert merging._run_to_merge(2 * large + 7 * small, 1 << 30) == []
+    assert merging._run_to_merge(2 * large + 8 * small, 1 << 30) == 8 * small
+    assert merging._run_to_merge(4 * large + 4 * small, 1 << 30) == 4 * large + 4 * small
 
 
 def test_parts_that_together_fill_one_are_merged_and_then_left_alone(tmp_path, monkeypatch):
-    monkeypatch.setitem(commits._FULL_PART_BYTES, "faiss", 4000)
+    monkeypatch.setitem(merging._FULL_PART_BYTES, "faiss", 4000)
     create_library(tmp_path)
     for number in range(7):
         with committing(tmp_path) as commit:
             append_vectors(commit, unit_vectors(100, number))
-        commits.merge_small_parts(tmp_path)
+        merging.merge_small_parts(tmp_path)
     parts = read_manifest(tmp_path).parts[Series("raga-test", "faiss")]
     assert [part.stop for part in parts] == [300, 600, 700]
 

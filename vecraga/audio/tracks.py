@@ -34,7 +34,7 @@ _COPIED = {
     "vorbis": TrackFormat(".ogg", "ogg"),
 }
 _PCM = {"wav": ".wav", "aiff": ".aiff"}
-_JOINABLE_FORMATS = ("mp3", "ogg", "aac")
+_FORMATS_TIMED_BY_COUNTING = ("mp3", "ogg", "aac")
 """Their packets' times start again where two files were put end to end, or are only estimates."""
 _MOST_DELAY_S = 0.1
 _OPTIONS = {"aiff": {"write_id3v2": "1"}, "wav": {"rf64": "auto"}}
@@ -83,7 +83,7 @@ def _packets(container: InputContainer, stream: AudioStream) -> Iterator[tuple[f
     tick_s, passed, first = float(stream.time_base or 0), 0, None
     for packet in packets(container, stream):
         if packet.size:
-            if packet.pts is not None and container.format.name not in _JOINABLE_FORMATS:
+            if packet.pts is not None and container.format.name not in _FORMATS_TIMED_BY_COUNTING:
                 first = max(packet.pts, 0) if first is None else first
                 passed = packet.pts - first
             ticks = packet.duration or 0  # writing the packet changes its unit

@@ -11,7 +11,7 @@ import numpy as np
 
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import means_by, times, unit, whitening
+from vecraga.numerics import means_by, stable_product, unit, whitening
 
 _SAME_VOICE_POWER = 4
 """Cosines are raised to this, to count how many recordings have much the same voice."""
@@ -102,7 +102,7 @@ class VoiceSpace:
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Voice embeddings [n, D] as unit vectors in this space."""
-        return unit(times(vectors - self.centre, self.whitening))
+        return unit(stable_product(vectors - self.centre, self.whitening))
 
     def place(self, projected: np.ndarray, performances: np.ndarray) -> Placed:
         cosines, rows = _nearest_others(

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from vecraga.learning.folds import FOLDS
 from vecraga.learning.rounds import Outcome, gate_rounds
-from vecraga.learning.scores import FOLDS
 from vecraga.learning.timbres import NO_TIMBRES, Timbres
 from vecraga.numerics import at_most, evenly_spaced, runs
 from vecraga.runtime.weights import digest_of

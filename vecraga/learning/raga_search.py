@@ -6,7 +6,7 @@ import numpy as np
 
 from vecraga.learning.neighbours import nearest
 from vecraga.learning.weighing import MISHEARD
-from vecraga.numerics import log_total, times
+from vecraga.numerics import log_total, stable_product
 
 _NEAREST_RECORDINGS = 48
 
@@ -20,7 +20,10 @@ class Table(NamedTuple):
     def scores(self, queries: np.ndarray) -> np.ndarray:
         """Log odds [queries, ragas], and minus infinity for a raga that has no row."""
         log_odds = np.full((self.ragas, len(queries)), -np.inf, np.float32)
-        waiting, products = np.arange(len(self.rows)), np.ascontiguousarray(times(queries, self.rows.T).T)
+        waiting, products = (
+            np.arange(len(self.rows)),
+            np.ascontiguousarray(stable_product(queries, self.rows.T).T),
+        )
         while len(waiting):  # each raga's first row, then its second, and so on
             owners, first = np.unique(self.owners[waiting], return_index=True)
             log_odds[owners] = np.maximum(log_odds[owners], products[waiting[first]])

@@ -13,15 +13,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.learning.classifier import PassageBatch, RagaAnswer, TrainingSet
+from vecraga.learning.classifier import PassageBatch, RagaAnswer
 from vecraga.learning.raga_answers import UNKNOWN_PRIOR, VERDICT_CANDIDATES, counterpart_of, raga_answer
 from vecraga.learning.raga_search import Table, with_svaras
-from vecraga.learning.weighing import MISHEARD, NOT_FITTED, Weighing, traits_of
+from vecraga.learning.training_set import TrainingSet
+from vecraga.learning.weighing import MISHEARD, NOT_FITTED, Weighing
 from vecraga.numerics import log_total, unit
 from vecraga.raga.catalogue import Raga, ragas
 from vecraga.raga.embedding import DIM, SCALE_DIM, RagaEmbedder, shipped_embedder
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import OWN_PREFIX
+from vecraga.raga.traits import traits_of
 from vecraga.runtime.weights import load_weights
 
 LABELLED_PRIOR = 0.02
@@ -399,6 +401,6 @@ def _leave_one_out(members: list[np.ndarray], means: np.ndarray) -> tuple[float,
     table = np.array(distances)
     own = table[np.arange(len(truth)), truth]
     gains = np.geomspace(2, 16, 13) / max(float(table.mean()), 1e-3)
-    losses = [np.mean(gain * own + np.logaddexp.reduce(-gain * table, axis=1)) for gain in gains]
+    losses = [np.mean(gain * own + log_total(-gain * table)[:, 0]) for gain in gains]
     reach = max(1.5 * float(np.quantile(own, 0.95)), 0.6 * float(table.mean()))
     return float(gains[np.argmin(losses)]), reach

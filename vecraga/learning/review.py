@@ -6,18 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecraga.learning.classifier import (
-    Answer,
-    DoubtfulName,
-    Given,
-    PassageBatch,
-    Ranking,
-    Trainer,
-    TrainingSet,
-)
+from vecraga.learning.classifier import Answer, DoubtfulName, PassageBatch, Ranking
+from vecraga.learning.folds import group_folds, joined_groups
 from vecraga.learning.neighbours import nearest, neighbourhoods
-from vecraga.learning.scores import group_folds, joined_groups
 from vecraga.learning.singers import SHORTLIST, SingerClassifier
+from vecraga.learning.training_set import Given, Trainer, TrainingSet
 
 _SEARCHED_NEIGHBOURS = 200
 _SIMILARITY_POWER = 2

@@ -8,19 +8,17 @@ from statistics import fmean
 
 import numpy as np
 
-from vecraga.learning.classifier import (
+from vecraga.learning.classifier import Classifier, PassageBatch, Ranking
+from vecraga.learning.folds import group_folds, testable_labels
+from vecraga.learning.neighbours import nearest
+from vecraga.learning.training_set import (
     MAX_LABELS_PER_CLASS,
     SELF_LABEL,
-    Classifier,
     Given,
     Loader,
-    PassageBatch,
-    Ranking,
     Trainer,
     training_set,
 )
-from vecraga.learning.neighbours import nearest
-from vecraga.learning.scores import group_folds, testable_labels
 from vecraga.numerics import unit
 
 LEAST_TESTED = 4

@@ -10,15 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vecraga.errors import UsageError
-from vecraga.learning.classifier import PassageBatch, SingerAnswer, SingerCandidate, TrainingSet
+from vecraga.learning.classifier import PassageBatch, SingerAnswer, SingerCandidate
 from vecraga.learning.cohort import Cohort, VoiceSpace
 from vecraga.learning.neighbours import nearest
-from vecraga.numerics import at_most, means_by, sum_by, times, unit
+from vecraga.learning.training_set import TrainingSet
+from vecraga.numerics import at_most, log_total, means_by, stable_product, sum_by, unit
 from vecraga.runtime.weights import load_weights
-
-SCORES = ("centroid", "max", "mean", "top5")
-"""The thesis's scores: cosine to a singer's centroid, or the best, mean or top-5 mean cosine to their windows."""
 
 MOST_WINDOWS_PER_SINGER = 400
 _MAX_WINDOWS_PER_SONG = 24
@@ -122,9 +119,11 @@ class SingerClassifier:
         scores = np.broadcast_arrays(
             1.0,
             cosines,
-            np.take_along_axis(times(placed.neighbourhoods, known.neighbourhoods.T), singers, axis=1),
+            np.take_along_axis(
+                stable_product(placed.neighbourhoods, known.neighbourhoods.T), singers, axis=1
+            ),
             known.crowding[singers],
-            np.take_along_axis(times(vectors, known.plain_means.T), singers, axis=1),
+            np.take_along_axis(stable_product(vectors, known.plain_means.T), singers, axis=1),
             placed.crowding[:, None],
             known.likeness[singers],
             np.maximum(placed.crowding[:, None] - cosines, 0),
@@ -199,13 +198,6 @@ def _cohort_of(vectors: np.ndarray, recordings: Sequence[int]) -> Cohort:
     return Cohort.of(replace(songs, performances=numbers))
 
 
-def classify_by_cosine(train: np.ndarray, labels: np.ndarray, test: np.ndarray, *, score: str) -> np.ndarray:
-    """The label of each test row, for features of any kind, with no whitening or calibration."""
-    names, singers = np.unique(labels, return_inverse=True)
-    references, owners = references_for(score, unit(train), singers)
-    return names[nearest_singers(unit(test), references, owners, score=score, most=1)[1][:, 0]]
-
-
 def choose_references(
     vectors: np.ndarray, singers: Sequence[tuple[str, ...]], recordings: Sequence[int], cohort: Cohort
 ) -> Chosen:
@@ -229,51 +221,20 @@ def choose_references(
     return Chosen(names, rows_of, singer_of, song_of[rows_of])
 
 
-def check_score(score: str) -> None:
-    if score not in SCORES:
-        raise UsageError(f"There is no singer score {score!r}: choose from {', '.join(SCORES)}.")
-
-
-def references_for(score: str, vectors: np.ndarray, singers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The vectors that `score` searches, and each one's singer. `singers` are numbered from 0, with no gap."""
-    check_score(score)
-    if score in ("max", "top5"):
-        return vectors, singers
-    means = means_by(vectors, singers)
-    return unit(means) if score == "centroid" else means, np.arange(len(means))
-
-
-def nearest_singers(
-    queries: np.ndarray, references: np.ndarray, owners: np.ndarray, *, score: str, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each unit query's scores and singers, both `[queries, at most most]`, best first."""
-    singers = owners.max() + 1
-    if score in ("centroid", "mean"):
-        return nearest(queries, references, int(min(most, singers)))
-    scores = np.empty((len(queries), singers), np.float32)
-    for singer in range(singers):
-        own = references[owners == singer]
-        scores[:, singer] = nearest(queries, own, min(len(own), 5 if score == "top5" else 1))[0].mean(axis=1)
-    order = np.argsort(-scores, axis=1)[:, :most]
-    return np.take_along_axis(scores, order, axis=1), order
-
-
 def calibrated(terms: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     """Log probabilities [passages, candidates + 1], the last for an unknown singer.
 
     The first row of `calibration` weighs the terms for whether the singer is known, and the second for who it is.
     """
     logs, ranks = log_probabilities(terms @ calibration[0]), terms @ calibration[1]
-    known, total = (
-        np.logaddexp.reduce(each[:, :SHORTLIST], axis=1, keepdims=True) for each in (logs[:, :-1], ranks)
-    )
+    known, total = (log_total(each[:, :SHORTLIST]) for each in (logs[:, :-1], ranks))
     return np.hstack([known + ranks - total, logs[:, -1:]])
 
 
 def log_probabilities(log_odds: np.ndarray) -> np.ndarray:
     """[..., candidates + 1], the last for an unknown singer. Only the shortlist is summed to normalise them."""
     with_unknown = np.concatenate([log_odds, np.zeros_like(log_odds[..., :1])], axis=-1)
-    total = np.logaddexp(0, np.logaddexp.reduce(log_odds[..., :SHORTLIST], axis=-1, keepdims=True))
+    total = np.logaddexp(0, log_total(log_odds[..., :SHORTLIST]))
     return with_unknown - total
 
 

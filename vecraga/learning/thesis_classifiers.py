@@ -1,13 +1,17 @@
-"""The three singer classifiers of Anand Pol's thesis (SVC, ANN and XGBoost), with the settings that it reports."""
+"""The singer classifiers of Anand Pol's thesis: SVC, ANN and XGBoost with its settings, and its cosine scores."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
+from vecraga.learning.neighbours import nearest
+from vecraga.numerics import means_by, unit
 from vecraga.runtime.workers import run_in_worker
 
 CLASSIFIERS = ("svc", "ann", "xgboost")
+SCORES = ("centroid", "max", "mean", "top5")
+"""The thesis's scores: cosine to a singer's centroid, or the best, mean or top-5 mean cosine to their windows."""
 
 
 def cross_classify_apart(
@@ -67,3 +71,15 @@ def _unfitted(classifier: str, *, rows: int, features: int, binary: bool) -> Any
     from xgboost import XGBClassifier
 
     return XGBClassifier(random_state=0)
+
+
+def classify_by_cosine(train: np.ndarray, labels: np.ndarray, test: np.ndarray, *, score: str) -> np.ndarray:
+    """The label of each test row, for features of any kind, with no whitening or calibration."""
+    names, singers = np.unique(labels, return_inverse=True)
+    train, test = unit(train), unit(test)
+    if score in ("centroid", "mean"):
+        means = means_by(train, singers)
+        return names[nearest(test, unit(means) if score == "centroid" else means, 1)[1][:, 0]]
+    windows, count = (train[singers == singer] for singer in range(len(names))), 5 if score == "top5" else 1
+    scores = [nearest(test, own, min(len(own), count))[0].mean(axis=1) for own in windows]
+    return names[np.argmax(scores, axis=0)]

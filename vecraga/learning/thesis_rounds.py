@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from vecraga.learning.singers import classify_by_cosine
-from vecraga.learning.thesis_classifiers import CLASSIFIERS, standardised
+from vecraga.learning.thesis_classifiers import CLASSIFIERS, classify_by_cosine, standardised
 from vecraga.runtime.workers import run_in_worker
 
 PARTS = 4

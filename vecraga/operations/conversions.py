@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from vecraga.label_rules import ITEM
-from vecraga.learning.classifier import DIRECT
+from vecraga.learning.training_set import DIRECT
 from vecraga.state.copies import find_copies, is_deleted, last_label_rows, present_copies
 from vecraga.state.labels import Label, in_force
-from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.transaction import Transaction
+from vecraga.store.tables import where_in
 
 _LISTED_LABELS = 4
 

@@ -11,25 +11,14 @@ import numpy as np
 
 from vecraga.errors import UsageError, VecragaError, reason
 from vecraga.formats.own_tables import read_own_table
-from vecraga.learning.classifier import (
-    MAX_WINDOWS_PER_CLASS,
-    PassageBatch,
-    RagaAnswer,
-    Trainer,
-    TrainingSet,
-)
+from vecraga.learning.classifier import PassageBatch, RagaAnswer
 from vecraga.learning.discovery import Options
+from vecraga.learning.folds import window_folds
 from vecraga.learning.ragas import RagaClassifier
-from vecraga.learning.scores import (
-    ClusterScores,
-    ItemPrediction,
-    accuracies,
-    class_report,
-    cluster_scores,
-    window_folds,
-)
-from vecraga.learning.singers import SCORES, SingerClassifier, classify_by_cosine
-from vecraga.learning.thesis_classifiers import cross_classify_apart, standardised
+from vecraga.learning.scores import ClusterScores, ItemPrediction, accuracies, class_report, cluster_scores
+from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine, cross_classify_apart, standardised
+from vecraga.learning.training_set import MAX_WINDOWS_PER_CLASS, Trainer, TrainingSet
 from vecraga.numerics import sum_by, unit, whitened_projection
 from vecraga.operations.discover import group_items
 from vecraga.operations.evaluate_timeline import evaluate_timeline
@@ -37,19 +26,13 @@ from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors, is_column_n
 from vecraga.raga.features import surfaces
 from vecraga.raga.names import OWN_PREFIX, unambiguous_name
 from vecraga.results import Evaluation, Scores
-from vecraga.state.cross_validation import (
-    ALL_CANDIDATES,
-    Trial,
-    column_values,
-    cross_validate,
-    used_in_fitting,
-)
+from vecraga.state.cross_validation import ALL_CANDIDATES, Trial, cross_validate
 from vecraga.state.labels import is_labelled
 from vecraga.state.library_state import LibraryState, PathLike, absolute
 from vecraga.state.passages import Passage, load_embedded, window_tonics
 from vecraga.state.predictions import trainer
 from vecraga.state.records import WINDOW_KIND, Windows
-from vecraga.state.splits import NothingToTest, Split, Splitting
+from vecraga.state.splits import NothingToTest, Split, Splitting, column_values, used_in_fitting
 from vecraga.state.targets import recording_with_id
 from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.thesis_features import require_thesis_extra

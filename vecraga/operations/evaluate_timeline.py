@@ -14,14 +14,17 @@ from vecraga.learning.scores import (
 from vecraga.learning.thesis_classifiers import cross_classify_apart
 from vecraga.results import Scores
 from vecraga.state.corrections import MAX_CONTENT_RECORDINGS, content_truths, labelled_part
-from vecraga.state.cross_validation import (
+from vecraga.state.library_state import LibraryState
+from vecraga.state.records import Features
+from vecraga.state.splits import (
+    LEAKS,
+    UNSPLIT,
+    NothingToTest,
+    Splitting,
     contours_of,
     split_groups,
     true_labels,
 )
-from vecraga.state.library_state import LibraryState
-from vecraga.state.records import Features
-from vecraga.state.splits import LEAKS, UNSPLIT, NothingToTest, Splitting
 from vecraga.voice.thesis_features import WINDOW_S as THESIS_WINDOW_S
 from vecraga.voice.timeline import CONTENTS, FRAME_S, FRAMES_PER_CHUNK, VOCAL, frame_contents
 

@@ -29,15 +29,15 @@ from vecraga.raga.phrases import (
     sung_phrase,
     typed_phrase,
 )
-from vecraga.raga.svara_model import svara_steps
+from vecraga.raga.svara_model import SvaraModel, svara_steps
 from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
-from vecraga.runtime.networks import Network
-from vecraga.state.library_state import LibraryState, PathLike, where_in
+from vecraga.state.library_state import LibraryState, PathLike
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
 from vecraga.state.targets import Targets
+from vecraga.store.tables import where_in
 
 SHORTEST_S, LONGEST_S = 0.5, 30
 FEWEST_SVARAS, MOST_SVARAS = 3, 64
@@ -98,16 +98,16 @@ def search_svaras(
     *,
     top: int,
     within: Collection[str] | None = None,
-    network: Network | None = None,
+    model: SvaraModel | None = None,
 ) -> list[PhraseMatch]:
-    """Typed svaras, in what the shipped svara network hears, or another one."""
+    """Typed svaras, in what the shipped svara model hears, or another one."""
     places = _places_for(state, semitones, top, within)
     recordings = list(state.recordings(places).values())
     items, found = state.items(recordings), []
     for recording, cents in zip(recordings, state.contours(recordings), strict=True):
         for item, place in product(items[recording.id], places[recording.id]):
             if item.tonic_hz and (part := place.within(item.span)).duration_s > 0:
-                steps = svara_steps(contour.cut(cents, part), item.tonic_hz, network=network)
+                steps = svara_steps(contour.cut(cents, part), item.tonic_hz, model=model)
                 found += [
                     (similarity, recording.id, span.shifted(part.start_s).within(part))
                     for span, similarity in find_svaras(steps, semitones, top=top)

@@ -8,9 +8,9 @@ from pathlib import Path
 from vecraga.errors import NeedsConfirmation, VecragaError
 from vecraga.label_rules import ITEM
 from vecraga.results import HistoryEntry, ShownLabel
-from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.transaction import Transaction
-from vecraga.store.tables import latest_per
+from vecraga.store.tables import latest_per, where_in
 
 _REVERTING = ("undo", "redo")
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from vecraga.audio.files import has_media_suffix
 from vecraga.raga.names import unambiguous_name
 from vecraga.results import FileMessage, Overview
-from vecraga.runtime.workers import choose_device
+from vecraga.runtime.devices import choose_device
 from vecraga.state.library_state import LibraryState
 from vecraga.store.tables import WINDOW_KINDS
 

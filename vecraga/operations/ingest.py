@@ -26,7 +26,7 @@ from vecraga.operations.label_requests import Request, sheet_requests
 from vecraga.operations.track_lists import track_list_requests
 from vecraga.operations.update import update
 from vecraga.results import FileMessage, IngestProgress, IngestReport, LabelReport
-from vecraga.runtime.workers import choose_device
+from vecraga.runtime.devices import choose_device
 from vecraga.state.cuts import SAME_S, is_same
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState, absolute

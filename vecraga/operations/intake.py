@@ -13,8 +13,8 @@ from vecraga.audio.files import FoundFile
 from vecraga.errors import AudioError, VecragaError, reason
 from vecraga.formats.datasets import Piece
 from vecraga.results import FileMessage, IngestProgress, IngestReport
+from vecraga.runtime.devices import core_count, gpu_workers
 from vecraga.runtime.jobs import ClusterPool, Job, JobRunner, LocalPool, Pool
-from vecraga.runtime.workers import core_count, gpu_workers
 from vecraga.state.corrections import corrections_lookup, corrections_of
 from vecraga.state.embedding import Corrections, analyse_and_embed, embed
 from vecraga.state.labels import Label

@@ -15,13 +15,13 @@ from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.rounds import Outcome, Round, RoundInputs, learn_names
 from vecraga.results import KindReport, LearnReport, RoundReport
 from vecraga.state.corrections import content_labels, labelled_frames, with_content_features
-from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.labels import HumanLabels, Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passage_pool import PassagePool
 from vecraga.state.passages import performance_number
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Features
+from vecraga.state.splits import contours_of, split_groups
 from vecraga.state.transaction import Transaction
 from vecraga.voice.timeline import CONTENTS, FRAME_S
 

@@ -16,10 +16,10 @@ from vecraga.formats.own_tables import OwnTable, parse_seconds, parse_vector, re
 from vecraga.learning.discovery import Grouping, Options, group_windows
 from vecraga.numerics import unit
 from vecraga.raga.names import name_key
-from vecraga.state.cross_validation import column_values
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage
 from vecraga.state.records import NO_WINDOWS, WINDOW_KIND, Recording, Windows
+from vecraga.state.splits import column_values
 from vecraga.state.targets import path_matcher, recording_id, recording_with_id
 
 NO_OWN_VECTOR = "no vector in your table"

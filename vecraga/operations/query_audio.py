@@ -11,7 +11,8 @@ from vecraga.audio.in_memory import Audio, as_file, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import AudioError, UsageError, VecragaError, reason
 from vecraga.notation import format_time, parse_tonic_hz
-from vecraga.runtime.workers import choose_device, core_count, run_in_worker
+from vecraga.runtime.devices import choose_device, core_count
+from vecraga.runtime.workers import run_in_worker
 from vecraga.state.corrections import corrections_of
 from vecraga.state.embedding import Corrections, embed, melody, timeline
 from vecraga.state.library_state import LibraryState, absolute

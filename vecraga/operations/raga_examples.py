@@ -13,15 +13,16 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError, reason
-from vecraga.learning.scores import group_folds
+from vecraga.learning.folds import group_folds
 from vecraga.operations.browse import blocks_of
 from vecraga.raga.chroma import VERSION as CHROMA_VERSION
 from vecraga.raga.chroma import fine_chroma, tonic_chroma
 from vecraga.raga.contour import cut
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
+from vecraga.runtime.devices import choose_device, core_count
 from vecraga.runtime.extras import require_extra
 from vecraga.runtime.weights import Weights
-from vecraga.runtime.workers import choose_device, core_count, run_in_worker
+from vecraga.runtime.workers import run_in_worker
 from vecraga.state.cache import Arrays
 from vecraga.state.corrections import corrections_lookup
 from vecraga.state.embedding import melody, timeline

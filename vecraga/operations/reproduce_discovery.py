@@ -19,9 +19,9 @@ from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.raga.names import is_name_of, unambiguous_name
 from vecraga.results import Reproduction, ScoreTable
 from vecraga.runtime.extras import require_extra
-from vecraga.state.cross_validation import split_groups, true_labels, used_in_fitting
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage
+from vecraga.state.splits import split_groups, true_labels, used_in_fitting
 
 
 class _Part(NamedTuple):

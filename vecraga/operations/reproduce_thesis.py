@@ -8,23 +8,23 @@ from itertools import compress
 import numpy as np
 
 from vecraga.errors import VecragaError, reason
-from vecraga.learning.classifier import Ranking, training_set
+from vecraga.learning.classifier import Ranking
 from vecraga.learning.content import self_labelling
+from vecraga.learning.folds import group_folds, window_folds
 from vecraga.learning.neighbours import neighbourhoods
 from vecraga.learning.rounds import RoundInputs, learn_names, with_self_labels
-from vecraga.learning.scores import group_folds, window_folds
 from vecraga.learning.thesis_rounds import PARTS, accuracy_by_round, rotations
+from vecraga.learning.training_set import training_set
 from vecraga.operations.browse import blocks_of
 from vecraga.operations.evaluate_timeline import Marked, by_window, marked_recordings, thesis_windows
 from vecraga.results import Reproduction, ScoreTable
-from vecraga.runtime.workers import core_count
+from vecraga.runtime.devices import core_count
 from vecraga.state.cache import Arrays, digest
 from vecraga.state.corrections import labelled_part
-from vecraga.state.cross_validation import contours_of, split_groups
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import given_labels, stacked
 from vecraga.state.predictions import trainer
-from vecraga.state.splits import NothingToTest, Split, Splitting
+from vecraga.state.splits import NothingToTest, Split, Splitting, contours_of, split_groups
 from vecraga.voice import separation, thesis_features
 from vecraga.voice.thesis_features import WINDOW_S
 from vecraga.voice.timeline import FRAME_S, frame_contents

@@ -7,7 +7,7 @@ from vecraga.audio.files import FoundFile, is_pitch_track
 from vecraga.errors import VecragaError
 from vecraga.formats.cues import cues_beside, read_chapters, read_cue
 from vecraga.formats.sheets import Sheet
-from vecraga.learning.classifier import DIRECT
+from vecraga.learning.training_set import DIRECT
 from vecraga.operations.label_requests import Request
 from vecraga.results import IngestReport
 from vecraga.state.library_state import LibraryState, absolute

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from vecraga.errors import UsageError, VecragaError
-from vecraga.learning.classifier import Trainer
 from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.scores import sign_test
+from vecraga.learning.training_set import Trainer
 from vecraga.operations.raga_examples import (
     CAPS,
     Window,
@@ -23,20 +23,13 @@ from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
 from vecraga.results import TrainingReport
 from vecraga.runtime.weights import Weights
 from vecraga.state.corrections import corrections_lookup
-from vecraga.state.cross_validation import (
-    ALL_CANDIDATES,
-    Trial,
-    column_values,
-    cross_validate,
-    split_groups,
-    true_labels,
-    used_in_fitting,
-)
+from vecraga.state.cross_validation import ALL_CANDIDATES, Trial, cross_validate
 from vecraga.state.embedding import embed
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage, in_batches
 from vecraga.state.predictions import trainer
 from vecraga.state.records import Windows
+from vecraga.state.splits import column_values, split_groups, true_labels, used_in_fitting
 from vecraga.state.transaction import Transaction
 
 MODELS = (CONTOUR, CNN_LSTM, "shipped")

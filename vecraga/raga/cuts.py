@@ -14,15 +14,13 @@ import numpy as np
 
 from vecraga.audio.spans import BLOCK_S, Span, spans_between
 from vecraga.numerics import unit, viterbi
-from vecraga.raga.contour import class_interval, cut, hz_to_cents, melody_s, voiced_s
+from vecraga.raga.contour import class_interval, hz_to_cents, melody_s, voiced_s
 from vecraga.raga.embedding import DIM, RagaEmbedder
 from vecraga.raga.rests import PASSAGE_S, Sound, main_rests
-from vecraga.raga.tonic import TonicCandidate, tonic_candidates
-
-SAME_TONIC_CENTS = 40
+from vecraga.raga.tonic import TonicCandidate, candidates_in, cents_apart, chance_of
 
 # Making sections. Costs and gains are in seconds of melody that agrees with its section.
-LEAST_MELODY_S = 25
+LEAST_SECTION_MELODY_S = 25
 LEAST_MELODY_AT_A_PAUSE_S = 10
 SECTION_COST_S = 8.0
 REST_GAIN_S = 0.7
@@ -85,23 +83,6 @@ def find_cuts(
     ]
 
 
-def candidates_in(cents: np.ndarray, drone: np.ndarray, span: Span, *, top: int) -> list[TonicCandidate]:
-    """The likeliest tonics of `span`, from its melody and its blocks of the drone."""
-    first = min(round(span.start_s / BLOCK_S), len(drone) - 1)
-    blocks = drone[first : max(first + 1, round(span.end_s / BLOCK_S))]
-    return tonic_candidates(cut(cents, span), blocks, top=top)
-
-
-def chance_of(tonic_hz: float, candidates: list[TonicCandidate]) -> float:
-    """The probability that `candidates` give this tonic."""
-    return sum(each.probability for each in candidates if _cents_apart(each.hz, tonic_hz) < SAME_TONIC_CENTS)
-
-
-def _cents_apart(one_hz: float, other_hz: float) -> float:
-    """The distance between two pitch classes."""
-    return float(abs(class_interval(hz_to_cents(one_hz) - hz_to_cents(other_hz))))
-
-
 class _Passages:
     """A stretch of melody, divided at its rests. An edge is a rest's number, and a section lies between two."""
 
@@ -138,7 +119,7 @@ class _Passages:
         rest, (start, stop) = self.rests[edge], self._around(start, edge, stop)
         lengths_s = np.diff(self._elapsed_s[[start, edge, stop]])
         is_break = rest.is_pause and rest.duration_s >= _FULL_PAUSE_S
-        if lengths_s.min() < (LEAST_MELODY_AT_A_PAUSE_S if is_break else LEAST_MELODY_S):
+        if lengths_s.min() < (LEAST_MELODY_AT_A_PAUSE_S if is_break else LEAST_SECTION_MELODY_S):
             return self._gains_s[edge] - 1e3
         cosines = [
             unit(vectors[: edge - start].sum(axis=0)) @ unit(vectors[edge - start :].sum(axis=0))
@@ -205,7 +186,7 @@ class _Passages:
         for end in range(1, len(sums)):
             starts = slice(max(0, end - _MAX_SECTION_PASSAGES), end)
             lengths = np.sqrt(np.maximum(squares[end] + squares[starts] - 2 * sums[starts] @ sums[end], 0))
-            too_short = elapsed_s[end] - elapsed_s[starts] < LEAST_MELODY_S
+            too_short = elapsed_s[end] - elapsed_s[starts] < LEAST_SECTION_MELODY_S
             totals = best[starts] + lengths - costs_s[end] - 1e3 * too_short
             best[end], previous[end] = totals.max(), starts.start + totals.argmax()
         edges = [len(sums) - 1]
@@ -226,7 +207,7 @@ class _Passages:
         """Each passage's raga vector on the first of `tonics`, times its seconds of melody."""
         if not tonics:
             return np.zeros((stop - start, DIM), np.float32)
-        near = (hz for hz in self._embedded if _cents_apart(hz, tonics[0].hz) < _SAME_EMBEDDING_CENTS)
+        near = (hz for hz in self._embedded if cents_apart(hz, tonics[0].hz) < _SAME_EMBEDDING_CENTS)
         tonic_hz = next(near, tonics[0].hz)
         known = self._embedded.setdefault(tonic_hz, {})
         rows = [row for row in range(start, stop) if row not in known]

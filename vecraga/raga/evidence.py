@@ -6,19 +6,18 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import cut
-from vecraga.raga.svara_model import svara_steps
+from vecraga.raga.svara_model import SvaraModel, svara_steps
 from vecraga.raga.svaras import svara_shares
-from vecraga.runtime.networks import Network
+from vecraga.raga.traits import TRAITS
 from vecraga.runtime.weights import weights_digest
 
 VERSION = f"svaras-1-{weights_digest('svaras')}"
-_WIDTHS = (12, 12, 12, 12, 12, 1, 144)
+_WIDTHS = (12, 12, 12, 12, TRAITS)
 DIM = sum(_WIDTHS)
-_LONGEST_MOVE_STEPS = 8
 
 
 class Evidence(NamedTuple):
-    """The parts of evidence vectors [..., DIM]. The first five have a column for each semitone above Sa."""
+    """The parts of evidence vectors [..., DIM]. The first four have a column for each semitone above Sa."""
 
     sung: np.ndarray
     """Its share of the melody."""
@@ -27,11 +26,8 @@ class Evidence(NamedTuple):
     rested_on: np.ndarray
     """The share of the pitch itself, without the model."""
     in_raga_log_odds: np.ndarray
-    in_raga: np.ndarray
-    """The probability that it is in the raga, averaged over 12 s chunks."""
-    carnatic_log_odds: np.ndarray
-    moves: np.ndarray
-    """The share of each move from one svara to another, at 12 * first + second."""
+    votes: np.ndarray
+    """On each of a raga's traits."""
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> Self:
@@ -39,25 +35,13 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    cents: np.ndarray, tonic_hz: float, span: Span, *, network: Network | None = None
+    cents: np.ndarray, tonic_hz: float, span: Span, *, model: SvaraModel | None = None
 ) -> np.ndarray:
-    """float32 [DIM], by the shipped network or another. Zeros, as without melody, are no evidence."""
+    """float32 [DIM], by the shipped model or another. Zeros, as without melody, are no evidence."""
     part = cut(cents, span)
-    steps = svara_steps(part, tonic_hz, network=network)
+    steps = svara_steps(part, tonic_hz, model=model)
     if not (voiced := steps.voiced).any():
         return np.zeros(DIM, np.float32)
-    chances, in_raga = steps.chances[voiced], steps.in_raga[voiced]
-    svaras = np.where(voiced, steps.chances.argmax(axis=1), -1)
-    held = np.flatnonzero((svaras[:-1] == svaras[1:]) & voiced[1:])
-    before, after = svaras[held[:-1]], svaras[held[1:]]
-    moves = (12 * before + after)[(before != after) & (np.diff(held) <= _LONGEST_MOVE_STEPS)]
-    evidence = Evidence(
-        chances.mean(axis=0),
-        (chances**4).mean(axis=0),
-        svara_shares(part, tonic_hz),
-        in_raga.mean(axis=0),
-        (0.5 + np.tanh(in_raga / 2) / 2).mean(axis=0),
-        steps.carnatic[voiced].mean(keepdims=True),
-        np.bincount(moves, minlength=144) / max(1, len(moves)),
-    )
+    chances, shares = steps.chances[voiced], svara_shares(part, tonic_hz)
+    evidence = Evidence(chances.mean(axis=0), (chances**4).mean(axis=0), shares, steps.in_raga, steps.votes)
     return np.concatenate(evidence, dtype=np.float32)

@@ -12,12 +12,12 @@ import numpy as np
 from vecraga.audio.spans import Span, spans_between, tile
 from vecraga.numerics import at_most
 from vecraga.raga.contour import HOP_S, has_melody, melodic_stretches, melody_s, voiced_s
-from vecraga.raga.cuts import candidates_in, chance_of, find_cuts
+from vecraga.raga.cuts import find_cuts
 from vecraga.raga.embedding import DIM, WINDOW_S, RagaEmbedder, pool, shipped_embedder
 from vecraga.raga.evidence import gather_evidence
 from vecraga.raga.rests import Sound, trimmed
-from vecraga.raga.tonic import TonicCandidate
-from vecraga.runtime.networks import Network
+from vecraga.raga.svara_model import SvaraModel
+from vecraga.raga.tonic import TonicCandidate, candidates_in, chance_of
 
 VERSION = "items-2"
 """Raise it when a change here or in `cuts` moves tonics or cuts, so that libraries are brought up to date."""
@@ -88,10 +88,10 @@ def find_items(
     return items
 
 
-def with_evidence(item: WindowedItem, cents: np.ndarray, *, network: Network | None = None) -> WindowedItem:
+def with_evidence(item: WindowedItem, cents: np.ndarray, *, model: SvaraModel | None = None) -> WindowedItem:
     """The item with the svaras heard on each of its tonics, by the shipped network or another."""
     evidence, otherwise = (
-        gather_evidence(cents, hz, item.span, network=network) if hz and item.vector is not None else None
+        gather_evidence(cents, hz, item.span, model=model) if hz and item.vector is not None else None
         for hz in (item.tonic_hz, item.runner_up_hz)
     )
     return replace(item, evidence=evidence, runner_up_evidence=otherwise)

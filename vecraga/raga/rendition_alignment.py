@@ -35,6 +35,8 @@ _RIVAL_RAGA_MARGIN = 0.12
 _LEAD_WEIGHT, _WHOLE_WEIGHT, _RAGA_WEIGHT, _LENGTH_WEIGHT = 31, 22, 10.4, -0.4
 _BIAS = -10.3
 """Set so that the odds are even where fewer than one item in ten finds a false rendition."""
+_ENOUGH_RIVALS, _MISSING_RIVAL_COST = 3, 0.3
+"""Without rivals to show them, the phrases that a whole raga shares may pass for a composition's."""
 _SAME_RAGA = 0.85
 _LEAST_COUNTED_STEPS = 900
 
@@ -93,6 +95,7 @@ def similarities(query: Melody, candidates: Sequence[Melody], raga_cosines: Sequ
             + _WHOLE_WEIGHT * (matches[row] - shuffled).mean()
             + _RAGA_WEIGHT * min(raga_cosine, _SAME_RAGA)
             + _LENGTH_WEIGHT * math.log(max(len(candidate.steps), _LEAST_COUNTED_STEPS))
+            - _MISSING_RIVAL_COST * max(_ENOUGH_RIVALS - int(is_rival.sum()), 0)
         )
         found.append(1 / (1 + math.exp(-log_odds - _BIAS)))
     return found
@@ -116,7 +119,7 @@ def _match(lines: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 def _lead(matched: np.ndarray, shuffled: np.ndarray, rivals: list[np.ndarray]) -> float:
     """How much better than by chance the best lines match. A query with few lines earns less."""
-    usual = np.median(rivals if len(rivals) >= 3 else [*rivals, shuffled], axis=0)
+    usual = np.median(rivals if len(rivals) >= _ENOUGH_RIVALS else [*rivals, shuffled], axis=0)
     # The rivals may all be renditions too, so they cannot move the level far.
     above = usual.mean() - shuffled.mean()
     usual += np.clip(above, -_MOST_LEVEL_GAP, _MOST_LEVEL_GAP) - above

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from vecraga.audio.spans import BLOCK_S, Span
 from vecraga.numerics import softmax
-from vecraga.raga.contour import cents_to_hz, class_interval, hz_to_cents
+from vecraga.raga.contour import cents_to_hz, class_interval, cut, hz_to_cents
 from vecraga.raga.drone import BIN_CENTS, DRONE_BINS, LOWEST_CENTS
 from vecraga.runtime.networks import Architecture, Network
 from vecraga.runtime.weights import Weights, load_weights, weights_digest, with_prefix
@@ -39,6 +40,7 @@ _CLASS_CENTS = np.arange(CLASSES) * 10
 _RISE_SPREAD_CENTS = 450  # of a melody's median about its usual height above Sa
 _SINGERS_SA_CENTS = float(hz_to_cents(170))  # midway between men's and women's
 _TUNING_RATIOS = np.array([1 / 2, 3 / 4, 1, 3 / 2, 2, 9 / 4, 5 / 2, 3, 4, 9 / 2, 5, 6, 8])
+SAME_TONIC_CENTS = 40
 
 
 @dataclass(frozen=True)
@@ -206,3 +208,20 @@ def _tuned(sa_cents: float, held: np.ndarray, evidence: np.ndarray) -> float:
         close = votes * np.exp(-0.5 * ((offsets - shift) / 15) ** 2)
         shift = close @ offsets / (close.sum() + 0.1)
     return sa_cents + shift
+
+
+def candidates_in(cents: np.ndarray, drone: np.ndarray, span: Span, *, top: int) -> list[TonicCandidate]:
+    """The likeliest tonics of `span`, from its melody and its blocks of the drone."""
+    first = min(round(span.start_s / BLOCK_S), len(drone) - 1)
+    blocks = drone[first : max(first + 1, round(span.end_s / BLOCK_S))]
+    return tonic_candidates(cut(cents, span), blocks, top=top)
+
+
+def chance_of(tonic_hz: float, candidates: list[TonicCandidate]) -> float:
+    """The probability that `candidates` give this tonic."""
+    return sum(each.probability for each in candidates if cents_apart(each.hz, tonic_hz) < SAME_TONIC_CENTS)
+
+
+def cents_apart(one_hz: float, other_hz: float) -> float:
+    """The distance between two pitch classes."""
+    return float(abs(class_interval(hz_to_cents(one_hz) - hz_to_cents(other_hz))))

@@ -36,7 +36,7 @@ def transcribe(steps: SvaraSteps, *, scale: Collection[int] | None = None) -> li
     scores = np.log(steps.chances[sung] + 1e-4)
     if scale is None:
         # The network hears 12 s at a time; the whole passage shows the scale better.
-        scores -= np.logaddexp(0, -3 * steps.in_raga[sung].mean(axis=0)) / 2
+        scores -= np.logaddexp(0, -steps.in_raga) / 2
     else:
         scores -= FOREIGN_COST * ~np.isin(np.arange(12), list(scale))
     after_rest = np.diff(sung, prepend=sung[0]) > _CONSONANT_STEPS + 1

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves all of it or none."""
+"""The cache folder, and writing a file so that a crash leaves all of it or none."""
 
 import os
 import sys
@@ -7,6 +7,8 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 UNFINISHED_SUFFIX = ".unfinished"
 _IN_USE_PATIENCE_S = 10
@@ -76,3 +78,7 @@ def _sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VECRAGA_CACHE") or user_cache_path("vecraga"))

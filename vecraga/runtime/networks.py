@@ -5,7 +5,6 @@ A graph is joined with its weights on first use, and the result is cached.
 """
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,10 +14,9 @@ from threading import Lock
 from typing import Any, Self
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from vecraga.runtime.extras import require_extra
-from vecraga.runtime.files import write_durably
+from vecraga.runtime.files import cache_folder, write_durably
 from vecraga.runtime.weights import Weights, digest_of
 from vecraga.runtime.workers import call_named, run_in_worker
 
@@ -90,10 +88,6 @@ def prepare_networks(networks: Iterable[Network]) -> None:
             _assemble(network)
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("VECRAGA_CACHE") or user_cache_path("vecraga"))
-
-
 def open_session(model: Path | bytes) -> Any:
     """An ONNX Runtime session on one thread."""
     import onnxruntime
@@ -161,9 +155,7 @@ def _assemble(network: Network) -> bytes:
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
     content = model.SerializeToString()
     if network.int8:
-        content = run_in_worker(
-            f"{__name__}:quantise", content
-        )  # the quantiser imports torch if it is installed
+        content = run_in_worker(f"{__name__}:quantise", content)
     with suppress(OSError):  # a full or read-only cache costs only time
         write_durably(_cached_path(network), content)
     return content

@@ -1,4 +1,4 @@
-"""Worker processes, and choosing the device that they run networks on.
+"""Worker processes.
 
 FAISS, torch and scikit-learn each bundle an OpenMP runtime, and on macOS two of them crash in one process. So
 the last two run only in workers. loky starts them without importing the caller's `__main__`,
@@ -6,16 +6,12 @@ which suits notebooks and scripts.
 """
 
 import os
-import shutil
 import signal
 from contextlib import ExitStack, suppress
 from functools import cache
 from pkgutil import resolve_name
 from threading import Thread
 from typing import TYPE_CHECKING, Any
-
-from vecraga.errors import UsageError, VecragaError
-from vecraga.runtime.extras import has_extra, require_extra
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -31,10 +27,6 @@ _MEMORY_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "8e9"}
 _KEEP_WORKER_S = 30
 _kept_workers: dict[str, ProcessPoolExecutor] = {}
 _progress_queue: Any = None
-
-DEVICES = ("auto", "cpu", "cuda")
-_WORKER_GPU_BYTES = 3 << 29
-"""Each worker has a CUDA context and a copy of the networks."""
 
 
 def run_in_worker(function: str, *args: Any, keep_worker: bool = False, **options: Any) -> Any:
@@ -77,35 +69,6 @@ def start_workers(
 def report_progress(message: object) -> None:
     if _progress_queue is not None:
         _progress_queue.put(message)
-
-
-def choose_device(asked: str = "auto", *, here: bool = True) -> str:
-    """Resolve `asked` to "cpu" or "cuda". Workers on other machines (not `here`) use CUDA only if asked."""
-    if asked not in DEVICES:
-        raise UsageError(f"{asked!r} is not a device. Use {', '.join(DEVICES)}.")
-    if not here:
-        return "cpu" if asked == "auto" else asked
-    if asked == "cuda":
-        require_extra("torch", "CUDA")
-    if asked == "cuda" and not gpu_workers():
-        raise VecragaError("CUDA is not available: it needs an NVIDIA GPU and a CUDA build of torch.")
-    return "cuda" if asked != "cpu" and gpu_workers() else "cpu"
-
-
-@cache
-def gpu_workers() -> int:
-    """How many workers fit in the GPU's free memory; none without CUDA."""
-    # Asking torch takes seconds, and every NVIDIA driver brings nvidia-smi.
-    if not shutil.which("nvidia-smi") or not has_extra("torch"):
-        return 0
-    return run_in_worker("vecraga.runtime.in_torch:free_gpu_bytes") // _WORKER_GPU_BYTES
-
-
-def core_count() -> int:
-    """The cores that this process may use, within a container's limit too."""
-    from loky import cpu_count
-
-    return cpu_count()
 
 
 @cache

@@ -12,8 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
-from vecraga.runtime.files import write_durably
-from vecraga.runtime.networks import cache_folder
+from vecraga.runtime.files import cache_folder, write_durably
 
 type Arrays = dict[str, np.ndarray]
 
@@ -53,6 +52,10 @@ def digest(*sources: object) -> str:
     return hashlib.sha256(repr(sources).encode()).hexdigest()[:24]
 
 
+def table_digest(table: pa.Table) -> str:
+    return hashlib.sha256(table_arrays(table.combine_chunks())["table"].data).hexdigest()[:24]
+
+
 def _write(path: Path, arrays: Arrays) -> None:
     """Then deletes the files that have been unused for longest."""
     content = io.BytesIO()
@@ -68,7 +71,9 @@ def _write(path: Path, arrays: Arrays) -> None:
 
 
 @cache
-def _installation() -> int:
+def _installation() -> str:
     """Changes whenever the code or the weights do."""
     files = (file for file in Path(__file__).parents[1].rglob("*.*") if file.parent.name != "__pycache__")
-    return max(file.stat().st_mtime_ns for file in files)
+    return digest(
+        sorted((file.name, status.st_size, status.st_mtime_ns) for file in files for status in [file.stat()])
+    )

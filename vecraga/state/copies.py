@@ -21,7 +21,7 @@ from vecraga.voice.timeline import FRAME_S
 
 _MOST_LAG_S = 0.16
 """Codecs pad the start and the end differently."""
-_LAG_FRAMES = round(_MOST_LAG_S / HOP_S)
+LAG_FRAMES = round(_MOST_LAG_S / HOP_S)
 _SIGNATURE_STEPS = 32
 _SHORTLIST = 4
 _MOST_COMPARED = 500
@@ -108,12 +108,8 @@ def is_deleted(path: Path, roots: Collection[Path] = ()) -> bool:
 
 def present_copies(state: LibraryState) -> dict[str, list[str]]:
     """For each recording that has other encodings, those of them that are in the library."""
-    present, originals = state.present_ids, state.originals
-    families: dict[str, list[str]] = defaultdict(list)
-    for id_ in dict.fromkeys([*originals.values(), *originals]):
-        first = id_
-        while first in originals:
-            first = originals[first]
+    present, families = state.present_ids, defaultdict(list)
+    for id_, first in state.first_originals.items():
         families[first].append(id_)
     return {
         id_: [other for other in family if other != id_ and other in present]
@@ -177,7 +173,7 @@ def _sound_difference(one: Features, other: Features, span: Span, lag_s: float) 
 def has_same_pitch(one: np.ndarray, other: np.ndarray) -> bool:
     """Whether two whole contours agree frame by frame."""
     return (
-        abs(len(one) - len(other)) <= 2 * _LAG_FRAMES and pitch_agreement(one, other)[1] >= _SAME_PITCH_SHARE
+        abs(len(one) - len(other)) <= 2 * LAG_FRAMES and pitch_agreement(one, other)[1] >= _SAME_PITCH_SHARE
     )
 
 
@@ -188,7 +184,7 @@ def pitch_agreement(one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
         ours, theirs = _overlap(one, other, lag)
         return float(_is_alike(ours, theirs).sum() / max(1, int(np.count_nonzero(ours + theirs))))
 
-    lag = max(sorted(range(-_LAG_FRAMES, _LAG_FRAMES + 1), key=abs), key=agreement)
+    lag = max(sorted(range(-LAG_FRAMES, LAG_FRAMES + 1), key=abs), key=agreement)
     return lag, agreement(lag)
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from vecraga.learning.content import ContentAdapter, Frames, fit_adapter
 from vecraga.learning.timbres import Timbres
-from vecraga.state.cache import Arrays
+from vecraga.state.cache import Arrays, table_digest
 from vecraga.state.embedding import Corrections, content_truth
 from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Features, Recording
+from vecraga.store.tables import where_in
 
 MAX_CONTENT_RECORDINGS = 200
 
@@ -43,9 +44,12 @@ def content_adapter(state: LibraryState) -> ContentAdapter | None:
             fit_adapter(human, list(self_labelled.values())), timbres=Timbres.fit(timbres)
         ).to_arrays()
 
-    if "content" not in state.label_log["kind"].unique().to_pylist():
+    if not len(log := where_in(state.label_log, "kind", ["content"])):
         return None
-    arrays = state.cached("content", fit)
+    labelled = where_in(state.present, "recording", log["recording"]).select(["recording", "heard_start"])
+    versions = [extractor.version for extractor in state.pipeline.extractors]
+    source = state.folder, versions, table_digest(log), table_digest(labelled.sort_by("recording"))
+    arrays = state.cached("content", fit, source=source)
     return ContentAdapter.from_arrays(arrays) if arrays and len(arrays["anchors"]) else None
 
 

@@ -16,9 +16,10 @@ from vecraga.audio.spans import Span
 from vecraga.raga.renditions import without_tonic
 from vecraga.state.cache import digest
 from vecraga.state.copies import Shared, present_copies, shared_audio
-from vecraga.state.library_state import LibraryState, recordings_in, where_in
+from vecraga.state.library_state import LibraryState, recordings_in
 from vecraga.state.passages import in_batches
 from vecraga.state.records import Recording
+from vecraga.store.tables import where_in
 
 SAME_LENGTH_S = 2.5
 _BATCH_S = 200 * 3600

@@ -30,7 +30,7 @@ from vecraga.state.pipeline import Pipeline, analyse
 from vecraga.state.records import NO_WINDOWS, Embeddings, Features, Item, Windows
 from vecraga.state.sound import sound_of
 from vecraga.voice.embedding import voice_windows
-from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL, Segment, segments
+from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, SPEECH, VOCAL, Segment, clipped, segments
 
 MUSIC = ("vocal", "instrumental")
 
@@ -224,10 +224,6 @@ def timeline(features: Features, corrections: Corrections, span: Span | None = N
     content = np.where(truth[:, None] < 0, content, 255 * np.eye(len(CONTENTS), dtype=np.uint8)[truth])
     found = segments(content, features.duration_s)
     return found if span is None else clipped(found, span)
-
-
-def clipped(parts: list[Segment], span: Span) -> list[Segment]:
-    return [Segment(part.span.within(span), part.content) for part in parts if part.span.overlap_s(span)]
 
 
 def melody(features: Features, parts: list[Segment]) -> np.ndarray:

@@ -13,10 +13,10 @@ import pyarrow as pa
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
 from vecraga.state.items import ItemTable, item_table
-from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Item, Windows
 from vecraga.state.transaction import Transaction
-from vecraga.store.tables import vectors_in
+from vecraga.store.tables import vectors_in, where_in
 
 SETTING = "discovery"
 TABLE = "discovery-items"

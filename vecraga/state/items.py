@@ -13,7 +13,8 @@ from vecraga.numerics import expand_ranges
 from vecraga.state.cache import Arrays
 from vecraga.state.cuts import GAP_S, is_same
 from vecraga.state.labels import in_force
-from vecraga.state.library_state import LibraryState, is_in, where_in
+from vecraga.state.library_state import LibraryState
+from vecraga.store.tables import is_in, where_in
 
 _MOST_MELODY_IN_GAP_S = 2
 _CACHED_FROM_ITEMS = 5000

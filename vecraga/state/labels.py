@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from vecraga.audio.spans import Span
 from vecraga.label_rules import ITEM, METADATA, SOURCE_RANKS, UNCHECKED_SOURCES, title_in
-from vecraga.learning.classifier import SELF_LABEL, Given
+from vecraga.learning.training_set import SELF_LABEL, Given
 from vecraga.raga.names import display_name, unambiguous_name
 from vecraga.results import ShownLabel
 from vecraga.state.records import Recording

@@ -22,7 +22,15 @@ from vecraga.state.records import Features, Item, Placement, Recording, Windows
 from vecraga.store.manifest import Manifest, Part, Series, holds_library
 from vecraga.store.recovery import current_manifest
 from vecraga.store.snapshot import Snapshot
-from vecraga.store.tables import ITEM_ARRAYS, PLACEMENTS, WINDOW_KINDS, array_in, latest_per, vectors_in
+from vecraga.store.tables import (
+    ITEM_ARRAYS,
+    PLACEMENTS,
+    WINDOW_KINDS,
+    array_in,
+    latest_per,
+    vectors_in,
+    where_in,
+)
 
 if TYPE_CHECKING:
     from vecraga.state.pipeline import Pipeline
@@ -116,6 +124,15 @@ class LibraryState:
         """For each recording that is another encoding of an earlier one, the id of that one."""
         linked = self.copy_log.filter(self.copy_log["original"].is_valid())
         return dict(zip(linked["recording"].to_pylist(), linked["original"].to_pylist(), strict=True))
+
+    @cached_property
+    def first_originals(self) -> dict[str, str]:
+        """For each recording that has other encodings, the id of the earliest. A copy may be a copy's."""
+        firsts = {id_: id_ for id_ in [*self.originals.values(), *self.originals]}
+        for id_ in firsts:
+            while firsts[id_] in self.originals:
+                firsts[id_] = self.originals[firsts[id_]]
+        return firsts
 
     def features(self, recording: Recording) -> Features:
         rows = self.snapshot.take(*recording.placements["heard"]).to_pylist()
@@ -212,6 +229,15 @@ class LibraryState:
         wanted = {os.fsencode(path): path for path in paths}
         return {wanted[row["path"]]: row for row in where_in(self.files, "path", wanted).to_pylist()}
 
+    def file_row(self, path: Path) -> dict | None:
+        """For asking one at a time: a sheet asks for every row."""
+        position = self._file_positions.get(os.fsencode(path))
+        return None if position is None else self.files.slice(position, 1).to_pylist()[0]
+
+    @cached_property
+    def _file_positions(self) -> dict[bytes, int]:
+        return {path: position for position, path in enumerate(self.files["path"].to_numpy())}
+
     def files_of(self, ids: Collection[str] | None = None) -> pa.Table:
         return where_in(self.files, "recording", self.present["recording"] if ids is None else ids)
 
@@ -261,7 +287,7 @@ class LibraryState:
     def version_of(self, *logs: str) -> str:
         """For a `source`: it changes whenever what these logs hold may have."""
         parts = [self.snapshot.manifest.parts.get(Series(log)) for log in logs]
-        return digest(parts, sorted(self.snapshot.undone), self.snapshot.manifest.holes())
+        return digest(parts, [self.snapshot.undone_in(log) for log in logs], self.snapshot.manifest.holes())
 
 
 def require_library(folder: Path) -> Path:
@@ -292,16 +318,6 @@ def batched_by_length(recordings: Iterable[Recording], batch_s: float) -> Iterat
 def recordings_in(table: pa.Table, ids: Collection[str] | None = None) -> dict[str, Recording]:
     rows = (table if ids is None else where_in(table, "recording", ids)).to_pylist()
     return {row["recording"]: _recording(row) for row in rows}
-
-
-def where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
-    flags = is_in(table[column], values)
-    return table if pc.all(flags).as_py() else table.filter(flags)
-
-
-def is_in(column: pa.ChunkedArray, values: Collection | pa.ChunkedArray) -> pa.ChunkedArray:
-    wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), column.type)
-    return pc.is_in(column, wanted, skip_nulls=True)
 
 
 def where_versions(recordings: pa.Table, is_wanted: Callable[[Recording], bool]) -> pa.Table:

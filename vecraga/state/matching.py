@@ -1,7 +1,6 @@
 """Searching the catalogue: which items pass the filters of `list` and `export`, and how surely."""
 
 import json
-import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,8 +16,9 @@ from vecraga.raga.names import display_name, is_name_of, name_key, parse_traditi
 from vecraga.results import MATCHES
 from vecraga.state.cache import Arrays, table_arrays, table_in
 from vecraga.state.items import ItemTable, item_table
-from vecraga.state.library_state import LibraryState, is_in, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.predictions import predictions_of
+from vecraga.store.tables import is_in, where_in
 
 _LABELLED, _NAMED, _GUESS, _NO_MATCH = range(len(MATCHES) + 1)
 
@@ -140,7 +140,7 @@ class _Search:
         def fold() -> Arrays:
             files = self._state.files.select(["path", "tags"]).to_pydict().values()
             texts = [
-                name_key("\0".join([os.fsdecode(path), *json.loads(tags or "{}").values()]))
+                name_key("\0".join([path.decode(errors="replace"), *json.loads(tags or "{}").values()]))
                 for path, tags in zip(*files, strict=True)
             ]
             return table_arrays(pa.table({"text": pa.array(texts, pa.string())}))

@@ -11,18 +11,26 @@ from zlib import crc32
 import numpy as np
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import Given, PassageBatch, TrainingSet, training_set, window_budgets
+from vecraga.learning.classifier import PassageBatch
+from vecraga.learning.training_set import (
+    Given,
+    TrainingSet,
+    labelled_windows,
+    limit_self_labels,
+    window_budgets,
+)
 from vecraga.numerics import unit
 from vecraga.raga.evidence import DIM as EVIDENCE_DIM
-from vecraga.state.cache import cached_arrays, digest
+from vecraga.state.cache import cached_arrays, digest, table_digest
 from vecraga.state.corrections import corrections_of
-from vecraga.state.embedding import Corrections, clipped, embed, timeline
+from vecraga.state.embedding import Corrections, embed, timeline
 from vecraga.state.items import ItemTable
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState, batched_by_length, where_in
+from vecraga.state.library_state import LibraryState, batched_by_length
 from vecraga.state.records import ITEM_SHARE, NO_WINDOWS, WINDOW_KIND, Features, Item, Recording, Windows
+from vecraga.store.tables import where_in
 from vecraga.voice.embedding import voice_windows
-from vecraga.voice.timeline import Segment
+from vecraga.voice.timeline import Segment, clipped
 
 _BATCH_S = 150 * 3600
 _LABEL_SHARE = 0.8
@@ -205,9 +213,9 @@ def item_passages(
     return [found[row] for row in items.rows.tolist()]
 
 
-def kept_labels(labels: Sequence[Label], /, **caps: int) -> dict[Label, int]:
+def kept_labels(labels: Sequence[Label]) -> dict[Label, int]:
     """Those of `labels`, oldest first, that a classifier learns from; with the windows that each may give."""
-    budgets = window_budgets({row: label.given for row, label in enumerate(labels)}, **caps)
+    budgets = window_budgets({row: label.given for row, label in enumerate(labels)})
     return {labels[row]: budget for row, budget in budgets.items()}
 
 
@@ -225,17 +233,22 @@ def labelled_passages(state: LibraryState, kind: str, labels: Collection[Label])
     return [passage for label in labels if (passage := found.get(label))]
 
 
-def library_training_set(
+def library_training_set(state: LibraryState, kind: str, labels: Sequence[Label]) -> TrainingSet:
+    """What a classifier learns from these labels, oldest first."""
+    return limit_self_labels(library_windows(state, kind, labels))
+
+
+def library_windows(
     state: LibraryState, kind: str, labels: Sequence[Label], *, in_catalogue_space: bool = False
 ) -> TrainingSet:
-    """What a classifier learns from these labels, oldest first."""
+    """The same before self-labels are averaged, while any recording can still be left out."""
     kept, groups = list(kept_labels(labels))[::-1], defaultdict(list)
 
     def read(own: list[Label]) -> TrainingSet:
         passages = labelled_passages(state, kind, own)
         if in_catalogue_space:
             passages = [each for each in map(Passage.in_catalogue_space, passages) if each.vector is not None]
-        return training_set(stacked(passages), given_labels(passages))
+        return labelled_windows(stacked(passages), given_labels(passages))
 
     if len(kept) < _CACHED_FROM_LABELS:
         return read(kept)
@@ -244,8 +257,8 @@ def library_training_set(
         groups[crc32(repr(label.values).encode()) % _CACHED_GROUPS].append(label)
     stored = where_in(state.present, "recording", {label.recording for label in kept})
     placements = {row.pop("recording"): row for row in stored.select(_PLACED_BY).to_pylist()}
-    corrections = where_in(state.label_log, "kind", ["tonic", "content"]).to_pydict()
-    shared = digest(state.folder, state.pipeline.tables, corrections, in_catalogue_space)
+    corrections = where_in(state.label_log, "kind", ["tonic", "content"])
+    shared = digest(state.folder, state.pipeline.tables, table_digest(corrections), in_catalogue_space)
 
     def cached(own: list[Label]) -> TrainingSet:
         source = [(each, placements.get(each.recording)) for each in own]
@@ -278,7 +291,7 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
     ]
     evidence = np.zeros((len(passages), EVIDENCE_DIM), np.float16)
     for row, passage in enumerate(passages):
-        if passage.evidence is not None:
+        if passage.evidence is not None and len(passage.evidence) == EVIDENCE_DIM:  # else an earlier model's
             evidence[row] = passage.evidence
     return PassageBatch(
         vectors,

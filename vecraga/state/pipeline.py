@@ -1,6 +1,6 @@
 """The models that a library uses, and `analyse`, the one step that needs a file's audio.
 
-`Pipeline` is the only place that compares versions. It says which stored results are current, which can be
+`Pipeline` says which stored results are current, which can be
 recomputed without audio, and which vectors may be compared.
 """
 

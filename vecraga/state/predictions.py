@@ -14,25 +14,27 @@ import numpy as np
 import pyarrow as pa
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import Answer, RagaAnswer, SingerAnswer, Trainer, TrainingSet
+from vecraga.learning.classifier import Answer, RagaAnswer, SingerAnswer
 from vecraga.learning.cohort import Cohort
+from vecraga.learning.folds import FOLDS
 from vecraga.learning.ragas import RagaClassifier, shipped_model
-from vecraga.learning.scores import FOLDS
 from vecraga.learning.singers import SingerClassifier
+from vecraga.learning.training_set import Trainer, TrainingSet, limit_self_labels
 from vecraga.results import Prediction
-from vecraga.state.cache import Arrays, digest, table_arrays, table_in
+from vecraga.state.cache import Arrays, digest, table_arrays, table_digest, table_in
 from vecraga.state.item_vectors import ItemVectors, comparable, item_vectors
 from vecraga.state.items import ItemTable, item_table
 from vecraga.state.labels import label_over
-from vecraga.state.library_state import LibraryState, where_in
+from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import (
     Passage,
     kept_labels,
-    library_training_set,
+    library_windows,
     load_embedded,
     performance_number,
     stacked,
 )
+from vecraga.store.tables import where_in
 
 NO_MELODY = RagaAnswer(None, None, "no melody", [])
 NO_SINGING = SingerAnswer(None, "no singing", [])
@@ -59,21 +61,20 @@ def trainer(state: LibraryState, kind: str) -> Trainer:
 
 def _cohort(state: LibraryState) -> Cohort | None:
     sample = state.sample(_COHORT_PASSAGES)
+    ids = [id_ for id_ in sample["recording"].to_pylist() if id_ not in state.originals]
 
     def compute() -> Arrays:
-        embedded = load_embedded(state, "singer", sample["recording"].to_pylist())
         sung = [
             passage.at_most(_COHORT_WINDOWS)
-            for each in embedded
-            if each.recording and each.recording.id not in state.originals and len(each.windows.spans)
+            for each in load_embedded(state, "singer", ids)
+            if len(each.windows.spans)
             for passage in [each.item_passage(max(each.items, key=lambda item: item.vocal_s))]
             if passage.vector is not None
         ]
         return vars(Cohort.of(stacked(sung))) if sung else {}
 
-    arrays = state.cached(
-        "cohort", compute, source=f"{state.folder} {state.pipeline.tables} {sample.to_pydict()}"
-    )
+    source = state.folder, state.pipeline.tables, ids, table_digest(sample)
+    arrays = state.cached("cohort", compute, source=source)
     return Cohort(**arrays) if arrays else None
 
 
@@ -104,7 +105,7 @@ def _classifier(
         fit = (
             partial(RagaClassifier.fit, model=shipped_model()) if in_catalogue_space else trainer(state, kind)
         )
-        fitted = fit(training.without(list(map(performance_number, left_out))))
+        fitted = fit(limit_self_labels(training.without(list(map(performance_number, left_out)))))
         assert isinstance(fitted, RagaClassifier | SingerClassifier)
         return fitted.to_arrays()
 
@@ -118,12 +119,12 @@ def _version(state: LibraryState, kind: str) -> str:
     """Of all that predictions of this kind depend on. Fields, and the other kind's labels, are not part of it."""
     labels = where_in(state.label_log, "kind", [kind, "content", "tradition"]).drop_columns("operation")
     stored = state.version_of("recordings", "files", "copies", "items")
-    return digest(labels.to_pydict(), stored, state.pipeline.tables, state.assumed_tradition())
+    return digest(table_digest(labels), stored, state.pipeline.tables, state.assumed_tradition())
 
 
 @lru_cache(maxsize=1)
 def _training_set(state: LibraryState, kind: str, in_catalogue_space: bool) -> TrainingSet:
-    return library_training_set(state, kind, state.all_labels(kind), in_catalogue_space=in_catalogue_space)
+    return library_windows(state, kind, state.all_labels(kind), in_catalogue_space=in_catalogue_space)
 
 
 @lru_cache(maxsize=2)
@@ -131,7 +132,8 @@ def _folds(state: LibraryState, kind: str) -> dict[str, Fold]:
     """For each recording that a classifier learns from, the recordings that are left out with it."""
     by_name = sorted(kept_labels(state.all_labels(kind)), key=lambda label: label.values)
     # Dealt out in turn, so that a name's recordings are left out one at a time.
-    ids = list(dict.fromkeys(state.originals.get(label.recording, label.recording) for label in by_name))
+    firsts = state.first_originals
+    ids = list(dict.fromkeys(firsts.get(label.recording, label.recording) for label in by_name))
     return {
         id_: fold
         for first in range(FOLDS)
@@ -141,8 +143,8 @@ def _folds(state: LibraryState, kind: str) -> dict[str, Fold]:
 
 
 def _with_copies(state: LibraryState, ids: Iterable[str]) -> Fold:
-    originals = {state.originals.get(id_, id_) for id_ in ids}
-    return frozenset(originals | {id_ for id_, original in state.originals.items() if original in originals})
+    firsts = {state.first_originals.get(id_, id_) for id_ in ids}
+    return frozenset(firsts | {id_ for id_, first in state.first_originals.items() if first in firsts})
 
 
 def predict(state: LibraryState, kind: str, passages: Iterable[Passage], *, top: int) -> list[Any]:
@@ -176,7 +178,8 @@ def item_answers(
 
 def _left_out(state: LibraryState, kind: str, places: Iterable[tuple[int, str, Span]]) -> dict[int, Fold]:
     """By position, the fold of each labelled place. One label on a tape still speaks for its other items."""
-    folds = _folds(state, kind)
+    places = [place for place in places if place[1]]
+    folds = _folds(state, kind) if places else {}
     places = [place for place in places if place[1] in folds]
     labels = state.labels({id_ for _, id_, _ in places}, kind) if places else {}
     return {

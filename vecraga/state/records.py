@@ -82,7 +82,7 @@ NO_WINDOWS = Windows.of([], np.zeros((0, 0), np.float32))
 class Embeddings:
     items: list[Item]
     windows: dict[str, Windows]
-    """By kind: raga, voice, phrase."""
+    """By kind: raga, voice, phrase, rendition."""
 
 
 class Placement(NamedTuple):

@@ -22,7 +22,7 @@ from vecraga.raga.names import name_key
 from vecraga.raga.rendition_alignment import Melody, matching_tonic, similarities
 from vecraga.raga.renditions import probes_for, votes
 from vecraga.results import ItemAnswer, Rendition, SuggestedTitle
-from vecraga.runtime.workers import core_count
+from vecraga.runtime.devices import core_count
 from vecraga.state.cache import digest
 from vecraga.state.copies import shared_audio
 from vecraga.state.labels import human_label_over, title_on

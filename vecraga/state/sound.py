@@ -6,7 +6,7 @@ from vecraga.raga.rests import Sound
 from vecraga.state.records import Features
 from vecraga.voice import thesis_features
 from vecraga.voice.embedding import voice_windows
-from vecraga.voice.timeline import Segment
+from vecraga.voice.timeline import Segment, clipped
 
 _LEAST_LULL_S = 4
 
@@ -15,7 +15,7 @@ def sound_of(features: Features, timeline: list[Segment], span: Span) -> Sound:
     """Within `span`, with times counted from its start. A pitch track has no sound."""
     if not features.has_audio:
         return Sound()
-    parts = [Segment(part.span.within(span), part.content) for part in timeline if part.span.overlap_s(span)]
+    parts = clipped(timeline, span)
     silences, speech, played = (
         [part.span for part in parts if part.content == content]
         for content in ("silence", "speech", "instrumental")

@@ -1,33 +1,34 @@
 """A library's labelled passages, divided for a test: into folds, or as the user has split them."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from vecraga.audio.spans import Span
-from vecraga.errors import VecragaError
-from vecraga.learning.classifier import (
+from vecraga.errors import UsageError, VecragaError
+from vecraga.label_rules import METADATA
+from vecraga.learning.folds import group_folds, joined_groups
+from vecraga.learning.training_set import (
     MAX_LABELS_PER_CLASS,
 )
-from vecraga.learning.scores import (
-    group_folds,
-)
-from vecraga.state.cross_validation import (
-    FEWEST_WINDOWS,
-    Column,
-    contours_of,
-    split_groups,
-    true_labels,
-)
+from vecraga.raga.fingerprint import was_fitted_on
+from vecraga.state.cross_validation import FEWEST_WINDOWS
+from vecraga.state.labels import Label
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import Passage, kept_labels, labelled_passages
+from vecraga.state.performances import performance_groups
 
 UNSPLIT = "your split calls it neither train nor test"
 LEAKS = "your split trains on its performance or group too"
+type Column = Mapping[str, set[str]]
+"""By recording, its values in one column."""
+type Columns = dict[str, dict[str, set[str]]]
+"""By column, then by recording, its values."""
 
 
 class NothingToTest(VecragaError):
@@ -128,3 +129,50 @@ class Split:
                 )
                 owners.append(row)
         return windows, np.array(owners)
+
+
+def true_labels(state: LibraryState, kind: str) -> list[Label]:
+    return [label for label in state.all_labels(kind) if label.is_truth]
+
+
+def contours_of(state: LibraryState, ids: Collection[str]) -> dict[str, np.ndarray]:
+    recordings = state.recordings(ids)
+    return dict(zip(recordings, state.contours(recordings.values()), strict=True))
+
+
+def column_values(state: LibraryState, name: str) -> dict[str, set[str]]:
+    """Each recording's values in a sheet's column, a kind of label, an audio tag, or `folder`."""
+    labelled: Columns = defaultdict(lambda: defaultdict(set))
+    for recording, labels in state.labels().items():
+        for label in labels:
+            if not label.is_self_label:
+                labelled[label.kind.removeprefix(METADATA).casefold()][recording].update(label.values)
+    from_files: Columns = defaultdict(dict)
+    for recording, location in state.locations().items():
+        from_files["folder"][recording] = {str(Path(path).parent) for path in location.paths}
+        for tag, value in location.tags.items():
+            from_files[tag.casefold()][recording] = {value}
+    columns = from_files | labelled
+    if name.strip().casefold() not in columns:
+        raise UsageError(f"This library has no column {name!r}. It has: {', '.join(sorted(columns))}.")
+    return columns[name.strip().casefold()]
+
+
+def split_groups(state: LibraryState, contours: Mapping[str, np.ndarray], column: Column) -> dict[str, int]:
+    """A number per recording, shared by those of one performance or with a value of `column` in common."""
+    performances, sharing = performance_groups(state, contours), defaultdict(list)
+    for index, id_ in enumerate(contours):
+        for value in [performances[id_], *(text.casefold() for text in column.get(id_, ()))]:
+            sharing[value].append(index)
+    return dict(zip(contours, joined_groups(len(contours), sharing.values()).tolist(), strict=True))
+
+
+def used_in_fitting(
+    state: LibraryState, contours: Mapping[str, np.ndarray], *, or_shipped: bool = False
+) -> set[str]:
+    """The recordings that the library's raga model was fitted on, or the shipped one if asked."""
+    model = state.pipeline.raga_model
+    found = set(contours).intersection(model.fitted_on if model else ())
+    if or_shipped or model is None or model.starts_from_shipped:
+        found.update(id_ for id_, cents in contours.items() if was_fitted_on(cents))
+    return found

@@ -46,7 +46,7 @@ def recording_with_id(state: LibraryState, id_: str) -> Recording:
 
 def recording_in_file(state: LibraryState, path: Path) -> str:
     """The id of the audio in an existing file, whether or not the library has it."""
-    row = state.file_rows([path]).get(path)
+    row = state.file_row(path)
     if row and row["recording"] and is_unchanged(row, path.stat()):
         return row["recording"]
     from vecraga.state.pipeline import identify_any  # loads the models, which labelling seldom needs
@@ -91,7 +91,7 @@ class Targets:
                 recording = recording_in_file(self._state, path)
             except (VecragaError, OSError) as error:
                 raise VecragaError(f"{target} is not in the library: {error}") from error
-            if not self._state.recordings([recording]):
+            if recording not in self._state.present_ids:
                 raise VecragaError(f"{target} is not in the library. Ingest it first.")
             return [recording]
         if rows := self.rows_at(path):
@@ -140,7 +140,7 @@ _PATHS_SHOWN = 3
 class PathMatcher:
     """Finds recordings by path. `known` maps absolute paths to ids; a recording may have several."""
 
-    def __init__(self, known: Mapping[str, str], identify: Callable[[Path], str] = str) -> None:
+    def __init__(self, known: Mapping[str, str], identify: Callable[[Path], str]) -> None:
         """`identify` gives the id of the audio in a file."""
         self._known, self._identify = known, identify
         self._ids = set(known.values())

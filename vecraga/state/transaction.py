@@ -16,8 +16,9 @@ from vecraga.label_rules import ITEM
 from vecraga.state.cuts import with_given
 from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState, recordings_in
-from vecraga.state.records import Embeddings, Features, Item, Placement, Recording, Windows
-from vecraga.store.commits import committing, merge_small_parts
+from vecraga.state.records import ITEM_SHARE, Embeddings, Features, Item, Placement, Recording, Windows
+from vecraga.store.commits import committing
+from vecraga.store.merging import merge_small_parts
 from vecraga.store.tables import array_rows, vector_column
 from vecraga.text import valid_unicode
 
@@ -136,7 +137,7 @@ class Transaction:
             self.embed_again(recording, new)
         elif kept != items or with_given(spans, new.items) != spans:
             stored = state.windows([recording], "raga")[recording.id]
-            windows = {item: stored.select(stored.share_in(item.span) > 0.5) for item in kept}
+            windows = {item: stored.select(stored.share_in(item.span) > ITEM_SHARE) for item in kept}
             embeddings = embed(state.features(recording), state.pipeline, new, kept=windows)
             self.save_embeddings(recording, embeddings, new, adapter=recording.adapter)
 

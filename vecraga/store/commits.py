@@ -3,12 +3,10 @@
 The writers' lock is held for one commit. Small parts are merged afterwards, mostly outside the lock.
 """
 
-import math
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +31,6 @@ from vecraga.store.tables import LOGS, blank_values, is_indexed, parquet_bytes, 
 
 _ABANDONED_AFTER_S = 6 * 3600
 """A merge writes its file outside the lock, so an unfinished file may still be in use."""
-
-MERGED_AT_ONCE = 8
-"""Parts are merged once this many of similar size have built up."""
-_FULL_PART_BYTES = {"parquet": 16 << 20, "faiss": 320 << 20}
-"""A part this large is left alone, which bounds the time and memory of one merge."""
-_OVERFILL = 1.2
 
 
 class Commit:
@@ -159,13 +151,6 @@ def leftovers(folder: Path, manifest: Manifest) -> list[Path]:
     return [folder / PARTS_FOLDER / name for name in ours] + list(folder.glob(f"*{UNFINISHED_SUFFIX}"))
 
 
-def merge_small_parts(folder: Path) -> None:
-    """Merge runs of small parts. This is optional after a commit, and a failure leaves the library intact."""
-    with suppress(OSError, VecragaError):
-        while _merge_once(Snapshot.latest(folder)):
-            pass
-
-
 def replace_parts(folder: Path, series: Series, old: list[Part], content: memoryview) -> None:
     """Replace adjacent parts with one, unless another process already has. Empty content leaves a hole."""
     new = Part.holding(old[0].start, old[-1].stop, content, max(part.generation for part in old))
@@ -208,33 +193,3 @@ def _part_bytes(series: Series, rows: pa.Table) -> memoryview:
     if series.suffix == "faiss":
         return index_bytes(vectors_in(rows["vector"], np.float16))
     return parquet_bytes(rows, read_whole=series.table in LOGS)
-
-
-def _merge_once(snapshot: Snapshot) -> bool:
-    for series, parts in snapshot.manifest.parts.items():
-        if run := _run_to_merge(parts, _FULL_PART_BYTES[series.suffix]):
-            content = rewritten_bytes(snapshot, series, run[0].start, run[-1].stop)
-            replace_parts(snapshot.folder, series, run, content)
-            return True
-    return False
-
-
-def _run_to_merge(parts: list[Part], full_bytes: int) -> list[Part]:
-    """The newest parts, if they fill one, or enough are in one size tier. Tiers limit how often a row is rewritten."""
-    unfilled = list(takewhile(lambda part: 0 < part.size_bytes < full_bytes, reversed(parts)))
-    # With room to spare, because the merged part is a little smaller than its pieces.
-    filling = np.cumsum([part.size_bytes for part in unfilled]).searchsorted(_OVERFILL * full_bytes) + 1
-    if filling <= len(unfilled):
-        return unfilled[:filling][::-1]
-    run: list[Part] = []
-    for part in unfilled:
-        if len(run) >= MERGED_AT_ONCE and _tier(part) > max(map(_tier, run)):
-            break
-        run.insert(0, part)
-    while run and _tier(run[0]) > max(map(_tier, run[1:]), default=0):
-        run.pop(0)
-    return run if len(run) >= MERGED_AT_ONCE else []
-
-
-def _tier(part: Part) -> int:
-    return int(math.log(max(part.size_bytes / 32_768, 1), MERGED_AT_ONCE))

@@ -34,13 +34,9 @@ class Part(NamedTuple):
     def holding(cls, start: int, stop: int, content: bytes | memoryview, generation: int = 0) -> Part:
         return cls(start, stop, len(content), zlib.crc32(content), generation)
 
-    @classmethod
-    def hole(cls, start: int, stop: int) -> Part:
-        """Stands for rows that were lost to damage, so that later rows keep their numbers."""
-        return cls(start, stop, 0, 0)
-
     @property
     def is_hole(self) -> bool:
+        """A hole stands for rows that were lost to damage, so that later rows keep their numbers."""
         return self.size_bytes == 0
 
 

@@ -106,6 +106,12 @@ class Snapshot:
                 undone.add(row["undoes"])
         return undone
 
+    def undone_in(self, table: str) -> list[int]:
+        """Those of them that have rows in this table."""
+        if not self.undone or "operation" not in schema_of(table).names:
+            return []
+        return sorted(self.undone.intersection(self.read(table, ["operation"])[0].unique().to_pylist()))
+
     def log(self, table: str) -> pa.Table:
         """A log's rows, oldest first, without blanked ones and those of undone operations."""
         rows = self.read(table)

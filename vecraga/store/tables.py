@@ -6,11 +6,12 @@ live only while a `recordings` or `settings` row points at it.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 WINDOW_KINDS = ("raga", "voice", "phrase", "rendition")
@@ -229,3 +230,13 @@ def read_part(path: Path, rows: np.ndarray | None, columns: Sequence[str] | None
         groups, positions = np.unique(rows // group_rows, return_inverse=True)
         table = part.read_row_groups(groups.tolist(), columns, use_threads=False)
     return table.take(positions * group_rows + rows % group_rows)
+
+
+def where_in(table: pa.Table, column: str, values: Collection | pa.ChunkedArray) -> pa.Table:
+    flags = is_in(table[column], values)
+    return table if pc.all(flags).as_py() else table.filter(flags)
+
+
+def is_in(column: pa.ChunkedArray, values: Collection | pa.ChunkedArray) -> pa.ChunkedArray:
+    wanted = values if isinstance(values, pa.ChunkedArray) else pa.array(list(values), column.type)
+    return pc.is_in(column, wanted, skip_nulls=True)

@@ -12,12 +12,11 @@ from vecraga.voice.timeline import Segment
 
 VERSION = f"1-{SHIPPED.version}"
 DIM: int = SHIPPED.projection.shape[1]
+_WINDOW_S = 15
 _MIN_SUNG_SHARE = 0.3
 
 
-def voice_windows(
-    statistics: np.ndarray, segments: Sequence[Segment], *, length_s: float = 15
-) -> tuple[list[Span], np.ndarray]:
+def voice_windows(statistics: np.ndarray, segments: Sequence[Segment]) -> tuple[list[Span], np.ndarray]:
     """The windows in which someone sings, and their unit vectors, float32 `[windows, DIM]`.
 
     A recording with any singing at all gets at least its most sung window.
@@ -25,7 +24,7 @@ def voice_windows(
     sung = [segment.span for segment in segments if segment.content == "vocal"]
     if not sung:
         return [], np.zeros((0, statistics.shape[1]), np.float32)
-    windows = tile(Span(segments[0].span.start_s, segments[-1].span.end_s), length_s)
+    windows = tile(Span(segments[0].span.start_s, segments[-1].span.end_s), _WINDOW_S)
     starts_s, ends_s = np.array(windows).T
     shares = (_seconds_before(ends_s, sung) - _seconds_before(starts_s, sung)) / (ends_s - starts_s)
     kept = [windows[index] for index in np.flatnonzero(shares >= min(_MIN_SUNG_SHARE, shares.max()))]

@@ -5,7 +5,6 @@ for each 5 s.
 """
 
 import hashlib
-import os
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,18 +16,20 @@ from safetensors.numpy import load_file
 from vecraga.audio.spans import SAMPLE_RATE
 from vecraga.errors import VecragaError
 from vecraga.runtime.networks import Architecture, Network
-from vecraga.runtime.weights import Weights, weights_path, with_prefix
+from vecraga.runtime.weights import HubModel, Weights, weights_path, with_prefix
 from vecraga.voice.spectrogram import CHUNK_FRAMES, mel_chunks
 from vecraga.voice.timeline import CONTENTS, FRAME_S, SILENCE, stored_content
 
-HUB_REPOSITORY = "openai/whisper-tiny"
-HUB_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
-FOLDER_VARIABLE = "VECRAGA_WHISPER"
+WHISPER = HubModel(
+    "Whisper-tiny (151 MB)",
+    "openai/whisper-tiny",
+    "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    ("model.safetensors",),
+    "VECRAGA_WHISPER",
+)
 WIDTH = 384
 BLOCKS = 2
-_WHISPER_FILE = "model.safetensors"
 _ENCODER_PREFIX = "model.encoder."
-_WHISPER_ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds {_WHISPER_FILE} from https://huggingface.co/{HUB_REPOSITORY}"
 
 _CODE_VERSION = 1  # raise this when the code changes the model's output
 _CHUNK_ARCHITECTURE = Architecture("voice-chunk", "vecraga.voice.nets.heads:build_chunk_network")
@@ -108,7 +109,7 @@ def analyse_block(samples: np.ndarray, *, device: str = "cpu", model: VoiceModel
 
 def whisper_weights() -> dict[str, np.ndarray]:
     """The convolutions and first blocks of the encoder, named and shaped as `WhisperStart` has them."""
-    path = _whisper_file()
+    (path,) = WHISPER.paths()
     used = tuple(
         _ENCODER_PREFIX + part for part in ("conv", *(f"layers.{block}." for block in range(BLOCKS)))
     )
@@ -121,22 +122,8 @@ def whisper_weights() -> dict[str, np.ndarray]:
         for name in ("conv1.weight", "conv2.weight"):
             weights[name] = weights[name].swapaxes(1, 2).reshape(WIDTH, -1)
     except (OSError, SafetensorError, KeyError, ValueError) as error:
-        raise VecragaError(f"{path} cannot be read as Whisper-tiny: {_WHISPER_ADVICE}.") from error
+        raise VecragaError(f"{path} cannot be read as Whisper-tiny: {WHISPER.advice}.") from error
     return weights
-
-
-def _whisper_file() -> Path:
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        return Path(folder).expanduser() / _WHISPER_FILE
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # With a commit as the revision, a cached file is used without a network call.
-        return Path(hf_hub_download(HUB_REPOSITORY, _WHISPER_FILE, revision=HUB_REVISION))
-    except Exception as error:  # what the hub's client raises depends on its HTTP library
-        raise VecragaError(
-            f"Whisper-tiny (151 MB) could not be downloaded. Connect and try again, or {_WHISPER_ADVICE}."
-        ) from error
 
 
 def _inaudible(samples: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Vocal separation by Spleeter's 2-stem model on ONNX Runtime, as Anand Pol's thesis uses before its features."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -8,14 +7,18 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecraga.errors import VecragaError
 from vecraga.runtime.networks import open_session
+from vecraga.runtime.weights import HubModel
 
 VERSION = "spleeter-2stems-1"
-HUB_REPOSITORY = "csukuangfj/sherpa-onnx-spleeter-2stems"
-HUB_REVISION = "7001ba316a615cacddb3f9ef3ec416661a277e26"
-FOLDER_VARIABLE = "VECRAGA_SPLEETER"
 STEM_FILES = ("vocals.onnx", "accompaniment.onnx")
+_SPLEETER = HubModel(
+    "Spleeter",
+    "csukuangfj/sherpa-onnx-spleeter-2stems",
+    "7001ba316a615cacddb3f9ef3ec416661a277e26",
+    STEM_FILES,
+    "VECRAGA_SPLEETER",
+)
 SPLIT_FRAMES = 512
 BINS = 1024
 
@@ -59,24 +62,7 @@ def vocal_mask(magnitudes: np.ndarray, stems: Sequence[Stem]) -> np.ndarray:
 
 def model_files() -> list[Path]:
     """The two stems' ONNX files, from $VECRAGA_SPLEETER or else the hub (downloaded once)."""
-    advice = f"set {FOLDER_VARIABLE} to a folder that holds {' and '.join(STEM_FILES)}"
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        files = [Path(folder).expanduser() / name for name in STEM_FILES]
-        for file in files:
-            if not file.is_file():
-                raise VecragaError(f"{file} does not exist: {advice}.")
-        return files
-
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # With a commit as the revision, a cached file is used without a network call.
-        return [Path(hf_hub_download(HUB_REPOSITORY, name, revision=HUB_REVISION)) for name in STEM_FILES]
-    except OSError as error:
-        raise VecragaError(
-            f"Spleeter could not be downloaded from https://huggingface.co/{HUB_REPOSITORY}. "
-            f"Connect and try again, or {advice}."
-        ) from error
+    return _SPLEETER.paths()
 
 
 @cache

@@ -66,3 +66,7 @@ def content_probabilities(content: np.ndarray) -> np.ndarray:
     """Stored content as float32 probabilities, none of them zero."""
     counts = content.astype(np.float32) + 0.5
     return counts / counts.sum(axis=1, keepdims=True)
+
+
+def clipped(parts: list[Segment], span: Span) -> list[Segment]:
+    return [Segment(part.span.within(span), part.content) for part in parts if part.span.overlap_s(span)]

@@ -140,7 +140,7 @@ class _LogFrequency(nn.Module):
 
 
 def _harmonic_rows(harmonics: tuple[float, ...], first_row: int, extra: tuple[int, ...] = ()) -> Tensor:
-    """Rows [taps, SEMITONES] of the features. Taps beyond the spectrum read the last row, the level."""
+    """Rows [taps, SEMITONES] of the features. Taps beyond the spectrum read a last row of zeros."""
     offsets = [round(12 * STEPS * math.log2(h)) + step for h in harmonics for step in (-1, 0, 1)]
     lowest = (LOWEST_CENTS - _SPECTRUM_FROM_CENTS) * STEPS // 100
     rows = lowest + torch.tensor([*offsets, *extra])[:, None] + STEPS * torch.arange(SEMITONES)

@@ -4,12 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
+from vecraga.raga.svara_model import CHUNK_FRAMES, POOLED, STEP_FRAMES
+from vecraga.raga.traits import TRAITS
 
 WIDTH = 128
 PITCH_BINS = 36
-_LOCAL_DILATIONS, _WIDE_DILATIONS = (1, 2, 4), (1, 3, 8)
-_FRAME_FEATURES = PITCH_BINS + 4
+_LOCAL_DILATIONS, _WIDE_DILATIONS = (1, 2, 4, 8), (1, 3, 9, 2)
+_FRAME_FEATURES = PITCH_BINS + 5
+_SUMMARY_WIDTH = 384
+_FULLY_HEARD_STEPS = 1200
 
 
 class _Convolution(nn.Module):
@@ -43,41 +46,65 @@ class SvaraNetwork(nn.Module):
         self.wide = nn.ModuleList(map(_block, _WIDE_DILATIONS))
         self.norm = nn.LayerNorm(WIDTH)
         self.svaras = nn.Linear(WIDTH, 12)
-        self.summary = nn.Sequential(nn.Linear(WIDTH + 24, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 13))
+        self.pooled = nn.Sequential(nn.Linear(WIDTH, POOLED - 25), nn.ReLU())
 
-    def forward(self, cents: Tensor, voiced: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From cents above Sa and 0 or 1, both [chunks, frames], three sets of logits.
-
-        They are for the svara at each step [chunks, steps, 12], for each svara being in the raga
-        [chunks, 12], and for the tradition being Carnatic [chunks].
+    def forward(self, cents: Tensor, voiced: Tensor) -> tuple[Tensor, Tensor]:
+        """From cents above Sa and 0 or 1, both [chunks, frames]: the logits of the svara at each step
+        [chunks, steps, 12], and sums over each chunk's melody [chunks, POOLED], the last of which counts it.
         """
         features = _frame_features(cents, voiced).unflatten(1, (-1, STEP_FRAMES)).flatten(2)
         weights = voiced.unflatten(1, (-1, STEP_FRAMES)).mean(dim=2)[:, None]
-        weights = weights / (weights.sum(dim=2, keepdim=True) + 1)
+        heard = weights.sum(dim=2, keepdim=True)
         steps = self.first(features)
         for block in self.local:
             steps = steps + block(steps)
-        steps = steps + self.context(weights @ steps)
+        steps = steps + self.context(weights / (heard + 1) @ steps)
         for block in self.wide:
             steps = steps + block(steps)
         steps = self.norm(steps)
         svaras = self.svaras(steps).float()
         chances = svaras.softmax(dim=2)
-        shares = (weights @ torch.cat([chances, chances**4], dim=2) + 0.003).log() / 2 + 1.5
-        summary = self.summary(torch.cat([weights @ steps, shares], dim=2))[:, 0].float()
-        return svaras, summary[:, :12], summary[:, 12]
+        sums = [weights @ self.pooled(steps), weights @ torch.cat([chances, chances**4], dim=2), heard]
+        return svaras, torch.cat(sums, dim=2)[:, 0].float()
+
+
+class SummaryNetwork(nn.Module):
+    """Judges a passage of any length from the sums of its chunks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(POOLED, _SUMMARY_WIDTH),
+            nn.GELU(),
+            nn.Dropout(0.1),
+            nn.Linear(_SUMMARY_WIDTH, _SUMMARY_WIDTH),
+            nn.GELU(),
+            nn.Linear(_SUMMARY_WIDTH, 12 + TRAITS),
+        )
+
+    def forward(self, sums: Tensor) -> tuple[Tensor, Tensor]:
+        """The log odds that each semitone is in the raga [passages, 12], and votes [passages, TRAITS]."""
+        heard = sums[:, -1:]
+        means = (sums[:, :-1] / (heard + 1) + 0.003).log() / 2 + 1.2
+        outputs = self.layers(torch.cat([means, 2 * (heard / _FULLY_HEARD_STEPS).clamp_max(1).sqrt()], dim=1))
+        return outputs[:, :12], outputs[:, 12:]
 
 
 def build() -> tuple[nn.Module, tuple[Tensor, Tensor]]:
     return SvaraNetwork(), (torch.ones(2, CHUNK_FRAMES), torch.ones(2, CHUNK_FRAMES))
 
 
+def build_summary() -> tuple[nn.Module, tuple[Tensor]]:
+    return SummaryNetwork(), (torch.ones(2, POOLED),)
+
+
 def _frame_features(cents: Tensor, voiced: Tensor) -> Tensor:
-    """The pitch class, spread over its two nearest bins, and the slope. Octaves are ignored."""
+    """The pitch class, spread over its two nearest bins; the slope; and roughly the register."""
     place = (cents / 1200 - (cents / 1200).floor()) * PITCH_BINS
     apart = (place[..., None] - torch.arange(PITCH_BINS, device=cents.device)).abs()
     bins = (1 - torch.minimum(apart, PITCH_BINS - apart)).relu() * (2 * voiced[..., None])
     rise = cents[:, 1:] - cents[:, :-1]
     rise = functional.pad((rise - 1200 * (rise / 1200).round()) * voiced[:, 1:] * voiced[:, :-1], (1, 0))
-    slopes = [(rise / 25).tanh(), (rise / 120).tanh(), (rise / 25).tanh().abs(), voiced]
-    return torch.cat([bins, torch.stack(slopes, dim=2)], dim=2)
+    slopes = [(rise / 25).tanh(), (rise / 120).tanh(), (rise / 25).tanh().abs()]
+    register = (cents / 1200 - 0.4).tanh() * voiced
+    return torch.cat([bins, torch.stack([*slopes, register, voiced], dim=2)], dim=2)
