@@ -5,7 +5,8 @@ import pytest
 from matplotlib.image import imread
 
 from vecraga.formats.pictures import draw_confusion
-from vecraga.learning import scores
+from vecraga.learning.folds import group_folds, joined_groups
+from vecraga.learning.folds import testable_labels as labels_to_test
 from vecraga.learning.scores import ClassScore, class_report, sign_test
 
 
@@ -16,18 +17,18 @@ def test_a_group_is_never_split_and_a_rare_label_is_always_learnable():
     ]
     rows = [songs[index] for index in random.permutation(len(songs)) for _ in range(random.integers(1, 9))]
     labels, groups = zip(*rows, strict=True)
-    folds = scores.group_folds(labels, groups)
+    folds = group_folds(labels, groups)
     assert len(set(zip(groups, folds, strict=True))) == len(songs)
     for fold in range(5):
         assert set(np.array(labels)[folds != fold]) == set(labels)
 
 
 def test_groups_join_through_a_shared_member():
-    assert scores.joined_groups(6, [[3, 4], [1, 2], [4, 1]]).tolist() == [0, 1, 1, 1, 1, 5]
+    assert joined_groups(6, [[3, 4], [1, 2], [4, 1]]).tolist() == [0, 1, 1, 1, 1, 5]
 
 
 def test_a_label_in_one_group_cannot_be_tested():
-    assert scores.testable_labels(["a", "a", "b", "b"], [1, 2, 3, 3]) == {"a"}
+    assert labels_to_test(["a", "a", "b", "b"], [1, 2, 3, 3]) == {"a"}
 
 
 def test_report_counts_no_answer_and_a_stranger_as_wrong():

@@ -82,9 +82,7 @@ def test_a_class_inside_one_group_cannot_be_tested(labelled):
 def test_what_the_shipped_model_was_fitted_on_is_tested_only_without_it(labelled, music, monkeypatch):
     recording = labelled.query(music / "Low voice" / "Kalyani.wav").recording
     known = contours_of(labelled.state(), [recording])[recording]
-    monkeypatch.setattr(
-        "vecraga.state.cross_validation.was_fitted_on", lambda cents: np.array_equal(cents, known)
-    )
+    monkeypatch.setattr("vecraga.state.splits.was_fitted_on", lambda cents: np.array_equal(cents, known))
     scores = labelled.evaluate("raga").scores["raga"]
     assert (scores.recordings, list(scores.left_out.values())) == (5, [1])
     alone = labelled.evaluate("raga", shipped=False, group_by="singer").scores["raga"]

@@ -10,7 +10,7 @@ from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.training_set import DIRECT, SELF_LABEL, Given, labelled_windows, limit_self_labels
 from vecraga.operations import evaluate
-from vecraga.state import cache, item_vectors, items, predictions
+from vecraga.state import cache, corrections, item_vectors, items, predictions
 from vecraga.web.server import create_app
 
 
@@ -139,6 +139,14 @@ def test_a_label_does_not_redo_the_predictions_of_another_kind(library, music, m
     library.label(music / "Low voice", singer="Bala", fields={"title": "A song"})
     monkeypatch.setattr(RagaClassifier, "predict", None)
     assert {entry.items[0].predicted_singer.likeliest for entry in library.list()} == {"Bala"}
+
+
+def test_a_label_does_not_refit_the_content_adapter(library, music, monkeypatch):
+    library.label(music / "Low voice/Mohanam.wav", content="instrumental", start_s=0, end_s=30)
+    version = corrections.corrections_of(library.state(), None).adapter_version
+    monkeypatch.setattr(corrections, "fit_adapter", None)
+    library.label(music / "High voice", singer="Hema")
+    assert corrections.corrections_of(library.state(), None).adapter_version == version != ""
 
 
 def test_each_item_of_a_tape_is_predicted_from_its_own_windows(concert, tape, music):

@@ -21,6 +21,16 @@ type Loader = Callable[[np.ndarray], PassageBatch]
 """Gives rows of a batch, with their windows."""
 
 
+class Caps(NamedTuple):
+    """The most that one class may give."""
+
+    labels: int = MAX_LABELS_PER_CLASS
+    windows: int = MAX_WINDOWS_PER_CLASS
+
+
+USUAL_CAPS = Caps()
+
+
 class Given(NamedTuple):
     """The label on a passage."""
 
@@ -81,17 +91,17 @@ NO_LABELS = TrainingSet(np.zeros((0, 1), np.float32), (), ())
 
 
 def training_set(
-    passages: PassageBatch | Loader, given: Mapping[int, Given], *, labels: int = MAX_LABELS_PER_CLASS
+    passages: PassageBatch | Loader, given: Mapping[int, Given], *, caps: Caps = USUAL_CAPS
 ) -> TrainingSet:
     """What a classifier is fitted on."""
-    return limit_self_labels(labelled_windows(passages, given, labels=labels))
+    return limit_self_labels(labelled_windows(passages, given, caps=caps))
 
 
 def labelled_windows(
-    passages: PassageBatch | Loader, given: Mapping[int, Given], *, labels: int = MAX_LABELS_PER_CLASS
+    passages: PassageBatch | Loader, given: Mapping[int, Given], *, caps: Caps = USUAL_CAPS
 ) -> TrainingSet:
     """The windows of the labelled rows of `passages`, within their `window_budgets`."""
-    if not (budgets := window_budgets(given, labels=labels)):
+    if not (budgets := window_budgets(given, caps=caps)):
         return NO_LABELS
     labelled = (passages if callable(passages) else passages.take)(np.array(list(budgets)))
     rows = labelled.window_rows(np.arange(len(budgets)), list(budgets.values()))
@@ -105,7 +115,7 @@ def labelled_windows(
     )
 
 
-def window_budgets(given: Mapping[int, Given], *, labels: int = MAX_LABELS_PER_CLASS) -> dict[int, int]:
+def window_budgets(given: Mapping[int, Given], *, caps: Caps = USUAL_CAPS) -> dict[int, int]:
     """The rows that a classifier learns from, each with the most windows that it may give.
 
     A class is capped in `labels` and in windows, so 500 recordings cost no more than 40. `given` is oldest
@@ -118,10 +128,10 @@ def window_budgets(given: Mapping[int, Given], *, labels: int = MAX_LABELS_PER_C
     budget_of = {
         row: (names, given[row].rank == SELF_LABEL)
         for names, rows in by_class.items()
-        for row in rows[:labels]
+        for row in rows[: caps.labels]
     }
     sharers = Counter(budget_of.values())
-    return {row: MAX_WINDOWS_PER_CLASS // sharers[budget] for row, budget in budget_of.items()}
+    return {row: caps.windows // sharers[budget] for row, budget in budget_of.items()}
 
 
 def limit_self_labels(training: TrainingSet) -> TrainingSet:

@@ -18,7 +18,7 @@ from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.scores import ClusterScores, ItemPrediction, accuracies, class_report, cluster_scores
 from vecraga.learning.singers import SingerClassifier
 from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine, cross_classify_apart, standardised
-from vecraga.learning.training_set import MAX_WINDOWS_PER_CLASS, Trainer, TrainingSet
+from vecraga.learning.training_set import MAX_WINDOWS_PER_CLASS, Caps, Trainer, TrainingSet
 from vecraga.numerics import sum_by, unit, whitened_projection
 from vecraga.operations.discover import group_items
 from vecraga.operations.evaluate_timeline import evaluate_timeline
@@ -171,7 +171,7 @@ def _leaky_accuracy(split: Split, fit: Trainer) -> float | None:
     if len(windows) == len(split.passages):  # one window each, which cannot lie on both sides
         return None
     folds = window_folds(len(windows))
-    leaky = cross_validate(windows, fit, folds, split.tested[owners], labels=MAX_WINDOWS_PER_CLASS)
+    leaky = cross_validate(windows, fit, folds, split.tested[owners], caps=Caps(labels=MAX_WINDOWS_PER_CLASS))
     return leaky.reports(split.kind)["window"].accuracy
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError, reason
 from vecraga.learning.folds import group_folds
+from vecraga.learning.training_set import Caps
 from vecraga.operations.browse import blocks_of
 from vecraga.raga.chroma import VERSION as CHROMA_VERSION
 from vecraga.raga.chroma import fine_chroma, tonic_chroma
@@ -34,7 +35,7 @@ from vecraga.state.records import Features, Recording
 MAX_WIDTH = 4
 HELD_OUT_ONE_IN = 4
 CNN_LSTM_EPOCHS = 30
-CAPS = {"labels": 100, "windows": 1000}
+CAPS = Caps(labels=100, windows=1000)
 """For each raga."""
 _CONTOUR_WINDOWS_PER_STEP = 128
 
@@ -103,7 +104,7 @@ def load_examples(
     state: LibraryState, labels: list[Label], *, with_chroma: bool
 ) -> tuple[Examples, list[str]]:
     """The examples under these raga labels, and problems."""
-    budgets = kept_labels(labels, **CAPS)
+    budgets = kept_labels(labels, CAPS)
     ids = {label.recording for label in budgets}
     features, problems = features_of(state, state.recordings(ids).values(), with_chroma=with_chroma)
     corrections = corrections_lookup(state, ids)

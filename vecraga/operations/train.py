@@ -116,7 +116,7 @@ def _fit_and_test(
     model = OwnModel.of(report.model, fit(training), fitted_on)
 
     def test(passages: list[Passage], fit: Trainer) -> Trial:
-        return cross_validate(passages, fit, ~is_trained, is_tested, top=ALL_CANDIDATES, **CAPS)
+        return cross_validate(passages, fit, ~is_trained, is_tested, top=ALL_CANDIDATES, caps=CAPS)
 
     on_progress(f"Testing on {len(tested_ids)} held-out recording(s)")
     by_new_model = [

@@ -53,7 +53,8 @@ def digest(*sources: object) -> str:
 
 
 def table_digest(table: pa.Table) -> str:
-    return hashlib.sha256(table_arrays(table.combine_chunks())["table"].data).hexdigest()[:24]
+    batches = (each.serialize() for each in table.combine_chunks().to_batches() if len(each))
+    return hashlib.sha256(b"".join(batches)).hexdigest()[:24]
 
 
 def _write(path: Path, arrays: Arrays) -> None:

@@ -11,6 +11,8 @@ from vecraga.learning.scores import ClassReport, class_report
 from vecraga.learning.training_set import (
     MAX_LABELS_PER_CLASS,
     MAX_WINDOWS_PER_CLASS,
+    USUAL_CAPS,
+    Caps,
     Trainer,
     training_set,
     window_budgets,
@@ -56,14 +58,14 @@ def cross_validate(
     tested: np.ndarray,
     *,
     top: int = 1,
-    labels: int = MAX_LABELS_PER_CLASS,
+    caps: Caps = USUAL_CAPS,
 ) -> Trial:
     """Predict each `tested` passage and its windows, by a classifier fitted to the other folds' labels."""
     given, whole, trial = given_labels(passages), stacked(passages), Trial([], [], [])
-    budgets = window_budgets(given, labels=labels)
+    budgets = window_budgets(given, caps=caps)
     for fold in np.unique(folds[tested]):
         classifier = fit(
-            training_set(whole, {row: given[row] for row in given if folds[row] != fold}, labels=labels)
+            training_set(whole, {row: given[row] for row in given if folds[row] != fold}, caps=caps)
         )
         rows = np.flatnonzero(tested & (folds == fold))
         truth = np.array([given[row].names[0] for row in rows.tolist()])

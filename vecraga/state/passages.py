@@ -13,6 +13,8 @@ import numpy as np
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.training_set import (
+    USUAL_CAPS,
+    Caps,
     Given,
     TrainingSet,
     labelled_windows,
@@ -213,9 +215,9 @@ def item_passages(
     return [found[row] for row in items.rows.tolist()]
 
 
-def kept_labels(labels: Sequence[Label]) -> dict[Label, int]:
+def kept_labels(labels: Sequence[Label], caps: Caps = USUAL_CAPS) -> dict[Label, int]:
     """Those of `labels`, oldest first, that a classifier learns from; with the windows that each may give."""
-    budgets = window_budgets({row: label.given for row, label in enumerate(labels)})
+    budgets = window_budgets({row: label.given for row, label in enumerate(labels)}, caps=caps)
     return {labels[row]: budget for row, budget in budgets.items()}
 
 
