@@ -62,6 +62,11 @@ def test_a_sheet_as_people_save_it(read, content, line):
     assert (sheet.rows, sheet.problems) == ([replace(ROW, line=line)], [])
 
 
+def test_an_exports_headings_may_change_their_case(read):
+    heading, row = "path,raga,predicted_raga,recording_id", "\na.wav,Todi,Kalyani,recording:abc"
+    assert read(heading.upper() + row) == read(heading + row)
+
+
 def test_empty_cells_and_their_stand_ins_are_none(read):
     [row] = read("path,raga,singer,tonic,start,title,venue\na.mp3,N/A,Unknown,-,,-,n/a\n").rows
     assert row == SheetRow(2, "a.mp3", None, None, (), None, None, None, None, {})

@@ -116,7 +116,7 @@ class _Header(NamedTuple):
 
     @property
     def is_export(self) -> bool:
-        return "recording_id" in self.cells or "predicted_raga" in self.cells
+        return any(cell.casefold() in ("recording_id", "predicted_raga") for cell in self.cells)
 
 
 def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
@@ -244,7 +244,7 @@ def _names_a_song(cells: list[str], header: _Header) -> bool:
 
 
 def is_reserved_heading(cell: str) -> bool:
-    return cell in EXPORTED_COLUMNS or any(
+    return cell.casefold() in EXPORTED_COLUMNS or any(
         heading_key(cell) == spellings[0] for spellings in _HEADINGS.values()
     )
 
@@ -289,7 +289,7 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         raise UsageError(f"The end is {end_s:g} s. {_DAY_FRACTION}")
     if end_s is not None and end_s <= (start_s or 0):
         raise UsageError(f"The end ({end_s:g} s) is not after the start ({start_s or 0:g} s).")
-    by_heading = dict(zip(header.cells, cells, strict=True))
+    by_heading = dict(zip(map(str.casefold, header.cells), cells, strict=True))
     named = _RECORDING_ID.fullmatch(by_heading.get("recording_id", "")) or _RECORDING_ID.fullmatch(path)
     return SheetRow(
         line=line.number,
@@ -340,7 +340,7 @@ def _time_s(header: _Header, column: str, text: str) -> float:
 def _metadata(cells: list[str], header: _Header) -> dict[str, str]:
     metadata: dict[str, str] = {}
     for column, (heading, cell) in enumerate(zip(header.cells, cells, strict=True)):
-        is_ours = heading in EXPORTED_COLUMNS and header.is_export
+        is_ours = heading.casefold() in EXPORTED_COLUMNS and header.is_export
         if not is_no_value(cell) and column not in header.columns.values() and not is_ours:
             if header.is_export and is_reserved_heading(heading.removeprefix("metadata ")):
                 metadata[heading.removeprefix("metadata ")] = cell
