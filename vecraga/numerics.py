@@ -65,6 +65,17 @@ def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np
     return np.arange(lengths.sum()) + (starts - np.cumsum(lengths) + lengths)[owners], owners
 
 
+def components(count: int, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """A group number for each of `count` things, such that each linked pair shares one."""
+    if not len(firsts):  # scipy is slow to import
+        return np.arange(count)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(firsts), bool), (firsts, seconds)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
 def viterbi(scores: np.ndarray, switch_costs: np.ndarray | float) -> np.ndarray:
     """The states [steps] with the highest sum of `scores` [steps, states], less a cost for each change.
 

@@ -24,7 +24,7 @@ def test_a_group_is_never_split_and_a_rare_label_is_always_learnable():
 
 
 def test_groups_join_through_a_shared_member():
-    assert joined_groups(6, [[3, 4], [1, 2], [4, 1]]).tolist() == [0, 1, 1, 1, 1, 5]
+    assert joined_groups(6, [[3, 4], [1, 2], [4, 1]]).tolist() == [0, 1, 1, 1, 1, 2]
 
 
 def test_a_label_in_one_group_cannot_be_tested():

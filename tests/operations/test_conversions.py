@@ -31,6 +31,19 @@ def said(library):
     }
 
 
+def test_a_playlist_names_the_last_of_a_chain_of_conversions(archive, original, takes, tmp_path):
+    earlier = original
+    for codec, suffix in [("libmp3lame", ".mp3"), ("aac", ".aac")]:
+        (folder := tmp_path / codec).mkdir()
+        copy = encode(folder / f"tape{suffix}", decode(earlier), codec=codec)
+        archive.ingest(folder)
+        earlier.unlink()
+        earlier = copy
+    archive.export(tmp_path / "lists", format="m3u", by="raga")
+    lines = (tmp_path / "lists/Kalyani.m3u8").read_text(encoding="utf-8").splitlines()
+    assert [line for line in lines if not line.startswith("#")] == [str(copy)]
+
+
 @pytest.mark.parametrize(("codec", "suffix"), [("flac", ".flac"), ("libmp3lame", ".mp3"), ("aac", ".aac")])
 def test_a_converted_file_takes_over_its_originals_labels(archive, original, takes, codec, suffix):
     (before,) = said(archive).values()

@@ -37,6 +37,14 @@ def test_after_an_upgrade_the_first_question_updates_without_audio(library, musi
     assert library.state().outdated == {}
 
 
+def test_a_large_update_in_workers_gives_the_same_answers(library, monkeypatch):
+    before = library.list()
+    monkeypatch.setattr(evidence, "VERSION", "next")
+    monkeypatch.setattr("vecraga.operations.update._WORTH_WORKERS_S", 0)
+    library = Library(library.folder, on_update=lambda message: None)
+    assert (len(library.state().outdated), library.list(), library.state().outdated) == (6, before, {})
+
+
 def test_where_it_cannot_update_old_vectors_are_left_out(library, music, song, monkeypatch):
     def refuse(transaction):
         raise VecragaError("Cannot write to the library.")

@@ -105,6 +105,11 @@ def test_clues_say_which_svaras_were_sung_and_when():
     assert not any(each.supports for each in find_clues(hamsadhwani, mohanam, notes, shares))
 
 
+def test_a_rival_from_the_other_tradition_is_spelled_as_the_candidate_is():
+    clues = find_clues(by_key("carnatic/mohanam"), by_key("hindustani/durga"), [], np.zeros(12))
+    assert {clue.svaras for clue in clues} == {"G3", "M1"}
+
+
 def test_a_repeated_turn_parts_ragas_of_the_same_svaras():
     sahana, harikambhoji = by_key("carnatic/sahana"), by_key("carnatic/harikambhoji")
     assert (4, 5, 2) in own_turns(sahana, harikambhoji)

@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 
 from vecraga.learning.neighbours import nearest, nearest_others, uses_gpu
-from vecraga.numerics import evenly_spaced, means_by, sum_by, unit
+from vecraga.numerics import components, evenly_spaced, means_by, sum_by, unit
 from vecraga.runtime.workers import run_in_worker
 
 _MOST_LEAVES = 2000
@@ -114,7 +114,7 @@ def kmeans(vectors: np.ndarray, k: int, *, seed: int, start: np.ndarray | None =
 def linked_above(vectors: np.ndarray, tree: Tree, threshold: float) -> np.ndarray:
     """The paper's cosine clustering: any two vectors with a cosine above `threshold` share a group."""
     leaves = unit(means_by(vectors, tree.leaves))
-    return _components(len(leaves), *_links(leaves, threshold)[1:])[tree.leaves]
+    return components(len(leaves), *_links(leaves, threshold)[1:])[tree.leaves]
 
 
 def estimate_count(tree: Tree, vectors: np.ndarray, *, kind: str) -> tuple[int, np.ndarray]:
@@ -159,14 +159,6 @@ def _links(vectors: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarra
     return cosines, np.repeat(np.arange(len(vectors)), np.diff(limits).astype(int)), columns
 
 
-def _components(count: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
-
-
 def _by_best_threshold(vectors: np.ndarray, k: int) -> np.ndarray:
     """Connected components at the threshold that best fills the `k` largest. Each other joins the nearest of
     those.
@@ -182,7 +174,7 @@ def _by_best_threshold(vectors: np.ndarray, k: int) -> np.ndarray:
     most = min(len(order), len(vectors) - k)
     kept = np.unique(most + 1 - np.geomspace(1, most + 1, _THRESHOLDS_TRIED).round().astype(int))
     tried = [
-        _components(len(vectors), spanning.row[order[:count]], spanning.col[order[:count]]) for count in kept
+        components(len(vectors), spanning.row[order[:count]], spanning.col[order[:count]]) for count in kept
     ]
     best = max(tried, key=lambda groups: np.log(np.sort(np.bincount(groups))[-k:]).sum())
     centres = unit(means_by(vectors, best))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vecraga.learning.classifier import PassageBatch
-from vecraga.learning.neighbours import nearest
+from vecraga.learning.neighbours import averaged_with, nearest
 from vecraga.numerics import means_by, stable_product, unit, whitening
 
 _SAME_VOICE_POWER = 4
@@ -25,7 +25,6 @@ _SINGERS_TO_TRUST = 8
 _PASSAGES_FOR_PAIRS = (15, 50)
 """Among fewer, neighbours are often two singers, and whitening would remove just what tells them apart."""
 _NEIGHBOURS = 5
-_NEIGHBOURS_TOTAL_WEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +107,8 @@ class VoiceSpace:
         cosines, rows = _nearest_others(
             projected, performances, self.cohort, self.cohort_performances, _NEIGHBOURS
         )
-        # A neighbour counts less if it has closer ones, or a lone voice would be pulled into the nearest crowd.
-        weights = np.minimum(cosines / np.maximum(self.cohort_crowding[rows], 0.1), 1) ** 2
-        around = np.einsum("nk,nkd->nd", weights, self.cohort[rows]) * _NEIGHBOURS_TOTAL_WEIGHT / _NEIGHBOURS
-        return Placed(projected, unit(projected + around), cosines.mean(axis=1))
+        averaged = averaged_with(projected, self.cohort, cosines, rows, self.cohort_crowding.clip(0.1))
+        return Placed(projected, averaged, cosines.mean(axis=1))
 
 
 def _within_voices(windows: np.ndarray) -> np.ndarray:

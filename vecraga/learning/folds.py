@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
+
+from vecraga.numerics import components
 
 FOLDS = 5
 
@@ -36,11 +39,8 @@ def window_folds(count: int, *, folds: int = FOLDS) -> np.ndarray:
 
 def joined_groups(count: int, together: Iterable[Sequence[int]]) -> np.ndarray:
     """A group number for each of `count` things, such that each list in `together` shares one."""
-    groups = np.arange(count)
-    for members in together:
-        if len(joined := np.unique(groups[list(members)])) > 1:
-            groups[np.isin(groups, joined)] = joined[0]
-    return groups
+    pairs = np.array([pair for members in together for pair in pairwise(members)], int)
+    return components(count, *pairs.reshape(-1, 2).T)
 
 
 def testable_labels(labels: Sequence[Hashable], groups: Sequence[Hashable]) -> set[Hashable]:

@@ -55,13 +55,22 @@ def neighbourhoods(vectors: np.ndarray, performances: np.ndarray) -> np.ndarray:
     """
     centred = unit(vectors - vectors.sum(axis=0, dtype=np.float32) / (len(vectors) + 2))
     cosines, rows = _nearest_of_other_performances(centred, performances)
-    # Weight a neighbour by how mutual the similarity is, or an outlier would be pulled into the nearest cluster.
-    mutuality = np.minimum(cosines / np.maximum(cosines.mean(axis=1)[rows], 1e-6), 1) ** _MUTUALITY_POWER
-    weights = (mutuality * _NEIGHBOURS_TOTAL_WEIGHT / _AVERAGED_NEIGHBOURS).astype(np.float32)
-    averaged = np.empty_like(centred)
+    return averaged_with(centred, centred, cosines, rows, cosines.mean(axis=1).clip(1e-6))
+
+
+def averaged_with(
+    vectors: np.ndarray, others: np.ndarray, cosines: np.ndarray, rows: np.ndarray, crowding: np.ndarray
+) -> np.ndarray:
+    """Each vector with those `rows` [n, k] of `others`, whose mean cosines to their own nearest are `crowding`.
+
+    A neighbour counts less if it has closer ones, or an outlier would be pulled into the nearest crowd.
+    """
+    mutuality = np.minimum(cosines / crowding[rows], 1) ** _MUTUALITY_POWER
+    weights = (mutuality * _NEIGHBOURS_TOTAL_WEIGHT / rows.shape[1]).astype(np.float32)
+    averaged = np.empty_like(vectors)
     for start in range(0, len(rows), _AVERAGED_AT_ONCE):
         own = slice(start, start + _AVERAGED_AT_ONCE)
-        averaged[own] = unit(centred[own] + np.einsum("nk,nkd->nd", weights[own], centred[rows[own]]))
+        averaged[own] = unit(vectors[own] + np.einsum("nk,nkd->nd", weights[own], others[rows[own]]))
     return averaged
 
 

@@ -21,12 +21,12 @@ from vecraga.operations import compositions
 from vecraga.operations.groups import as_discovery
 from vecraga.operations.own_tables import NO_OWN_VECTOR, OwnVectors
 from vecraga.raga.catalogue import by_key
-from vecraga.raga.contour import cut
+from vecraga.raga.evidence import Evidence
 from vecraga.raga.names import OWN_PREFIX
-from vecraga.raga.svaras import svara_names, svara_shares
+from vecraga.raga.svaras import svara_names
 from vecraga.results import Discovery
 from vecraga.state.corrections import corrections_of
-from vecraga.state.embedding import embed, melody, timeline
+from vecraga.state.embedding import embed
 from vecraga.state.groups import Run, item_states, save_run
 from vecraga.state.item_vectors import comparable, joined_vectors
 from vecraga.state.items import ItemTable, item_table
@@ -217,7 +217,7 @@ def _describe(state: LibraryState, kind: str, groups: list[np.ndarray], load: Lo
         for each in typical:
             span, similarity = each.best_window(middle)
             passages.append({**span._asdict(), "recording": each.recording, "similarity": similarity})
-        svaras = _svaras(state, typical, nearest["nearest_key"]) if kind == "raga" else []
+        svaras = _svaras(typical, nearest["nearest_key"]) if kind == "raga" else []
         descriptions.append(nearest | {"svaras": svaras, "typical": passages})
     return descriptions
 
@@ -251,15 +251,10 @@ def _are_kin(*candidates: RagaCandidate | SingerCandidate) -> bool:
     )
 
 
-def _svaras(
-    state: LibraryState, typical: Sequence[Passage], nearest_key: str | None
-) -> list[tuple[str, float]]:
-    shares = []
-    for each in typical:
-        assert each.recording is not None and each.item.tonic_hz is not None
-        features = state.features(recording_with_id(state, each.recording))
-        cents = melody(features, timeline(features, corrections_of(state, each.recording)))
-        shares.append(svara_shares(cut(cents, each.span), each.item.tonic_hz))
+def _svaras(typical: Sequence[Passage], nearest_key: str | None) -> list[tuple[str, float]]:
+    shares = [Evidence.of(each.evidence).sung for each in typical if each.evidence is not None]
+    if not shares:
+        return []
     is_listed = nearest_key and not nearest_key.startswith(OWN_PREFIX)
     names = (
         by_key(nearest_key).svara_names if nearest_key and is_listed else svara_names(typical[0].tradition)

@@ -194,13 +194,16 @@ def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]
 def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: bool) -> dict[str, bytes]:
     recordings = state.recordings()
     playable = {entry.recording: entry for entry in found if recordings[entry.recording].has_audio}
-    # A file that was deleted after being converted gives way to its copy.
-    for copy, original in state.originals.items():
-        if original in playable and copy in recordings and not Path(playable[original].path).exists():
-            if copy in playable:
-                del playable[original]
+    # A file that was deleted after being converted gives way to its copy, or to a copy of that.
+    copies = {id_: first for id_, first in state.first_originals.items() if id_ in recordings}
+    paths = state.paths(copies)
+    existing = {first: id_ for id_, first in copies.items() if Path(paths[id_]).exists()}
+    for id_, first in copies.items():
+        if id_ in playable and first in existing and not Path(playable[id_].path).exists():
+            if existing[first] in playable:
+                del playable[id_]
             else:
-                playable[original] = replace(playable[original], path=state.paths([copy])[copy])
+                playable[id_] = replace(playable[id_], path=paths[existing[first]])
     if by != "group":
         passages = list(named_passages(playable, by, guesses=guesses))
     elif run := last_run(state):

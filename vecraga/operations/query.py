@@ -17,11 +17,10 @@ from vecraga.operations.query_audio import (
     embed_query,
     shown_path,
 )
-from vecraga.raga import contour
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.clues import find_clues
 from vecraga.raga.evidence import Evidence
-from vecraga.raga.svaras import svara_names, svara_shares
+from vecraga.raga.svaras import svara_names
 from vecraga.raga.transcription import transcribe_span
 from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
 from vecraga.state.embedding import MUSIC
@@ -70,7 +69,7 @@ def query(
     singer, *singers = predict(
         state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
     )
-    answers = list(map(partial(_item_answer, cents, labels), items, ragas, otherwise, singers, strict=True))
+    answers = list(map(partial(_item_answer, labels), items, ragas, otherwise, singers, strict=True))
     renditions = [] if quick else find_renditions(state, features, items, top=top, leave_out=own)
     answers = with_titles(state, id_, answers, renditions)
 
@@ -130,7 +129,6 @@ def spelling(answer: RagaAnswer, tradition: str | None = None) -> tuple[str, ...
 
 
 def _item_answer(
-    cents: np.ndarray,
     labels: list[Label],
     item: Item,
     raga: RagaAnswer,
@@ -138,9 +136,8 @@ def _item_answer(
     singer: SingerAnswer,
 ) -> ItemAnswer:
     svaras = {}
-    if item.tonic_hz:
-        shares = svara_shares(contour.cut(cents, item.span), item.tonic_hz)
-        svaras = dict(zip(spelling(raga), shares.tolist(), strict=True))
+    if item.evidence is not None:
+        svaras = dict(zip(spelling(raga), Evidence.of(item.evidence).sung.tolist(), strict=True))
     runner_up = RunnerUp(item.runner_up_hz, otherwise) if item.runner_up_hz else None
     return ItemAnswer(
         *item.span,

@@ -1,15 +1,21 @@
 """Bringing stored results up to date with the library's models, where that needs no audio."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import repeat
 
+from vecraga.runtime.devices import core_count
+from vecraga.runtime.workers import start_workers
 from vecraga.state.corrections import corrections_lookup, corrections_of
+from vecraga.state.embedding import embed
 from vecraga.state.library_state import LibraryState, recordings_in, where_versions
 from vecraga.state.passages import in_batches
-from vecraga.state.records import Recording
+from vecraga.state.records import Embeddings, Recording
 from vecraga.state.transaction import Transaction
 
 _COMMIT_S = 3 * 3600
-"""The audio that one commit embeds while it holds the lock."""
+"""The audio that one commit embeds on each core while it holds the lock."""
+_WORTH_WORKERS_S = 3600
 
 
 def update(state: LibraryState, on_progress: Callable[[str], None], *, with_adapter: bool = False) -> int:
@@ -26,15 +32,31 @@ def update(state: LibraryState, on_progress: Callable[[str], None], *, with_adap
 
     stale = recordings_in(where_versions(state.present, can_update)) if with_adapter else state.outdated
     ids = [id_ for id_, recording in stale.items() if can_update(recording)]
-    for batch in in_batches((stale[id_] for id_ in ids), _COMMIT_S):
-        on_progress(f"Updating stored results to the current models: {done}/{len(ids)} recordings")
-        with transaction.commit():
-            if transaction.before.pipeline != pipeline:
-                break
-            # Another process may have updated or corrected some meanwhile.
-            now = transaction.before.recordings([each.id for each in batch])
-            corrections = corrections_lookup(transaction.before, now)
-            for recording in filter(can_update, now.values()):
-                transaction.embed_again(recording, corrections(recording.id))
-        done += len(batch)
+    cores = core_count() if sum(stale[id_].duration_s for id_ in ids) > _WORTH_WORKERS_S else 1
+    with _mapping_on(cores) as mapped:
+        for batch in in_batches((stale[id_] for id_ in ids), _COMMIT_S * cores):
+            on_progress(f"Updating stored results to the current models: {done}/{len(ids)} recordings")
+            with transaction.commit():
+                if (before := transaction.before).pipeline != pipeline:
+                    break
+                # Another process may have updated or corrected some meanwhile.
+                now = before.recordings([each.id for each in batch])
+                recordings = list(filter(can_update, now.values()))
+                corrections = list(map(corrections_lookup(before, now), (each.id for each in recordings)))
+                embedded = mapped(embed, map(before.features, recordings), repeat(pipeline), corrections)
+                for arguments in zip(recordings, embedded, corrections, strict=True):
+                    transaction.save_embeddings(*arguments)
+            done += len(batch)
     return done
+
+
+@contextmanager
+def _mapping_on(cores: int) -> Iterator[Callable[..., Iterator[Embeddings]]]:
+    if cores == 1:
+        yield map
+        return
+    workers = start_workers(cores)
+    try:
+        yield workers.map
+    finally:
+        workers.shutdown(kill_workers=True)

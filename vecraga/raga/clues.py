@@ -26,7 +26,7 @@ class Clue:
 
     kind: Literal["svara", "phrase"]
     svaras: str
-    """As spelled by the raga that has it."""
+    """As spelled by the raga that has it, in the tradition of the candidate."""
     heard: bool
     supports: bool
     """Whether it speaks for the candidate, or for the `rival`."""
@@ -39,15 +39,14 @@ def find_clues(raga: Raga, rival: Raga, notes: Sequence[SungNote], shares: np.nd
     """From a transcription and each semitone's share of the melody. Those for `raga` come first."""
     clues, turns = [], _turns_in(notes)
     for owner, other in ((raga, rival), (rival, raga)):
+        names = (owner if owner.tradition == raga.tradition else raga).svara_names
         for svara in own_svaras(owner, other):
             heard = bool(shares[svara] >= HEARD_SHARE)
             times = _longest([note.span for note in notes if heard and note.semitone % 12 == svara])
-            clues.append(
-                Clue("svara", owner.svara_names[svara], heard, heard == (owner is raga), rival.name, times)
-            )
+            clues.append(Clue("svara", names[svara], heard, heard == (owner is raga), rival.name, times))
         sung = [turn for turn in own_turns(owner, other) if len(turns[turn]) >= _LEAST_REPEATS]
         for turn in sorted(sung, key=lambda turn: -len(turns[turn]))[:_MOST_TURNS]:
-            text = format_svaras(turn, owner.svara_names)
+            text = format_svaras(turn, names)
             clues.append(Clue("phrase", text, True, owner is raga, rival.name, _longest(turns[turn])))
     return tuple(sorted(clues, key=lambda clue: not clue.supports))
 

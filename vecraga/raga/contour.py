@@ -35,10 +35,15 @@ def cut(cents: np.ndarray, span: Span) -> np.ndarray:
 
 def above_tonic(cents: np.ndarray, tonic_hz: float, *, longest_rest_s: float = 1.5) -> np.ndarray:
     """float16 cents above Sa, with NaN where there is no pitch, and long rests cut short."""
-    frames = np.arange(len(cents))
-    last_voiced = np.maximum.accumulate(np.where(cents > 0, frames, 0))
     relative = np.where(cents > 0, cents - hz_to_cents(tonic_hz), np.nan).astype(np.float16)
-    return relative[frames - last_voiced <= longest_rest_s / HOP_S]
+    return relative[short_rests(cents, longest_rest_s / HOP_S, opening=True)]
+
+
+def short_rests(cents: np.ndarray, longest_frames: float, *, opening: bool = False) -> np.ndarray:
+    """The frames that are left when each rest is cut short. One before the first note stays only if `opening`."""
+    frames = np.arange(len(cents))
+    last_voiced = np.maximum.accumulate(np.where(cents > 0, frames, 0 if opening else -np.inf))
+    return frames[frames - last_voiced <= longest_frames]
 
 
 def voiced_s(cents: np.ndarray, span: Span) -> float:

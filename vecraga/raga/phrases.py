@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vecraga.numerics import unit
-from vecraga.raga.contour import HOP_S
+from vecraga.raga.contour import HOP_S, short_rests
 
 STEP_S = 2 * HOP_S
 KEYS = 24
@@ -106,9 +106,8 @@ def typed_phrase(semitones: Sequence[int]) -> Phrase:
 def melodic_line(cents: np.ndarray) -> Line:
     """The `Line` of a contour."""
     thinned = cents[:: round(STEP_S / HOP_S)]
-    steps = np.arange(len(thinned), dtype=np.int32)
-    last_voiced = np.maximum.accumulate(np.where(thinned > 0, steps, -_LONGEST_REST_STEPS - 1))
-    kept = last_voiced[steps - last_voiced <= _LONGEST_REST_STEPS]
+    steps = short_rests(thinned, _LONGEST_REST_STEPS).astype(np.int32)
+    kept = np.maximum.accumulate(steps * (thinned[steps] > 0))
     line, is_sung = thinned[kept].astype(np.float32), np.diff(kept, prepend=-1) > 0
     if len(line):
         sung, rests = np.flatnonzero(is_sung), np.flatnonzero(~is_sung)

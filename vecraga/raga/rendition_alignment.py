@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from vecraga.numerics import evenly_spaced, unit
-from vecraga.raga.contour import class_interval, hz_to_cents
-from vecraga.raga.renditions import short_rests
+from vecraga.raga.contour import class_interval, hz_to_cents, short_rests
+from vecraga.raga.renditions import LONGEST_REST_FRAMES
 
 _STEP_FRAMES = 16
 _LINE_STEPS = 36
@@ -48,7 +48,7 @@ class Melody:
     """An item's pitch classes above Sa, three times a second, less their mean."""
 
     def __init__(self, cents: np.ndarray, tonic_hz: float) -> None:
-        pitch = cents[short_rests(cents)]
+        pitch = cents[short_rests(cents, LONGEST_REST_FRAMES)]
         count = max(len(pitch) // _STEP_FRAMES, _LINE_STEPS)
         frames = np.flatnonzero(pitch[: count * _STEP_FRAMES])
         classes = (pitch[frames] - round(float(hz_to_cents(tonic_hz)))) // 10 % 120

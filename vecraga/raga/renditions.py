@@ -9,12 +9,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vecraga.numerics import evenly_spaced, unit
-from vecraga.raga.contour import HOP_S, hz_to_cents
+from vecraga.raga.contour import HOP_S, hz_to_cents, short_rests
 
 VERSION = "lines-1"
 _STEP_FRAMES = 4
 _WINDOW_STEPS = 100
-_LONGEST_REST_FRAMES = 50
+LONGEST_REST_FRAMES = 50
+"""Shorter ones are part of the rhythm."""
 _COSINES_PER_CIRCLE = (12, 9, 7)
 _RHYTHM_COSINES = 8
 _MEAN_WEIGHT = 0.6
@@ -28,13 +29,6 @@ _STORED_APART_STEPS, _PROBED_APART_STEPS = 22, 10
 TEMPO_RATIOS = (0.8, 0.9, 1.0, 1.12, 1.25)
 _RIVAL_RANK = 15
 _LENGTH_POWER = 0.25
-
-
-def short_rests(cents: np.ndarray) -> np.ndarray:
-    """The frames that are left when each long rest is cut short. Short ones are part of the rhythm."""
-    frames = np.arange(len(cents))
-    last_voiced = np.maximum.accumulate(np.where(cents > 0, frames, -_LONGEST_REST_FRAMES - 1))
-    return frames[frames - last_voiced <= _LONGEST_REST_FRAMES]
 
 
 def rendition_windows(cents: np.ndarray, tonic_hz: float) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +76,7 @@ def without_tonic(vectors: np.ndarray) -> np.ndarray:
 
 def _on_circles(cents: np.ndarray, tonic_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Each step's frames; and [circles + 1, steps]: its share with pitch, then its mean pitch on each circle."""
-    frames = short_rests(cents)
+    frames = short_rests(cents, LONGEST_REST_FRAMES)
     frames = frames[: len(frames) // _STEP_FRAMES * _STEP_FRAMES].reshape(-1, _STEP_FRAMES)
     pitch = cents[frames]
     on_octave = np.exp(2j * np.pi / 1200 * (pitch - hz_to_cents(tonic_hz))).astype(np.complex64)

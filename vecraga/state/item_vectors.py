@@ -104,14 +104,14 @@ def _read(state: LibraryState, kind: str, column: str, recordings: pa.Table, amo
     """The columns of a `PassageBatch`, and the `rows` that they are for: those of `recordings` with a vector."""
     rows, owners = expand_ranges(recordings["items_start"].to_numpy(), recordings["items_stop"].to_numpy())
     rows, owners = (each[np.isin(rows, among)] for each in (rows, owners))
-    stored = state.snapshot.take("items", rows, None if kind == "raga" else _SINGER_COLUMNS)
+    stored = state.item_rows(rows) if kind == "raga" else state.snapshot.take("items", rows, _SINGER_COLUMNS)
     columns = {}
     if kind == "raga":
         columns["evidence"] = evidence = np.zeros((len(rows), EVIDENCE_DIM), np.float16)
         has_vector = stored[column].is_valid().to_numpy()
         sums, counts = vectors_in(stored[column].drop_null()), np.ones(len(rows), int)
-        heard = pc.equal(pc.list_value_length(stored["evidence"]), EVIDENCE_DIM).fill_null(False)
-        evidence[heard.to_numpy()] = vectors_in(stored["evidence"].filter(heard)).reshape(-1, EVIDENCE_DIM)
+        heard = vectors_in(stored["evidence"].drop_null())
+        evidence[stored["evidence"].is_valid().to_numpy()] = heard.reshape(-1, EVIDENCE_DIM)
     else:
         sums, counts = _voice_sums(state, recordings, owners, stored)
         sums = sums[has_vector := counts > 0]

@@ -152,13 +152,21 @@ class LibraryState:
 
     def items(self, recordings: Iterable[Recording]) -> dict[str, list[Item]]:
         placed = {recording.id: recording.placements["items"].rows for recording in recordings}
-        table = self.snapshot.take("items", [row for rows in placed.values() for row in rows])
+        table = self.item_rows([row for rows in placed.values() for row in rows])
         rows = table.drop_columns(list(ITEM_ARRAYS)).to_pylist()
         for name in ITEM_ARRAYS:
             for row, array in zip(rows, _optional_vectors(table[name]), strict=True):
                 row[name] = array
         items = (Item(Span(row.pop("start_s"), row.pop("end_s")), **row) for row in rows)
         return {recording: [next(items) for _ in rows] for recording, rows in placed.items()}
+
+    def item_rows(self, rows: Sequence[int] | np.ndarray) -> pa.Table:
+        """As stored, but without evidence of another width than the svara model's."""
+        from vecraga.raga.evidence import DIM
+
+        table = self.snapshot.take("items", rows)
+        evidence = pc.if_else(pc.equal(pc.list_value_length(table["evidence"]), DIM), table["evidence"], None)
+        return table.set_column(table.column_names.index("evidence"), "evidence", evidence)
 
     def windows(self, recordings: Iterable[Recording], kind: str) -> dict[str, Windows]:
         """The stored windows of this kind, for those recordings whose vectors are from the library's model."""

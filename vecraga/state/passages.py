@@ -293,7 +293,7 @@ def stacked(passages: Sequence[Passage]) -> PassageBatch:
     ]
     evidence = np.zeros((len(passages), EVIDENCE_DIM), np.float16)
     for row, passage in enumerate(passages):
-        if passage.evidence is not None and len(passage.evidence) == EVIDENCE_DIM:  # else an earlier model's
+        if passage.evidence is not None:
             evidence[row] = passage.evidence
     return PassageBatch(
         vectors,

@@ -24,6 +24,7 @@ class Snapshot:
         self.manifest = manifest
         # Merging replaces parts but never moves a row, so a newer list of parts serves this snapshot too.
         self._layout = manifest
+        self._undone_in: dict[str, list[int]] = {}
 
     @classmethod
     def latest(cls, folder: Path) -> Snapshot:
@@ -110,7 +111,10 @@ class Snapshot:
         """Those of them that have rows in this table."""
         if not self.undone or "operation" not in schema_of(table).names:
             return []
-        return sorted(self.undone.intersection(self.read(table, ["operation"])[0].unique().to_pylist()))
+        if table not in self._undone_in:
+            operations = self.read(table, ["operation"])[0].unique().to_pylist()
+            self._undone_in[table] = sorted(self.undone.intersection(operations))
+        return self._undone_in[table]
 
     def log(self, table: str) -> pa.Table:
         """A log's rows, oldest first, without blanked ones and those of undone operations."""
