@@ -51,10 +51,10 @@ def test_a_shown_time_reads_back(seconds):
 @pytest.mark.parametrize(
     ("hz", "texts"),
     [
-        (138.59, "C#3|Db3|C♯3|D♭3|c#|C sharp 3|db3"),
+        (138.59, "C#3|Db3|C♯3|D♭3|c#|C sharp 3|db3|1.5 kattai|Kali 1"),
         (146.8, "146.8|146,8 Hz|146.8hz"),
         (233.08, "Bb3|bb|A#3"),
-        (246.94, "B|b3|Cb4"),
+        (246.94, "B|b3|Cb4|safed 7|7 kattai"),
         (440, "A4"),
     ],
 )

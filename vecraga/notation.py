@@ -43,6 +43,25 @@ _NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 _ACCIDENTALS = {None: 0, "#": 1, "♯": 1, "sharp": 1, "b": -1, "♭": -1, "flat": -1}
 _NOTE = re.compile(r"([a-g])[ -]?(#|♯|sharp|b|♭|flat)? ?(\d)?")
 _HZ = re.compile(r"(\d+(?:[.,]\d*)?) ?(?:hz)?")
+_KATTAI = {
+    "1": 0,
+    "1.5": 1,
+    "2": 2,
+    "2.5": 3,
+    "3": 4,
+    "4": 5,
+    "4.5": 6,
+    "5": 7,
+    "5.5": 8,
+    "6": 9,
+    "6.5": 10,
+    "7": 11,
+}
+_HARMONIUM_KEYS = {
+    **{f"{number} kattai": _NAMES[step] for number, step in _KATTAI.items()},
+    **{f"safed {number}": name for number, name in enumerate("CDEFGAB", start=1)},
+    **{f"kali {number}": f"{name}#" for number, name in enumerate("CDFGA", start=1)},
+}
 # Most singers' Sa lies between C3 and B3.
 _USUAL_OCTAVE = 3
 _A0_HZ = 27.5
@@ -50,19 +69,19 @@ _A0 = _NAMES.index("A")  # semitones above C0
 
 
 def parse_tonic_hz(text: str) -> float:
-    """Hz from `C#3`, `Db3`, `C♯3`, `146.8` or `146,8 Hz`. A bare `C#` is in octave 3."""
+    """Hz from `C#3`, `Db3`, `C♯3`, `146.8` or `146,8 Hz`. `C#`, `1.5 kattai` and `kali 1` are in octave 3."""
     typed = unicodedata.normalize("NFKC", text).strip().lower()
-    if note := _NOTE.fullmatch(typed):
+    if note := _NOTE.fullmatch(_HARMONIUM_KEYS.get(typed, typed).lower()):
         letter, accidental, octave = note.groups()
         above_c0 = 12 * int(octave or _USUAL_OCTAVE) + _NAMES.index(letter.upper()) + _ACCIDENTALS[accidental]
         hz = _A0_HZ * 2 ** ((above_c0 - _A0) / 12)
     elif number := _HZ.fullmatch(typed):
         hz = float(number[1].replace(",", "."))
     else:
-        raise UsageError(f"{text!r} is not a tonic. Write a note (C#3) or a frequency in Hz (146.8).")
+        raise UsageError(f"{text!r} is not a tonic. Write a note (C#3, 1.5 kattai, kali 1) or Hz (146.8).")
     if not LOWEST_TONIC_HZ <= hz <= HIGHEST_TONIC_HZ:
         raise UsageError(
-            f"The tonic {text!r} is out of range. Write a note from A1 to A5, "
+            f"The tonic {text!r} is out of range. Write a note from A1 to A5, a key such as 5.5 kattai, "
             f"or {LOWEST_TONIC_HZ:g} to {HIGHEST_TONIC_HZ:g} Hz."
         )
     return hz

@@ -151,6 +151,17 @@ def test_naming_one_turn_of_a_duet_leaves_the_other_singer_named(library, music,
         each.singer for time_s in (8, 23, 38, 53) for each in turns if each.start_s <= time_s < each.end_s
     ]
     assert singers == ["Bala", "Asha", "Bala", "Asha"]
+    assert "Singer    Bala, Asha\n" in vecraga("query", duet).out
+
+
+def test_learning_gives_a_duet_to_neither_singer(library, music, tmp_path):
+    low, high = (decode(music / voice / "Kalyani.wav")[: 30 * 16000] for voice in ("Low voice", "High voice"))
+    write_wav(duet := tmp_path / "duet.wav", np.concatenate([low, low[::-1], high]))
+    library.ingest(duet)
+    library.label(music / "High voice", singer="Asha")
+    library.label(music / "Low voice/Mohanam.wav", singer="Bala")
+    assert library.learn(of="singer").self_labels
+    assert (library.query(duet).labels, library.query(duet).singer.verdict) == ([], "several")
 
 
 def test_a_quick_query_gives_the_same_answer_without_evidence_or_renditions(library, song):

@@ -21,6 +21,8 @@ SA_HZ, SA_CENTS = 110.0, 2400
         ("Sa Re Ga Ma Pa Dha Ni Sa'", (0, 2, 4, 5, 7, 9, 11, 12)),
         ("sa ri ga pa da. NI", (0, 2, 4, 7, -3, 11)),
         ("Sa re Ga tivra Ma, komal Dha", (0, 1, 4, 6, 8)),
+        ("P Dh S'", (7, 9, 12)),
+        ("सा कोमल रे ग तीव्र म प शुद्ध ध नी", (0, 1, 4, 6, 7, 9, 11)),
         ("Sa Ri1 Ga3 ma2 Pa", (0, 1, 4, 6, 7)),
     ],
 )
@@ -36,6 +38,7 @@ def test_typed_phrases(text, semitones):
         ("M3", "'M3' is not"),
         ("S 2", "'2' is not"),
         ("R2 G", "number"),
+        ("s r g p d", "the case is meant"),
         ("Sa komal Pa", "'komal Pa' is not"),
     ],
 )

@@ -207,7 +207,7 @@ def _why_lines(answer: RagaAnswer) -> list[str]:
 def _clue_line(clue: Clue, name: str) -> str:
     owner = name if clue.supports == clue.heard else clue.rival
     times = ", ".join(dict.fromkeys(format_time(int(span.start_s)) for span in clue.times))
-    found = f"is sung{f' at {times}' if times else ''}" if clue.heard else "is hardly sung"
+    found = f"is sung at {times}" if clue.heard else "is hardly sung"
     whose = f"only {owner} has it" if clue.kind == "svara" else f"typical of {owner}"
     return f"{'+' if clue.supports else '-'} {clue.svaras} {found}; {whose}"
 
@@ -219,10 +219,15 @@ def _svara_line(item: ItemAnswer) -> str:
 
 
 def _singer_lines(result: QueryResult) -> list[str]:
-    if (answer := result.singer).verdict == "unknown" and not answer.candidates:
-        if any(label.kind == "singer" for label in result.labels):
+    answer = result.singer
+    if answer.verdict == "several":
+        return [", ".join(dict.fromkeys(each.singer for each in result.segments if each.singer))]
+    if answer.verdict == "unknown":
+        labelled = {label.value for label in result.labels if label.kind == "singer"}
+        if labelled and labelled.isdisjoint(each.name for each in answer.candidates):
             return ["as labelled: there is no other labelled recording to judge by"]
-        return ["none that I know: teach me with `vecraga label FILE --singer NAME`"]
+        if not answer.candidates:
+            return ["none that I know: teach me with `vecraga label FILE --singer NAME`"]
     return [
         _headline(answer),
         *(f"{percent(each.probability):>5}  {each.name}" for each in answer.candidates),

@@ -58,7 +58,7 @@ class SingerCandidate:
 class SingerAnswer:
     name: str | None
     verdict: str
-    """One of "named", "not sure", "unknown" and "no singing"."""
+    """One of "named", "not sure", "unknown", "no singing" and, for a whole recording, "several"."""
     candidates: list[SingerCandidate]
     unknown_probability: float = 0.0
 

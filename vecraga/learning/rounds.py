@@ -35,6 +35,7 @@ _MIN_COSINE_MARGIN = 0.1
 _REFUSED_DISTANCE_RATIO = 0.5
 _MIN_PROBABILITY = 0.5
 _MIN_WINDOW_AGREEMENT = 0.5
+_MAX_WINDOW_OBJECTION = 0.1
 _ADDED_PER_LABEL = 2
 _RECENT_EXAMPLES = 3
 _SHORTLISTED_PER_PLACE = 3
@@ -160,15 +161,18 @@ def choose_self_labels(
 
 
 def _is_sure(classifier: Classifier, queries: PassageBatch, names: np.ndarray) -> np.ndarray:
-    """Whether each passage is given its name, as a whole and in most of its windows."""
+    """Whether each passage is given its name, as a whole and in most of its windows, and no other in some."""
     whole, windows = (
         Ranking.of(classifier.predict(queries)),
-        Ranking.of(classifier.predict(queries.each_window(), top=1)),
+        classifier.predict(queries.each_window(), top=1),
     )
-    agreement = (
-        np.bincount(queries.owners, windows.names[:, 0] == names[queries.owners]) / queries.window_counts
+    agrees = Ranking.of(windows).names[:, 0] == names[queries.owners]
+    objects = ~agrees & [each.verdict == "named" for each in windows]
+    agreement, objection = (
+        np.bincount(queries.owners, flags) / queries.window_counts for flags in (agrees, objects)
     )
-    return (whole.probability_of(names) > _MIN_PROBABILITY) & (agreement > _MIN_WINDOW_AGREEMENT)
+    is_likely = whole.probability_of(names) > _MIN_PROBABILITY
+    return is_likely & (agreement > _MIN_WINDOW_AGREEMENT) & (objection < _MAX_WINDOW_OBJECTION)
 
 
 def with_self_labels(given: Mapping[int, Given], self_labels: Mapping[int, str]) -> dict[int, Given]:

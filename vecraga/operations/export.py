@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from vecraga.audio.files import has_media_suffix, is_pitch_track
+from vecraga.audio.spans import Span
 from vecraga.errors import AudioError, UsageError, VecragaError, reason
 from vecraga.formats import audacity, cues
 from vecraga.formats.exports import json_lines_bytes, sheet_bytes, vectors_table
@@ -73,10 +74,11 @@ def export(
             else _TEXT_FORMATS[format](found)
         }
     elif format == "m3u":
-        files = {
-            where / name: text
-            for name, text in _playlists(state, found, by or "raga", guesses=guesses).items()
-        }
+        passages = _playlist_passages(state, found, by or "raga", guesses=guesses)
+        files, found = (
+            {where / name: text for name, text in playlist_files(passages).items()},
+            _only(passages),
+        )
     else:
         named = _cue_files(found, where) if format == "cue" else _audacity_files(state, found)
         files = {where / name: content for name, content in named.items()}
@@ -191,7 +193,22 @@ def _audacity_files(state: LibraryState, found: list[Entry]) -> dict[str, bytes]
     }
 
 
-def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: bool) -> dict[str, bytes]:
+def _only(passages: Iterable[tuple[str, Entry, Span]]) -> list[Entry]:
+    """Their entries, with just the items that they play."""
+    played: dict[str, tuple[Entry, list[Span]]] = {}
+    for _, entry, span in passages:
+        played.setdefault(entry.recording, (entry, []))[1].append(span)
+    return [
+        replace(
+            entry, items=[item for item in entry.items if any(lies_on(span, item.span) for span in spans)]
+        )
+        for entry, spans in played.values()
+    ]
+
+
+def _playlist_passages(
+    state: LibraryState, found: list[Entry], by: str, *, guesses: bool
+) -> list[tuple[str, Entry, Span]]:
     recordings = state.recordings()
     playable = {entry.recording: entry for entry in found if recordings[entry.recording].has_audio}
     # A file that was deleted after being converted gives way to its copy, or to a copy of that.
@@ -220,7 +237,7 @@ def _playlists(state: LibraryState, found: list[Entry], by: str, *, guesses: boo
     if not passages:
         hint = "" if guesses or by == "group" else " Label some, or add --guesses."
         raise VecragaError(f"Nothing was written. None of these items has a {by} that is known.{hint}")
-    return playlist_files(once_each(state, passages))
+    return once_each(state, passages)
 
 
 def _check_paths(

@@ -50,6 +50,7 @@ _MOST_HOURS_READ, _MOST_RECORDINGS_READ = 100, 400
 TRANSCRIBED_S = 3600
 """Typed svaras are looked for in this much transcription: all that is searched, or a shortlist of places."""
 _PLACE_MARGIN_S = 4
+_SPARE_MATCHES = 10
 
 
 def find(
@@ -159,7 +160,14 @@ def search_phrase(
         recordings, joined, ends = _align_shortlist(state, archive, phrase)
     ids = [recording.id for recording in recordings]
     own = (ids.index(source[0]), source[1]) if source and source[0] in ids else None
-    found = occurrences(phrase, joined, ends, top=top, source=own)
+    found = occurrences(phrase, joined, ends, top=top + _SPARE_MATCHES, source=own)
+    # Speech has a pitch too.
+    items = state.items({recordings[each.line].id: recordings[each.line] for each in found}.values())
+    found = [
+        each
+        for each in found
+        if any(item.tonic_hz and item.span.overlap_s(each.span) for item in items[ids[each.line]])
+    ][:top]
     paths = state.paths({ids[each.line] for each in found})
     return [
         PhraseMatch(

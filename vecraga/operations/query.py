@@ -11,6 +11,7 @@ from vecraga.audio.in_memory import Audio
 from vecraga.audio.spans import Span
 from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
 from vecraga.learning.diarisation import Turn, find_turns
+from vecraga.learning.raga_answers import VERDICT_CANDIDATES
 from vecraga.operations.browse import thinned
 from vecraga.operations.query_audio import (
     check_top,
@@ -35,6 +36,7 @@ from vecraga.store.manifest import holds_library
 
 MAIN_RAGA_SHARE = 0.6
 """A recording is in a raga when that covers this much of its melody."""
+_OTHER_SINGERS_SHARE = 0.2
 _EXPLAINED_S, _LEAST_EXPLAINED_S = 1200, 60
 """How much of a recording is transcribed to find times to listen to, and at least how much of each item."""
 
@@ -61,8 +63,8 @@ def query(
     sung = RecordingVectors(
         "singer", recording, items, embeddings.windows["voice"], tradition
     ).item_passages()
-    # The first candidate is explained against the second, even if that is not asked for.
-    ragas = predict(state, "raga", melodic, top=max(top, 2))
+    # The first candidate is explained against another, even if no other is asked for.
+    ragas = predict(state, "raga", melodic, top=max(top, VERDICT_CANDIDATES))
     most_s = 0 if quick else max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
     ragas = [_explained(answer, cents, item, most_s, top) for answer, item in zip(ragas, items, strict=True)]
     otherwise = predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
@@ -75,10 +77,9 @@ def query(
 
     turns = list(map(Turn, segments))
     if features.has_audio:
-        credits = [
-            (each.span, each.values) for each in labels if each.kind == "singer" and not each.is_self_label
-        ]
-        others = classifier(state, "singer", without=id_ if credits else None)
+        said = [each for each in labels if each.kind == "singer"]
+        credits = [(each.span, each.values) for each in said if not each.is_self_label]
+        others = classifier(state, "singer", without=id_ if said else None)
         turns = find_turns(
             features.arrays["statistics"],
             segments,
@@ -96,7 +97,7 @@ def query(
         duration_s=features.duration_s,
         tonic_hz=max(items, key=lambda item: item.melody_s).tonic_hz,
         raga=recording_raga(items, ragas, top),
-        singer=singer,
+        singer=replace(singer, name=None, verdict="several") if _is_shared(turns) else singer,
         segments=_timeline(turns, answers),
         similar=similar,
         renditions=renditions,
@@ -110,14 +111,26 @@ def query(
     )
 
 
+def _is_shared(turns: list[Turn]) -> bool:
+    """Whether several named singers have a fair part of the singing."""
+    sung_s: dict[str | None, float] = defaultdict(float)
+    for turn in turns:
+        sung_s[turn.singer] += turn.segment.span.duration_s * (turn.segment.content == "vocal")
+    named_s = [seconds for singer, seconds in sung_s.items() if singer]
+    return sum(named_s) - max(named_s, default=0) > _OTHER_SINGERS_SHARE * sum(sung_s.values())
+
+
 def _explained(answer: RagaAnswer, cents: np.ndarray, item: Item, most_s: float, top: int) -> RagaAnswer:
-    """The `top` candidates with their evidence: the first against the second, and the others against the first."""
+    """The `top` candidates with their evidence: the first against the next that differs, the rest against it."""
     listed = [by_key(each.key) for each in answer.candidates if each.tradition]
     clues = {}
     if most_s and len(listed) > 1 and item.tonic_hz and item.evidence is not None:
         middle = Span(-most_s / 2, most_s / 2).shifted(item.span.middle_s).within(item.span)
         notes, shares = transcribe_span(cents, item.tonic_hz, middle), Evidence.of(item.evidence).sung
-        clues = {raga.key: find_clues(raga, listed[raga is listed[0]], notes, shares) for raga in listed}
+        first, *rivals = listed
+        clues = {raga.key: find_clues(raga, first, notes, shares) for raga in rivals}
+        against = (find_clues(first, rival, notes, shares) for rival in rivals)
+        clues[first.key] = next(filter(None, against), ())
     candidates = [replace(each, evidence=clues.get(each.key, ())) for each in answer.candidates[:top]]
     return replace(answer, candidates=candidates)
 

@@ -6,6 +6,7 @@ from vecraga.errors import UsageError
 from vecraga.operations.query import spelling
 from vecraga.operations.query_audio import EmbeddedQuery, embed_query, shown_path
 from vecraga.raga.catalogue import Raga
+from vecraga.raga.contour import has_melody
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import resolve, typo_hint
 from vecraga.raga.svaras import format_svaras
@@ -29,6 +30,11 @@ def transcribe(
     given = None if raga is None else _catalogue_raga(raga, state.assumed_tradition(tradition))
     embedded = embed_query(state, path, asked, tonic=tonic, tradition=tradition, device=device)
     items, answers = embedded.embeddings.items, predict(state, "raga", embedded.melodic_passages(), top=5)
+    drones = [
+        part.span
+        for part in embedded.segments
+        if part.content == "instrumental" and not has_melody(embedded.cents, part.span)
+    ]
     notes = []
     for item, answer in zip(items, answers, strict=True):
         if item.tonic_hz:
@@ -37,6 +43,7 @@ def transcribe(
             notes += [
                 Note(*note.span, note.semitone, format_svaras((note.semitone,), names))
                 for note in transcribe_span(embedded.cents, item.tonic_hz, item.span, scale=scale)
+                if not any(drone.start_s <= note.span.middle_s < drone.end_s for drone in drones)
             ]
     main = max(items, key=lambda item: item.melody_s)
     return Transcription(shown_path(state, path, embedded.query.recording), main.tonic_hz, notes), embedded
@@ -45,5 +52,5 @@ def transcribe(
 def _catalogue_raga(name: str, tradition: str | None) -> Raga:
     if raga := resolve(name, tradition):
         return raga
-    hint = f"Did you mean {near}?" if (near := typo_hint(name)) else "`vecraga ragas` lists it."
+    hint = f"Did you mean {near}?" if (near := typo_hint(name)) else "`vecraga ragas` lists those that are."
     raise UsageError(f"{name!r} is not in the catalogue, so its svaras are not known. {hint}")

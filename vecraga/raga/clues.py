@@ -41,8 +41,9 @@ def find_clues(raga: Raga, rival: Raga, notes: Sequence[SungNote], shares: np.nd
     for owner, other in ((raga, rival), (rival, raga)):
         names = (owner if owner.tradition == raga.tradition else raga).svara_names
         for svara in own_svaras(owner, other):
-            heard = bool(shares[svara] >= HEARD_SHARE)
-            times = _longest([note.span for note in notes if heard and note.semitone % 12 == svara])
+            is_slip = shares[svara] < HEARD_SHARE
+            times = _longest([note.span for note in notes if not is_slip and note.semitone % 12 == svara])
+            heard = bool(times)
             clues.append(Clue("svara", names[svara], heard, heard == (owner is raga), rival.name, times))
         sung = [turn for turn in own_turns(owner, other) if len(turns[turn]) >= _LEAST_REPEATS]
         for turn in sorted(sung, key=lambda turn: -len(turns[turn]))[:_MOST_TURNS]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from vecraga.errors import UsageError
 from vecraga.raga.contour import HOP_S, hz_to_cents
+from vecraga.raga.scripts import to_latin
 
 HINDUSTANI = ("S", "r", "R", "g", "G", "m", "M", "P", "d", "D", "n", "N")
 CARNATIC = ("S", "R1", "R2", "G2", "G3", "M1", "M2", "P", "D1", "D2", "N2", "N3")
@@ -16,6 +17,7 @@ _SEMITONES = {name: step for names in (HINDUSTANI, CARNATIC) for step, name in e
 _VARIETY_PAIRS = ((1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3))
 
 _UP, _DOWN = "'’′^\u0307", ".\u0323"
+_ACCENTS = dict.fromkeys(map(ord, "\u0301\u0304"))
 _SEPARATORS = re.compile(r"[\s,;|/-]+")
 _SVARA = re.compile(rf"(\.*)([A-Za-z]\d?)([{_UP}{_DOWN}]*)")
 _NOTATION_HINT = (
@@ -24,7 +26,7 @@ _NOTATION_HINT = (
     "Put ' after a svara of the upper octave and . after one of the lower."
 )
 _SYLLABLE = re.compile(
-    r"(?:(komal|tivra|teevra|shuddha?)[\s-]*)?(?<![a-z])(sa|re|ri|ga|ma|pa|dha|da|ni)(?![a-z])(\d?)", re.I
+    r"(?:(komala?|tivra|teevra|sh?uddha?)[\s-]*)?(?<![a-z])(sa|re|ri|ga|ma|pa|dha?|da|ni)(?![a-z])(\d?)", re.I
 )
 
 # Pitch that moves this fast counts about a third as much as a held note.
@@ -55,13 +57,16 @@ def format_svaras(semitones: tuple[int, ...], names: tuple[str, ...]) -> str:
 
 def parse_svaras(text: str) -> tuple[int, ...]:
     """A typed phrase as semitones above Sa: 12 is the upper Sa, and the lower octave is negative."""
-    words = _SEPARATORS.split(_in_letters(unicodedata.normalize("NFKD", text)))
+    words = _SEPARATORS.split(_in_letters(unicodedata.normalize("NFKD", to_latin(text)).translate(_ACCENTS)))
     if invalid := [word for word in words if _SVARA.sub("", word)]:
         raise UsageError(f"{invalid[0]!r} is not a svara. {_NOTATION_HINT}")
     typed = [found for word in words for found in _SVARA.findall(word)]
     if not typed:
         raise UsageError(f"The phrase holds no svara. {_NOTATION_HINT}")
     numbered = any(len(name) == 2 for _, name, _ in typed)
+    letters = "".join(name for _, name, _ in typed)
+    if letters.islower() and not numbered and set(letters) & {*"sp"} and set(letters) & {*"rgdn"}:
+        raise UsageError(f"Write Sa and Pa as S and P, to show that the case is meant. {_NOTATION_HINT}")
     return tuple(
         _semitone(name, numbered=numbered) + 12 * sum(1 if mark in _UP else -1 for mark in before + after)
         for before, name, after in typed
@@ -74,12 +79,12 @@ def _in_letters(text: str) -> str:
 
     def letter(found: re.Match[str]) -> str:
         variety, syllable, number = (found[1] or "").lower(), found[2], found[3]
-        name, is_tivra = syllable[0].upper(), variety.startswith("t")
-        if (variety == "komal" and name in "SP") or (is_tivra and name != "M"):
+        name, is_tivra, is_komal = syllable[0].upper(), variety.startswith("t"), variety.startswith("k")
+        if (is_komal and name in "SP") or (is_tivra and name != "M"):
             raise UsageError(f"{found[0]!r} is not a svara. {_NOTATION_HINT}")
         if name == "M" and not number:
             return "M" if is_tivra else "m"
-        is_komal = variety == "komal" or (has_capitals and syllable.islower() and not variety)
+        is_komal |= has_capitals and syllable.islower() and not variety
         return (name.lower() if is_komal else name) + number
 
     return _SYLLABLE.sub(letter, text)
