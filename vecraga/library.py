@@ -425,7 +425,11 @@ class Library:
 
         file = as_paths(target)[0] if target else None
         return label_from(
-            self._updated_state(), Path(sheet).expanduser(), file, tradition, ChangeOptions(replace, dry_run)
+            self._updated_state(),
+            as_paths([sheet])[0].expanduser(),
+            file,
+            tradition,
+            ChangeOptions(replace, dry_run),
         )
 
     def cut(
@@ -735,12 +739,11 @@ class Library:
         """Inside this block only this thread can change the library, so what it has checked stays true."""
         return locked(self.require())
 
-    def labels(self, recordings: str | Iterable[str]) -> dict[str, builtins.list[ShownLabel]]:
-        """The labels in force on the recordings with these ids."""
+    def labels(self, recordings: PathLike | Iterable[PathLike]) -> dict[str, builtins.list[ShownLabel]]:
+        """The labels in force on these recordings, by their ids."""
         from vecraga.operations.history import labels_in_force
 
-        ids: builtins.list[str] = one_or_more(recordings)
-        return labels_in_force(self.state(), set(ids))
+        return labels_in_force(self.state(), as_paths(recordings))
 
     def history(self) -> builtins.list[HistoryEntry]:
         """Every operation that changed the library, oldest first."""

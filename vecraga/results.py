@@ -425,6 +425,7 @@ class Prediction:
     """Of the likeliest."""
     key: str | None = None
     """A named raga's key."""
+    likeliest_key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from matplotlib.image import imread
 from vecraga.formats.pictures import draw_confusion
 from vecraga.learning.folds import group_folds, joined_groups
 from vecraga.learning.folds import testable_labels as labels_to_test
-from vecraga.learning.scores import ClassScore, class_report, sign_test
+from vecraga.learning.scores import ClassScore, class_report, cluster_scores, sign_test
 
 
 def test_a_group_is_never_split_and_a_rare_label_is_always_learnable():
@@ -49,3 +49,11 @@ def test_the_picture_takes_any_name_as_text(tmp_path):
 
 def test_the_sign_test():
     assert [sign_test(*each) for each in [(0, 0), (2, 0), (5, 0), (5, 1)]] == [1, 1 / 4, 1 / 32, 7 / 64]
+
+
+def test_the_papers_accuracy_does_not_depend_on_how_groups_are_numbered():
+    truth, groups = np.repeat([0, 1], 4), np.array([0, 0, 1, 1, 0, 1, 1, 1])
+    vectors = np.random.default_rng(0).normal(size=(8, 4))
+    assert [cluster_scores(vectors, truth, each).paper_accuracy for each in (groups, 1 - groups)] == [
+        0.625
+    ] * 2

@@ -15,6 +15,8 @@ def test_a_wrong_argument_is_a_usage_error(concert, tape):
         lambda: concert.contour(tape, start_s="0:10"),
         lambda: analyse(tape, start_s="0:10"),
         lambda: concert.review(top=5000),
+        lambda: concert.label_from({"path": [tape]}),
+        lambda: concert.ingest(([0.0] * 16000, 16000)),
     ):
         with pytest.raises(UsageError):
             call()
@@ -25,6 +27,11 @@ def test_one_value_serves_for_a_list_and_none_for_an_open_end(catalogued, tape):
     catalogued.clear_labels(tape, kinds="raga")
     assert [song[::3] for song in songs(catalogued)] == [(0, None), (20, None), (34, None), (70, None)]
     assert catalogued.contour(tape, end_s=None).times_s[-1] == pytest.approx(104, abs=0.1)
+
+
+def test_labels_are_found_by_path_as_by_id(catalogued, tape):
+    id_ = catalogued.query(tape, quick=True).recording
+    assert catalogued.labels(tape)[id_] == catalogued.labels([id_])[id_] != []
 
 
 def test_a_sheet_may_be_in_the_home_folder(concert, tape, tmp_path, monkeypatch):

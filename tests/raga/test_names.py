@@ -192,3 +192,11 @@ def test_any_text_is_answered_or_called_ambiguous(text):
         assert resolve(text) in (None, *ragas())
     except AmbiguousRaga as error:
         assert len(error.keys) > 1
+
+
+@pytest.mark.parametrize(
+    ("tradition", "key"),
+    [(None, "hindustani/yaman"), ("hindustani", "hindustani/yaman"), ("carnatic", "carnatic/kalyani")],
+)
+def test_counterparts_named_together_are_a_raga_of_the_catalogue(tradition, key):
+    assert resolve("Yaman / Kalyani", tradition).key == key

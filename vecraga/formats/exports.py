@@ -87,7 +87,7 @@ def _sheet_rows(entry: Entry, fields: dict[str, str]) -> Iterator[dict[str, Any]
 def _predicted(item: ListedItem) -> dict[str, Any]:
     raga, singer = item.predicted_raga, item.predicted_singer
     return {
-        "predicted_raga": unambiguous_name(raga.key) if raga.key else raga.likeliest,
+        "predicted_raga": raga.likeliest_key and unambiguous_name(raga.likeliest_key),
         "raga_probability": raga.probability,
         "raga_verdict": raga.verdict,
         "predicted_singer": singer.name or singer.likeliest,

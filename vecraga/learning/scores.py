@@ -107,15 +107,17 @@ def accuracies(reports: Mapping[str, ClassReport]) -> dict[str, float]:
 def cluster_scores(vectors: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> ClusterScores:
     """An item in no group (-1) counts as wrong, and as a group of its own in ARI and NMI."""
     grouped, (counts, _) = groups >= 0, _counts(truth, groups)
-    is_valid = len(set(counts.argmax(axis=1).tolist())) == len(counts)
+    matched = _hungarian_accuracy(truth, groups)
+    # The paper's ACC is void unless each class can have its largest group to itself.
+    is_valid = round(matched * len(truth)) == counts.max(axis=1).sum()
     return ClusterScores(
         len(truth),
         len(counts),
         len(np.unique(groups[grouped])),
         **_by_sklearn("shape_scores", vectors[grouped], groups[grouped]),
         **_by_sklearn("agreement_scores", truth, _singled_out(groups)),
-        paper_accuracy=float(counts.max(axis=1).sum() / len(truth)) if is_valid else None,
-        hungarian_accuracy=_hungarian_accuracy(truth, groups),
+        paper_accuracy=matched if is_valid else None,
+        hungarian_accuracy=matched,
     )
 
 

@@ -132,6 +132,10 @@ def _explain_missing_grouping(result: Evaluation, settings: Settings) -> None:
     if settings.grouping != Options() and len(reasons) == len(grouped):
         raise UsageError("\n".join(["--method and --space have no effect here.", *reasons]))
     result.notes += reasons
+    if "raga" in result.scores and "raga" not in grouped:
+        result.notes.append(
+            "Discovery of ragas is not scored without the shipped model, whose vectors it groups."
+        )
 
 
 def _draw(result: Evaluation, folder: PathLike) -> None:

@@ -1,6 +1,6 @@
 """`history`, `undo` and `redo`. Each of the last two appends an operation that names the one it reverts."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -9,6 +9,7 @@ from vecraga.errors import NeedsConfirmation, VecragaError
 from vecraga.label_rules import ITEM
 from vecraga.results import HistoryEntry, ShownLabel
 from vecraga.state.library_state import LibraryState
+from vecraga.state.targets import id_of, recording_id
 from vecraga.state.transaction import Transaction
 from vecraga.store.tables import latest_per, where_in
 
@@ -20,8 +21,9 @@ def history(state: LibraryState) -> list[HistoryEntry]:
     return [HistoryEntry(**row, undone=row["operation"] in state.snapshot.undone) for row in rows]
 
 
-def labels_in_force(state: LibraryState, ids: Collection[str]) -> dict[str, list[ShownLabel]]:
+def labels_in_force(state: LibraryState, targets: Iterable[Path]) -> dict[str, list[ShownLabel]]:
     """What the history has left on each of these recordings, fields included."""
+    ids = {recording_id(target) or id_of(state, target) for target in targets}
     labels = state.labels(ids)
     return {
         id_: [each.shown(recording) for each in labels.get(id_, []) if each.kind != ITEM]

@@ -85,6 +85,8 @@ def own_split(state: LibraryState, split: Any) -> dict[str, bool]:
         values = column_values(state, split)
     else:
         values, table = defaultdict(set), read_own_table(split)
+        if not table.has("split"):
+            raise UsageError(f"{table.name} has no values in a column named split.")
         for id_, value in _matched(state, table, "split", lambda _, cells: str(cells["split"])):
             values[id_].add(value)
     if unknown := [text for own in values.values() for text in own if name_key(text) not in _IS_TEST]:

@@ -106,7 +106,10 @@ def load_examples(
     """The examples under these raga labels, and problems."""
     budgets = kept_labels(labels, CAPS)
     ids = {label.recording for label in budgets}
-    features, problems = features_of(state, state.recordings(ids).values(), with_chroma=with_chroma)
+    recordings = state.recordings(ids).values()
+    if with_chroma and recordings and not any(each.has_audio for each in recordings):
+        raise VecragaError("These are pitch tracks, and the CNN-LSTM needs audio. Use --model contour.")
+    features, problems = features_of(state, recordings, with_chroma=with_chroma)
     corrections = corrections_lookup(state, ids)
     arrays = {
         id_: own.arrays | {"cents": melody(own, timeline(own, corrections(id_)))}

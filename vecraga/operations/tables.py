@@ -58,6 +58,8 @@ def _items(state: LibraryState, ids: Collection[str] | None) -> pa.Table:
         if pa.types.is_map(field.type):
             column, items = items[field.name].combine_chunks(), items.drop_columns(field.name)
             for key in column.keys.unique().to_pylist():
+                if (field.name, key) == ("metadata", "title"):  # the export has that column
+                    continue
                 name = f"tag_{key}" if field.name == "tags" else key
                 while name in items.column_names:
                     name = f"metadata {name}"

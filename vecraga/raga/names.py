@@ -153,12 +153,18 @@ def _candidates(name: str, preferred: str | None) -> list[Raga]:
 
 
 def _shared_candidates(name: str, preferred: str | None) -> list[Raga]:
-    """The ragas that every name fits in "Kamavardhani/Pantuvarali" or "Bhupali (Bhoop)"."""
+    """The ragas that every name fits in "Kamavardhani/Pantuvarali" or "Bhupali (Bhoop)".
+
+    Of counterparts, as in "Yaman / Kalyani", the one in the preferred tradition, or else the first.
+    """
     parts = [part.strip() for part in re.split(r"[/()]", name) if part.strip()]
     if len(parts) < 2:
         return []
     first, *others = (_candidates(part, preferred) for part in parts)
-    return [raga for raga in first if all(raga in found for found in others)]
+    if shared := [raga for raga in first if all(raga in found for found in others)]:
+        return shared
+    pair = [(raga, other) for raga in first for other in others[0] if raga.counterpart == other.key]
+    return [max(pair[0], key=lambda raga: raga.tradition == preferred)] if pair and len(others) == 1 else []
 
 
 def _attempts(name: str, preferred: str | None) -> Iterator[tuple[str, tuple[_Fold, ...], tuple[str, ...]]]:

@@ -266,9 +266,8 @@ def _prediction_table(state: LibraryState, kind: str, items: ItemTable) -> pa.Ta
 
 
 def _prediction(answer: Answer) -> Prediction:
-    key = answer.key if isinstance(answer, RagaAnswer) else None
     if not answer.candidates:
         return Prediction(None, answer.verdict, None, None)
-    return Prediction(
-        answer.name, answer.verdict, answer.candidates[0].name, answer.candidates[0].probability, key
-    )
+    best = answer.candidates[0]
+    keys = (answer.key, best.key) if isinstance(answer, RagaAnswer) else ()
+    return Prediction(answer.name, answer.verdict, best.name, best.probability, *keys)

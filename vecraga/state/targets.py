@@ -17,7 +17,10 @@ from vecraga.state.records import Recording
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    typed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | Mapping) else [paths]
+    if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
+        raise UsageError(f"A path is needed here, not {type(wrong[0]).__name__}.")
+    typed = list(map(os.fspath, given))
     # `Path` drops a leading "./", which tells a file in this folder from a bare name.
     return [Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in typed]
 
