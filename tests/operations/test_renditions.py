@@ -120,3 +120,10 @@ def test_one_performance_in_two_files_is_no_group(pieces, tmp_path):
     assert [each.kind for each in pieces.duplicates()] == ["excerpt"]
     (group,) = pieces.discover(of="composition").clusters
     assert sorted(Path(each.path).stem for each in group.recordings) == ["first", "tape"]
+
+
+def test_one_singers_outlines_of_two_ragas_are_no_renditions(corpus, tmp_path, in_process):
+    library = Library(tmp_path / "outlines")
+    library.ingest([corpus / f"audio/chalan/{raga}.opus" for raga in ("bhupali", "yaman")])
+    (match,) = library.query(corpus / "audio/chalan/bhupali.opus").renditions
+    assert match.similarity < 0.25

@@ -33,6 +33,11 @@ class Evidence(NamedTuple):
     def of(cls, vectors: np.ndarray) -> Self:
         return cls(*np.split(vectors.astype(np.float32), np.cumsum(_WIDTHS)[:-1], axis=-1))
 
+    @property
+    def in_raga(self) -> np.ndarray:
+        """The probability that each semitone is in the raga."""
+        return (1 + np.tanh(self.in_raga_log_odds / 2)) / 2
+
 
 def gather_evidence(
     cents: np.ndarray, tonic_hz: float, span: Span, *, model: SvaraModel | None = None

@@ -165,8 +165,10 @@ class LibraryState:
         from vecraga.raga.evidence import DIM
 
         table = self.snapshot.take("items", rows)
-        evidence = pc.if_else(pc.equal(pc.list_value_length(table["evidence"]), DIM), table["evidence"], None)
-        return table.set_column(table.column_names.index("evidence"), "evidence", evidence)
+        for name in ("evidence", "runner_up_evidence"):
+            current = pc.if_else(pc.equal(pc.list_value_length(table[name]), DIM), table[name], None)
+            table = table.set_column(table.column_names.index(name), name, current)
+        return table
 
     def windows(self, recordings: Iterable[Recording], kind: str) -> dict[str, Windows]:
         """The stored windows of this kind, for those recordings whose vectors are from the library's model."""

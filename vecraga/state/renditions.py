@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import HOP_S, cut
+from vecraga.raga.evidence import Evidence
 from vecraga.raga.fingerprint import best_lag_frames
 from vecraga.raga.names import name_key
 from vecraga.raga.rendition_alignment import Melody, matching_tonic, similarities
@@ -162,9 +164,21 @@ def best_matches(state: LibraryState, asked: Asked, *, top: int) -> list[Match]:
         melodies.append(Melody(theirs, matching_tonic(own, tonics_hz, theirs, _tonics_hz(other))))
         raga_cosines.append(float((_raga_vectors(item) @ _raga_vectors(other).T).max()))
     found = similarities(Melody(own, item.tonic_hz), melodies, raga_cosines)
-    matches = [Match(*place, similarity) for place, similarity in zip(listed, found, strict=True)]
+    matches = [
+        Match(recording, other, similarity / max(_svaras_apart(item, other), 1) ** 2)
+        for (recording, other), similarity in zip(listed, found, strict=True)
+    ]
     matches.sort(key=lambda each: -each.similarity)
     return [each for each in matches[:top] if each.similarity >= _LEAST_SIMILARITY]
+
+
+def _svaras_apart(*items: Item) -> float:
+    """About how many svaras surely belong to one item's raga and not the other's. Renditions stay under one."""
+    ours, theirs = (
+        [Evidence.of(own).in_raga for own in (item.evidence, item.runner_up_evidence) if own is not None]
+        for item in items
+    )
+    return min((float(np.square(one - other).sum()) for one, other in product(ours, theirs)), default=0)
 
 
 def _tonics_hz(item: Item) -> list[float]:
