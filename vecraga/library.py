@@ -412,7 +412,7 @@ class Library:
         replace: bool = False,
         dry_run: bool = False,
     ) -> LabelReport:
-        """Import a sheet, a cue sheet, a media file's chapters, or Audacity labels or a folder of them.
+        """Import a sheet, a media file's chapters, a cue sheet or Audacity labels, or a folder of the last two.
 
         A bad row is reported, and the rest applied. Several rows for one file with no times are a song list,
         which is matched to its items in order, or not at all. `target` is the file of a list that names none.

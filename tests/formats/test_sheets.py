@@ -9,6 +9,7 @@ import pytest
 
 from vecraga.errors import VecragaError
 from vecraga.formats import spreadsheets
+from vecraga.formats.audacity import holds_audacity_labels
 from vecraga.formats.sheets import SheetRow, read_sheet
 from vecraga.formats.spreadsheets import guard_cell
 
@@ -21,9 +22,9 @@ ROW = SheetRow(2, "a.mp3", "Tōḍi", "carnatic", ("A", "B"), 146.8, "vocal", 83
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, audio=None):
         (tmp_path / "labels.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sheet(tmp_path / "labels.csv")
+        return read_sheet(tmp_path / "labels.csv", audio)
 
     return read
 
@@ -195,3 +196,27 @@ def test_an_id_is_read_only_from_its_own_column_and_the_path(read):
 )
 def test_a_song_lists_path_is_carried_down_unless_it_may_be_forgotten(read, text, paths):
     assert "".join(row.path for row in read(text.replace("|", "\n")).rows) == paths
+
+
+def test_audacity_labels_are_told_from_a_workbook_without_a_warning(tmp_path, caplog):
+    assert not holds_audacity_labels(save_workbook(tmp_path / "a.xlsx", Labels=[["path"]]))
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        (tmp_path / "a.txt").write_text("0.0\t9.5\tsinger: " + "க்" * 99, encoding)
+        assert holds_audacity_labels(tmp_path / "a.txt")
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Title,Music Academy 1974|Date,21/12/1974|Song,Raga|Kriti,Todi|Two",
+        "Title,Music Academy 1974||Song,Notes|Kriti,slow|Two",
+        "Song,Notes|Kriti,slow||Song,Notes|Two",
+        "Song|1. Kriti|2)Two",
+        "Notes - old\tSong|slow - fast\tKriti|slow\tTwo",
+        "Song - Raga - Composer|1. Kriti - Todi - Sastri, Syama|2. Two",
+    ],
+)
+def test_a_song_list_as_people_type_it(read, text):
+    sheet = read(text.replace("|", "\n"), "a.mp3")
+    assert ([row.metadata["Song"] for row in sheet.rows], sheet.problems) == (["Kriti", "Two"], [])

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+from datetime import date
 
 import mutagen
 import pytest
@@ -82,6 +83,17 @@ def test_a_colleagues_edits_follow_a_cut_that_has_moved(catalogued, tape, tmp_pa
         ("01/12/1974", "1974-12-01"),
         ("1.50", "1,5"),
         ("007", "7"),
+        ("1974-12-21", "21/12/74"),
+        ("21/12/1974", "21-Dec-74"),
+        ("December 1974", "Dec-74"),
+        ("1/2", "02-Jan"),
+        ("1/2", f"{date.today().year}-01-02"),
+        ("12345678901234567", "1.23457E+16"),
+        ("12345678901234567", "12345678901234500"),
+        ("4:46", "4:46:00"),
+        ("14:46", "2:46:00 PM"),
+        ("தோடி 2", "???? 2"),
+        ("Śaṅkarī", "?a?kar?"),
     ],
 )
 def test_what_a_spreadsheet_rewrote_is_no_edit(catalogued, tape, tmp_path, old, new):
@@ -93,7 +105,21 @@ def test_what_a_spreadsheet_rewrote_is_no_edit(catalogued, tape, tmp_path, old, 
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("1/12/1974", "12/1/1974"), ("1974-12-01", "1974-01-12"), ("1.5", "1.05"), ("5", "-5")]
+    ("old", "new"),
+    [
+        ("1/12/1974", "12/1/1974"),
+        ("1974-12-01", "1974-01-12"),
+        ("1.5", "1.05"),
+        ("5", "-5"),
+        ("1/2", "2/1"),
+        ("1/12/1974", "12/1/74"),
+        ("1874-12-21", "1974-12-21"),
+        ("21/12", "1974-12-21"),
+        ("12345678901234567", "12345678901234568"),
+        ("1234", "1200"),
+        ("4:46", "0:04:46"),
+        ("Śankari", "Sankari"),
+    ],
 )
 def test_the_same_digits_with_another_meaning_are_an_edit(catalogued, tape, tmp_path, old, new):
     for text in (new, old):  # even if the library once had it
@@ -244,3 +270,29 @@ def test_tracks_keep_their_numbers_and_titles_and_none_is_left_after_a_join(cata
     catalogued.label(path, fields={"title": "Dos"}, item=2)
     catalogued.export(out, format="tracks", overwrite=True, search="Dos")
     assert sorted(each.stem[-6:] for each in out.iterdir()) == ["01 One", "02 Dos"]
+
+
+def test_a_cue_sheets_single_quotes_are_no_edit(catalogued, tape, tmp_path):
+    catalogued.label(tape, fields={"title": 'Siddhi "Vinayakam"'}, item=2)
+    (path,) = catalogued.export(tmp_path / "cues", format="cue").files
+    assert catalogued.label_from(path).problems == []
+    assert songs(catalogued)[1][2] == 'Siddhi "Vinayakam"'
+
+
+@pytest.mark.parametrize(
+    ("edits", "reason"),
+    [
+        (({}, {"end": "1.15"}, {"start": "1.15"}), "the row that is reported"),
+        (({}, {"end": 75, "composer": "????"}, {"start": 75}), "the row that is reported"),
+        (({}, {}, {"start": 30}), "leave 0 s of the item on line 3"),
+        (({}, {"start": "0.40"}, {}), "leave 0 s of the item on line 2"),
+    ],
+)
+def test_edited_times_apply_together_and_lose_no_item(catalogued, tmp_path, edits, reason):
+    sheet = edited(
+        catalogued,
+        tmp_path / "s.csv",
+        lambda a, b, c: [row | edit for row, edit in zip((a | {"title": "Uno"}, b, c), edits, strict=True)],
+    )
+    assert reason in catalogued.label_from(sheet).problems[-1]
+    assert songs(catalogued) == [(0, 34, "Uno", "Kalyani"), *CATALOGUED[1:]]

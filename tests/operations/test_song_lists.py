@@ -57,7 +57,11 @@ def test_a_list_without_times_places_its_songs_once(concert, tape, write, vecrag
         ([f"tape.wav,{row}" for row in [*ROWS, "Four,Todi", "Five,Saveri"]], "It has 5 songs"),
         ([f"tape.wav,{row}" for row in ROWS[::2]], "may be a song that the list lacks"),
         ([f"tape.wav,{row}" for row in ROWS[::-1]], "the other way round"),
-        (["tape.wav,Uno,Kalyani", "tape.wav,Two,Todi", ",Three,Mohanam"], "Each needs the path"),
+        (["tape.wav,Uno,Kalyani", "tape.wav,Two,Todi", ",Three,Mohanam"], "Correct the row"),
+        (["tape.wav,Uno,Kalyani", "tpe.wav,Dos,Todi"], "Correct the row"),
+        (["tape.wav,Uno,,0:00", "tape.wav,Dos,,0;34", "tape.wav,Tres,,1:10"], "Correct the row"),
+        (["tape.wav,Uno,,0:00", "tape.wav,Dos,,34:00", "tape.wav,Tres,,1:10"], "Correct the row"),
+        (['"tape.wav,Uno,,0:00', "tape.wav,Dos,,0:34", "tape.wav,Tres,,1:10"], "Correct the row"),
         (
             [f"tape.wav,{ROWS[0]},0:00", f"tape.wav,{ROWS[1]}", f"tape.wav,{ROWS[2]},1:10"],
             "to all, or to none",
@@ -158,3 +162,81 @@ def test_chapters_become_items(takes, tmp_path, in_process, name, codec):
 def test_a_file_without_chapters_says_so(concert, tape):
     with pytest.raises(VecragaError, match="no chapters"):
         concert.label_from(tape)
+
+
+@pytest.mark.parametrize(
+    ("title", "reason"),
+    [
+        (b"???? ??????", "plain CSV"),
+        (b"?a?kar?", "plain CSV"),
+        ("தோடி".encode(), "mixes UTF-8"),
+        ("Śaṅkarī".encode(), "mixes UTF-8"),
+        ("க்".encode(), "mixes UTF-8"),
+    ],
+)
+def test_text_that_was_damaged_in_saving_is_refused(catalogued, tape, tmp_path, title, reason):
+    (tmp_path / "a.csv").write_bytes(b"title\nUno\n" + title + b"\ncaf\xe9")
+    (tmp_path / "a.cue").write_bytes(CUE.encode("cp1252").replace(b"Two", title))
+    for name in ("a.csv", "a.cue"):
+        assert reason in catalogued.label_from(tmp_path / name, target=tape).problems[0]
+        assert songs(catalogued) == CATALOGUED
+
+
+def test_real_question_marks_are_kept(catalogued, tape, write):
+    titles = ["Enna Thavam?", "Who ? Me??", "Live 19?? (watch?v=a)"]
+    assert catalogued.label_from(write("title", *titles), target=tape).problems == []
+    assert [song[2] for song in songs(catalogued)] == titles
+
+
+def test_a_folder_of_cue_sheets_is_read_and_each_fault_is_told_once(concert, tmp_path):
+    (folder := tmp_path / "cues").mkdir()
+    with pytest.raises(VecragaError, match="no cue sheet"):
+        concert.label_from(folder)
+    for name, text in {
+        "a": "",
+        "b": CUE,
+        "c": CUE.replace("tape.flac", "tape.wav").replace("C:\\Rips\\", ""),
+    }.items():
+        (folder / f"{name}.cue").write_text(text, "utf-8")
+    empty, unmatched = concert.label_from(folder).problems
+    assert "no TRACK" in empty and "label FILE --from b.cue" in unmatched
+    assert songs(concert) == CATALOGUED
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["tape.wav,Uno,Asha", '"""",Dos,-do-', "ditto,Tres,”"],
+        ["tape.wav,Uno,Asha", '",Dos,"Asha"', '",Tres,Asha'],
+        ["tape.wav,,Asha", ",Uno", ",Dos", ",Tres"],
+    ],
+    ids=["ditto marks", "bare quotes", "the file on a row of its own"],
+)
+def test_a_list_need_not_repeat_itself(catalogued, write, rows):
+    assert catalogued.label_from(write("path,title,singer", *rows)).problems == []
+    items = catalogued.list()[0].items
+    assert [(item.title, item.singer.value) for item in items] == [
+        ("Uno", "Asha"),
+        ("Dos", "Asha"),
+        ("Tres", "Asha"),
+    ]
+
+
+def test_a_file_that_is_not_in_the_library_does_not_hold_up_another(catalogued, write):
+    sheet = write("path,title", "tape.wav,Uno", "tape.wav,Dos", "tape.wav,Tres", "other.wav,Solo")
+    assert len(catalogued.label_from(sheet).problems) == 1
+    assert [song[2] for song in songs(catalogued)] == ["Uno", "Dos", "Tres"]
+
+
+@pytest.mark.parametrize("starts", [("0.00", "0.34", "1.10"), ("0", "0,34", "1,1"), ("0:00", "0:34", "1.10")])
+def test_minutes_with_a_dot_are_refused(catalogued, tape, write, starts):
+    sheet = write("title;start", *(f"Song;{start}" for start in starts))
+    (problem,) = catalogued.label_from(sheet, target=tape).problems
+    assert re.search("Write (0:34|1:10)", problem) and songs(catalogued) == CATALOGUED
+
+
+@pytest.mark.parametrize(("heading", "starts"), [("start", (0, 12.5, 70.25)), ("start_s", (0, 1.5))])
+def test_decimal_seconds_are_taken(catalogued, tape, write, heading, starts):
+    sheet = write(f"title,{heading}", *(f"At {start},{start}" for start in starts))
+    assert catalogued.label_from(sheet, target=tape).problems == []
+    assert [item.title for item in catalogued.list()[0].items] == [f"At {start}" for start in starts]

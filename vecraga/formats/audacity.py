@@ -15,7 +15,7 @@ from vecraga.audio.spans import Span
 from vecraga.errors import UsageError, VecragaError
 from vecraga.formats.exports import written_span
 from vecraga.formats.sheets import Sheet, SheetRow, parse_content
-from vecraga.formats.spreadsheets import read_text_lines, read_text_start
+from vecraga.formats.spreadsheets import read_text_lines
 from vecraga.notation import parse_tonic_hz
 from vecraga.raga.names import name_key, parse_tradition, split_singers, unambiguous_name
 from vecraga.results import Entry
@@ -48,10 +48,15 @@ def _checksum(kind: str, value: str) -> str:
 
 
 def holds_audacity_labels(path: Path) -> bool:
-    """Whether it is such a file, or a folder, which may hold some."""
+    """Whether it is such a file, or a folder with some."""
     if not path.is_file():
-        return path.is_dir()
-    return bool(_LINE.match(read_text_start(path, _START_BYTES)))
+        return bool(_files_in(path))
+    with path.open("rb") as file:  # UTF-16 has a zero byte beside each digit
+        return bool(_LINE.match(file.read(_START_BYTES).decode("ascii", "ignore").replace("\0", "")))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(filter(holds_audacity_labels, filter(Path.is_file, folder.glob("*.txt"))))
 
 
 def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
@@ -59,13 +64,10 @@ def read_audacity(path: Path, known_paths: Iterable[str]) -> Sheet:
 
     A file that does not name its recording belongs to the one of `known_paths` that it is called after.
     """
-    files = sorted(filter(holds_audacity_labels, filter(Path.is_file, path.glob("*.txt")))) or [path]
-    if not files[0].is_file():
-        raise VecragaError(f"The folder {path} holds no Audacity label file.")
     sheet, audio_names = Sheet([], [], is_export=True, lists_all_labels=True), defaultdict(set)
     for known in map(Path, known_paths):
         audio_names[known.stem.casefold()].add(known.name)
-    for file in files:
+    for file in _files_in(path) or [path]:
         stem = re.sub(r"(\.labels)?\.txt$", "", file.name, flags=re.IGNORECASE)
         namesakes = audio_names[stem.casefold()]
         audio = min(namesakes) if len(namesakes) == 1 else stem

@@ -63,6 +63,17 @@ def read_cue(path: Path, audio: Path | None = None) -> Sheet:
     return Sheet(rows, [], source="cue")
 
 
+def read_cues(paths: Iterable[Path]) -> Sheet:
+    """A faulty one is reported, and the rest are read."""
+    sheet = Sheet([], [], source="cue")
+    for path in paths:
+        try:
+            sheet.rows.extend(read_cue(path).rows)
+        except VecragaError as error:
+            sheet.problems.append(str(error))
+    return sheet
+
+
 def read_chapters(path: Path) -> Sheet:
     """A row for each chapter, or each track of a cue sheet in the tags. A single chapter says nothing."""
     from vecraga.audio.decode import open_audio
@@ -204,5 +215,9 @@ def _track_lines(item: ListedItem) -> list[str]:
 
 
 def _line(command: str, text: str | None) -> str:
+    return f'{command} "{cue_text(text)}"' if text else ""
+
+
+def cue_text(text: str) -> str:
     """The format has no way to write a double quote."""
-    return '{} "{}"'.format(command, one_line(text).replace('"', "'")) if text else ""
+    return one_line(text).replace('"', "'")

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -40,6 +40,7 @@ _HEADINGS = {
     "end": tuple("end" + unit for unit in _TIME_HEADINGS),
 }
 _LABEL_COLUMNS = ", ".join(list(_HEADINGS)[1:])
+_KNOWN_FIELDS = {*USUAL_FIELDS, *chain(*FIELD_SPELLINGS.values())}
 EXPORTED_COLUMNS = (
     *("predicted_raga", "raga_probability", "raga_verdict"),
     *("predicted_singer", "singer_probability", "singer_verdict"),
@@ -50,7 +51,10 @@ EXPORTED_COLUMNS = (
 """What `export` adds to a sheet. No person said it, so it is never read back, not even as metadata."""
 _NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 _NO_VALUE |= {"unknown artist", "various artists"}  # what taggers fill in
+_DITTOS = {'"', "''", "“", "”", "〃", ",,", "-do-", "'-do-", "do.", "ditto"}
 _RECORDING_ID = re.compile(r"recording:(\w+)")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_SONG_NUMBER = re.compile(r"^\d{1,3}[.)]\s*(?=[^\d\s])")
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 _Value = TypeVar("_Value")
@@ -79,6 +83,10 @@ class SheetRow:
     """Its span is one item, exactly, as a cue sheet's track is."""
     lacks_a_row: bool = False
     """Another row that seems to be for its file could not be read."""
+    is_heading: bool = False
+    """It names the file for the songs below it, and is no song itself."""
+    bare_times: tuple[str, ...] = field(default=(), compare=False)
+    """Its start and end, where they are plain numbers under a heading with no unit."""
 
 
 @dataclass(frozen=True)
@@ -96,8 +104,7 @@ class Sheet:
     def notes(self) -> list[str]:
         """A column that was meant as a label must not pass unnoticed."""
         others = dict.fromkeys(column for row in self.rows for column in row.metadata)
-        usual = {*USUAL_FIELDS, *chain(*FIELD_SPELLINGS.values())}
-        others = {name: None for name in others if name.casefold() not in usual}
+        others = {name: None for name in others if name.casefold() not in _KNOWN_FIELDS}
         if not others or self.is_export or self.source != "sheet":
             return []
         return [
@@ -109,6 +116,8 @@ class _Header(NamedTuple):
     table: Table
     cells: list[str]
     columns: dict[str, int]
+    song_columns: list[int]
+    """Those that name a song: its raga and its title."""
     time_shapes: frozenset[str] = frozenset()
     """How the starts and ends below it are written, with each number as 0 or 9: "9:9:0"."""
     audio: str | None = None
@@ -118,6 +127,10 @@ class _Header(NamedTuple):
     def is_export(self) -> bool:
         return any(cell.casefold() in ("recording_id", "predicted_raga") for cell in self.cells)
 
+    @property
+    def known_headings(self) -> int:
+        return len(self.columns) + sum(cell.casefold() in _KNOWN_FIELDS for cell in self.cells)
+
 
 def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
     """Read a CSV file or a workbook. Raises `VecragaError` only when no row of it can be read.
@@ -126,7 +139,10 @@ def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
     """
     headers = [header for table in read_tables(Path(path)) if (header := _find_header(table, audio))]
     if audio and not headers:
-        raise VecragaError(f"The song list {path} needs a header row with title or raga, above the songs.")
+        raise VecragaError(
+            f"The song list {path} needs a header row with title or raga, above the songs. "
+            "Separate its columns by commas, semicolons, tabs, | or ' - '."
+        )
     if not headers:
         raise VecragaError(
             f"The sheet {path} has no 'path' column in its first {HEADER_WITHIN_ROWS} rows. "
@@ -145,7 +161,9 @@ def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
         for other in headers
         if other.table.tab != header.table.tab
     ]
-    lines = _with_paths_carried_down(list(header.table.lines), header)
+    typed = list(header.table.lines)
+    lines = list(_with_dittos_filled(_with_paths_carried_down(typed, header)))
+    headings = _heading_lines(typed, lines, header)
     times = [header.columns[name] for name in ("start", "end") if name in header.columns]
     cells = (
         line.cells[column].strip()
@@ -161,10 +179,12 @@ def read_sheet(path: str | os.PathLike[str], audio: str | None = None) -> Sheet:
     for line in lines:
         try:
             if row := _read_row(line, header):
-                rows.append(row)
+                rows.append(replace(row, is_heading=True) if line.number in headings else row)
         except UsageError as error:
             problems.append(f"line {line.number}: {error}")
             unread.add(_path_in(line, header) or (rows[-1].path if rows else ""))
+    if rows and "" in unread:  # the first row
+        unread.add(rows[0].path)
     rows = [replace(row, lacks_a_row=True) if row.path in unread else row for row in rows]
     return Sheet(rows, problems, header.is_export)
 
@@ -184,20 +204,36 @@ def parse_content(text: str) -> str:
 
 
 def _find_header(table: Table, audio: str | None) -> _Header | None:
-    """Leaves the table's lines at the row after the header."""
-    for line in islice(table.lines, HEADER_WITHIN_ROWS):
-        cells = _tidy(line.cells or [])
-        headings = [heading_key(cell) for cell in cells]
-        columns = {
-            label: headings.index(found[0])
-            for label, spellings in _HEADINGS.items()
-            if (found := [spelling for spelling in spellings if spelling in headings])
-        }
-        # A title such as "File: concerts.xlsx" must not pass for the header.
-        if "path" in columns and (len(columns) > 1 or "path" in headings):
-            return _Header(table, cells, columns)
-        if audio and ("raga" in columns or title_in({cell: cell for cell in cells})):
-            return _Header(table, cells, columns, audio=audio)
+    """Its table's lines start at the row after it."""
+    lines, header = list(islice(table.lines, HEADER_WITHIN_ROWS)), None
+    for row, line in enumerate(lines):
+        found = _as_header(table._replace(lines=chain(lines[row + 1 :], table.lines)), line, audio)
+        if not found or (header and found.cells == header.cells):
+            continue
+        if not header or found.known_headings > 1 or not _tidy(lines[row - 1].cells or []):
+            header = found
+        # "Title, Music Academy 1974" may be a caption above the header.
+        if (len(header.cells), header.known_headings) != (2, 1):
+            break
+    return header
+
+
+def _as_header(table: Table, line: Line, audio: str | None) -> _Header | None:
+    cells = _tidy(line.cells or [])
+    headings = [heading_key(cell) for cell in cells]
+    columns = {
+        label: headings.index(found[0])
+        for label, spellings in _HEADINGS.items()
+        if (found := [spelling for spelling in spellings if spelling in headings])
+    }
+    song_columns = [
+        column for column, cell in enumerate(cells) if column == columns.get("raga") or title_in({cell: cell})
+    ]
+    # A title such as "File: concerts.xlsx" must not pass for the header.
+    if "path" in columns and (len(columns) > 1 or "path" in headings):
+        return _Header(table, cells, columns, song_columns)
+    if audio and song_columns:
+        return _Header(table, cells, columns, song_columns, audio=audio)
     return None
 
 
@@ -238,9 +274,33 @@ def _with_paths_carried_down(lines: list[Line], header: _Header) -> list[Line]:
     return carried
 
 
+def _with_dittos_filled(lines: list[Line]) -> Iterator[Line]:
+    above = dict[int, str]()
+    for line in lines:
+        if line.cells and any(line.cells):
+            above = {
+                column: above.get(column, "") if cell.strip().casefold() in _DITTOS else cell
+                for column, cell in enumerate(line.cells)
+            }
+            line = line._replace(cells=list(above.values()))
+        yield line
+
+
+def _heading_lines(typed: list[Line], filled: list[Line], header: _Header) -> set[int]:
+    """The numbers of those that give their path to the line below, and name no song."""
+    is_filled = [
+        old != new and _path_in(old, header) != _path_in(new, header)
+        for old, new in zip(typed, filled, strict=True)
+    ]
+    return {
+        line.number
+        for line, (own, below) in zip(typed, pairwise(is_filled), strict=False)
+        if below and not own and not _names_a_song(_tidy(line.cells or []), header)
+    }
+
+
 def _names_a_song(cells: list[str], header: _Header) -> bool:
-    has_raga = "raga" in header.columns and any(cells[header.columns["raga"] :][:1])
-    return has_raga or title_in(dict(zip(header.cells, cells, strict=False))) is not None
+    return any(cells[column] for column in header.song_columns if column < len(cells))
 
 
 def is_reserved_heading(cell: str) -> bool:
@@ -276,7 +336,9 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         )
     cells += [""] * (len(header.cells) - len(cells))
     if not (path := _path_in(line, header)):
-        raise UsageError("The path is empty.")
+        raise UsageError("The path is empty. Each row needs one.")
+    for column in () if header.is_export else header.song_columns:
+        cells[column] = _SONG_NUMBER.sub("", cells[column])
 
     def read(label: str, parse: Callable[[str], _Value]) -> _Value | None:
         text = " ".join(cells[header.columns[label]].split()) if label in header.columns else ""
@@ -304,12 +366,21 @@ def _read_row(line: Line, header: _Header) -> SheetRow | None:
         metadata=_metadata(cells, header),
         recording=named[1] if named else None,
         exported=ExportMark.parse(by_heading.get("exported_as", "")),
+        bare_times=tuple(
+            text
+            for name in ("start", "end")
+            if (text := read(name, str)) and _NUMBER.fullmatch(text) and not _time_unit(header, name)
+        ),
     )
+
+
+def _time_unit(header: _Header, column: str) -> str:
+    return heading_key(header.cells[header.columns[column]]).removeprefix(column).removeprefix("time")
 
 
 def _time_s(header: _Header, column: str, text: str) -> float:
     """A time as its heading says it is written. What could be read in two ways is refused."""
-    unit = heading_key(header.cells[header.columns[column]]).removeprefix(column).removeprefix("time")
+    unit = _time_unit(header, column)
     if re.fullmatch(r"[01]?[.,]\d{4,}(e-\d+)?|\d[.,]?\d*e-\d+", text, re.IGNORECASE) and not header.is_export:
         raise UsageError(f"The {column} is {text}. {_DAY_FRACTION}")
     is_whole_number, dotted = text.isdecimal(), re.fullmatch(r"\d+(\.\d+){1,2}|\d+,\d+", text)

@@ -10,7 +10,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ MAX_ROWS = 500_000
 MAX_COLUMNS = 256
 
 _DELIMITERS = ",;\t|"
+_UNIT_SEPARATOR = "\x1f"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAVE_AS = "Save it as CSV UTF-8, or as an .xlsx workbook."
 _TEXT_LINE = re.compile(r"[^\r\n]+\r?\n?|\r\n?|\n")
@@ -66,18 +67,14 @@ def read_tables(path: Path) -> list[Table]:
     if data.startswith(_ZIP):
         return _workbook_tables(path, data)
     lines = _decoded_lines(path, data)
-    return [Table(None, _text_lines(path, lines, delimiter)) for delimiter in _DELIMITERS]
+    tables = [Table(None, _text_lines(path, lines, delimiter)) for delimiter in _DELIMITERS]
+    dashed = [line.replace(" - ", _UNIT_SEPARATOR) for line in lines]
+    return [*tables, Table(None, _text_lines(path, dashed, _UNIT_SEPARATOR))]
 
 
 def read_text_lines(path: Path) -> list[str]:
     """Of a text file in any of the encodings that a sheet may have, and within the same limits."""
     return _decoded_lines(path, _read_bytes(path))
-
-
-def read_text_start(path: Path, size_bytes: int) -> str:
-    """Enough of a file to tell its format by. What is not ASCII may be misread."""
-    with path.open("rb") as file:
-        return "".join(_decoded_lines(path, file.read(size_bytes)))
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -98,8 +95,9 @@ def _too_large(path: Path, limit: str) -> VecragaError:
 def _decoded_lines(path: Path, data: bytes) -> list[str]:
     from bs4 import UnicodeDammit
 
-    # Excel's plain "CSV" is in the system's code page, which is this one in Western languages and in India.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # Excel's plain "CSV" is in the system's code page, which is 1252 in Western languages and in India.
+    # Latin-1 fits any bytes, so that no other is guessed: `check_letters` knows what these two garble.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     lines = [line[0] for line in islice(_TEXT_LINE.finditer(text), MAX_ROWS + 1)]
     if len(lines) > MAX_ROWS:
         raise _too_large(path, f"{MAX_ROWS:,} rows")
@@ -112,8 +110,10 @@ def _text_lines(path: Path, lines: list[str], delimiter: str) -> Iterator[Line]:
         if lines[start].count(delimiter) > 100 * MAX_COLUMNS:
             raise _too_large(path, f"{MAX_COLUMNS} columns")
         # A reader per row: after a stray quote, reading goes on at the next line, not at the next quote.
-        rest = (lines[index] for index in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        first, rest = lines[start], (lines[index] for index in range(start + 1, len(lines)))
+        if first.startswith('"' + delimiter) and first.count('"') % 2:  # a ditto mark, typed in an editor
+            first = '"""' + first
+        reader = csv.reader(chain([first], rest), delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             cells = next(reader)
         except csv.Error:

@@ -6,10 +6,11 @@ from pathlib import Path
 from vecraga.audio.files import has_media_suffix
 from vecraga.errors import AudioError, UsageError, VecragaError
 from vecraga.formats.audacity import holds_audacity_labels, read_audacity
-from vecraga.formats.cues import is_cue, read_chapters, read_cue
+from vecraga.formats.cues import is_cue, read_chapters, read_cue, read_cues
 from vecraga.formats.sheets import Sheet, read_sheet
 from vecraga.operations.label_changes import ChangeOptions, apply_and_report
 from vecraga.operations.label_requests import Checker, Request, check_requests, sheet_requests
+from vecraga.operations.round_trips import restored_requests
 from vecraga.operations.sheet_merge import merge_export
 from vecraga.results import LabelReport
 from vecraga.state.labels import Label, in_force
@@ -54,6 +55,10 @@ def read_labels(state: LibraryState, path: Path, audio: Path | None = None) -> S
         sheet = replace(sheet, source="cue")  # asked for by name, so they rank as a person's
     elif holds_audacity_labels(path):
         sheet = read_audacity(path, (each for where in state.locations().values() for each in where.paths))
+    elif path.is_dir():
+        if not (cues := sorted(filter(is_cue, path.glob("[!.]*")))):
+            raise VecragaError(f"The folder {path} holds no cue sheet or Audacity label file.")
+        return read_cues(cues)
     else:
         return read_sheet(path, str(audio) if audio else None)
     return replace(sheet, rows=[replace(row, path=str(audio)) for row in sheet.rows]) if audio else sheet
@@ -82,6 +87,7 @@ def labels_to_apply(
     """The labels of the sound requests. Of an export's, only those that were edited."""
     from vecraga.operations.song_lists import timed_requests  # loads the models, which `label` seldom needs
 
+    requests = restored_requests(state, requests)
     checker = Checker(state, requests, tradition)
     asked = check_requests(
         timed_requests(state, requests, checker, report, in_order=options.overrides), checker, report

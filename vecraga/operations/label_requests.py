@@ -1,10 +1,12 @@
 """Checking the labels that people ask for."""
 
 import math
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,9 +14,9 @@ from vecraga.audio.spans import Span
 from vecraga.errors import AmbiguousRaga, UsageError, VecragaError
 from vecraga.formats.export_marks import ExportMark
 from vecraga.formats.sheets import Sheet, SheetRow, parse_content
-from vecraga.label_rules import FIELD_SPELLINGS, ITEM, field_named, title_in
+from vecraga.label_rules import FIELD_SPELLINGS, ITEM, METADATA, field_named, title_in
 from vecraga.notation import format_time, parse_tonic_hz
-from vecraga.operations.spelling import Speller
+from vecraga.operations.spelling import Speller, check_letters
 from vecraga.raga.names import (
     parse_tradition,
     resolve,
@@ -28,7 +30,7 @@ from vecraga.state.library_state import LibraryState
 from vecraga.state.targets import PathMatcher, path_matcher
 
 _END_SLACK_S, _END_SLACK_SHARE = 10, 0.05
-"""People round an end up, so it may lie this far past the recording's."""
+_MISTYPED_LIKENESS = 0.9
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ class Request:
     exported: ExportMark | None = None
     lists_all_labels: bool = False
     path: str = ""
-    """As its row has it. `is_item` and `lacks_a_row` are the row's too."""
+    """As its row has it. So is what follows."""
     is_item: bool = False
     lacks_a_row: bool = False
+    is_heading: bool = False
+    bare_times: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, row: SheetRow, sheet: Sheet, recording: str) -> Request:
@@ -73,6 +77,8 @@ class Request:
             row.path,
             row.is_item,
             row.lacks_a_row,
+            row.is_heading,
+            row.bare_times,
         )
 
     @property
@@ -96,7 +102,8 @@ def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[lis
         present_copies(state),
         cache(partial(_recording_meant, matcher=matcher, folder=folder)),
     )
-    for row in sheet.rows:
+    rows_by_path, incomplete = Counter(row.path for row in sheet.rows), set[str]()
+    for index, row in enumerate(sheet.rows):
         id_ = row.recording
         if id_ and id_ not in state.present_ids and copies.get(id_):  # it has been converted since the export
             id_ = copies[id_][-1]
@@ -108,13 +115,42 @@ def sheet_requests(state: LibraryState, sheet: Sheet, folder: Path) -> tuple[lis
                 )
             requests.append(Request.of(row, sheet, recording_meant(row.path, id_)))
         except VecragaError as error:
-            problems.append(f"{_origin(row)}: {error}")
-    return requests, problems
+            if sheet.source != "cue":
+                problems.append(f"{_origin(row)}: {error}")
+            elif (problem := _cue_without_audio(row)) not in problems:
+                problems.append(problem)
+            if sheet.source == "sheet" and rows_by_path[row.path] == 1 and not (folder / row.path).is_file():
+                beside = sheet.rows[max(index - 1, 0) : index + 2]
+                incomplete |= {
+                    each.path for each in beside if _is_mistyped(row, each.path, rows_by_path[each.path])
+                }
+            incomplete |= {id_} if id_ else set()
+    return [
+        replace(each, lacks_a_row=True) if {each.path, each.recording} & incomplete else each
+        for each in requests
+    ], problems
+
+
+def _is_mistyped(row: SheetRow, path: str, rows: int) -> bool:
+    """Whether it seems to be one more song for `path`, which has so many `rows`. Other digits suggest another tape."""
+    is_song = title_in(row.metadata) and re.findall(r"\d", row.path) == re.findall(r"\d", path)
+    return bool(rows > 1 or is_song) and SequenceMatcher(None, row.path, path).ratio() >= _MISTYPED_LIKENESS
+
+
+def _cue_without_audio(row: SheetRow) -> str:
+    return (
+        f"{row.file}: {row.path!r} is not one recording in the library. "
+        f"Ingest it, or name the recording: label FILE --from {row.file}"
+    )
 
 
 def _recording_meant(path: str, id_: str | None, matcher: PathMatcher, folder: Path) -> str:
     if not id_:
-        return matcher.match(path, folder)
+        try:
+            return matcher.match(path, folder)
+        except VecragaError:
+            check_letters(path)
+            raise
     by_path = id_
     with suppress(VecragaError):  # the id holds for a file that has been renamed since
         by_path = matcher.match(path, folder) if path else by_path
@@ -130,13 +166,14 @@ def check_requests(
 ) -> list[tuple[Request, Label]]:
     """The labels of every sound request, whole recordings before spans."""
     first_given: dict[tuple, tuple[Request, Label]] = {}
-    refused = _misread_cues(requests, checker, report)
+    refused, incomplete = _misread_cues(requests, checker, report), set[str]()
     for request in requests:
         try:
             labels = checker.labels_of(request)
         except UsageError as error:
             # A track list with one track missing would be wrong for its neighbours too.
             refused |= {(request.recording, request.source)} if request.is_item else set()
+            incomplete.add(request.recording)
             rest = " None of this file's tracks is applied." if request.is_item else ""
             report.problems.append(f"{request.origin}: {error}{rest}")
             continue
@@ -150,7 +187,11 @@ def check_requests(
                     f"{request.origin}: the same audio has another {label.kind} from {earlier.origin}, which is kept."
                 )
     report.notes += checker.speller.notes
-    sound = [pair for pair in first_given.values() if (pair[1].recording, pair[1].source) not in refused]
+    sound = [
+        (replace(request, lacks_a_row=True) if label.recording in incomplete else request, label)
+        for request, label in first_given.values()
+        if (label.recording, label.source) not in refused
+    ]
     # A tag is the least trusted of an ingest's sources, so the others replace it.
     return sorted(sound, key=lambda pair: (pair[1].source != "tag", not pair[1].is_whole))
 
@@ -201,6 +242,10 @@ class Checker:
             timed["content"] = (parse_content(request.content),)
         is_song = request.source == "sheet" and request.is_timed and not request.is_from_export
         fields = _under_usual_names(request.metadata) if is_song else request.metadata
+        for name, text in fields.items() if request.source in ("sheet", "cue") else ():
+            if not (request.exported and request.exported.had(METADATA + name, text)):
+                check_letters(name)
+                check_letters(text)
         timed |= {self.speller.field(name): (text,) if text else () for name, text in fields.items()}
         if self._is_item(request):
             timed[ITEM] = (ITEM,)
@@ -247,7 +292,7 @@ class Checker:
             raise UsageError("The start must be 0 or more, and the end after it.")
         if start_s >= duration_s:
             raise UsageError(f"The start is past the end of the recording, at {format_time(duration_s)}.")
-        if end_s is not None and end_s > duration_s + max(_END_SLACK_S, _END_SLACK_SHARE * duration_s):
+        if end_s is not None and end_s > latest_end_s(duration_s):
             hint = " A spreadsheet turns 25:30 into 25:30:00, which is 25 hours: write 0:25:30 there."
             raise UsageError(
                 f"The end, {format_time(end_s)}, is past the end of the recording, at {format_time(duration_s)}."
@@ -266,6 +311,11 @@ class Checker:
                 f"{text!r} is taken as {self._of_the_others.title()}, like the ragas named with it."
             ] = None
             return key
+
+
+def latest_end_s(duration_s: float) -> float:
+    """People round an end up, so it may lie past the recording's."""
+    return duration_s + max(_END_SLACK_S, _END_SLACK_SHARE * duration_s)
 
 
 def _under_usual_names(fields: Mapping[str, str]) -> dict[str, str]:

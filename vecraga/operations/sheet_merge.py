@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from vecraga.audio.spans import Span
-from vecraga.formats.export_marks import ExportMark, is_reformatted
+from vecraga.formats.export_marks import ExportMark
 from vecraga.label_rules import ITEM, lies_on, title_in
 from vecraga.notation import span_text
 from vecraga.operations.label_requests import Request
@@ -15,6 +16,9 @@ from vecraga.state.labels import Label, in_force
 from vecraga.state.library_state import LibraryState
 
 type Asked = Sequence[tuple[Request, Label]]
+
+_LEAST_KEPT_SHARE = 1 / 30
+"""Minutes that are read as seconds leave an item a sixtieth of its length."""
 
 
 def merge_export(state: LibraryState, asked: Asked, *, overrides: bool) -> tuple[list[Label], list[str]]:
@@ -29,8 +33,17 @@ def merge_export(state: LibraryState, asked: Asked, *, overrides: bool) -> tuple
     labels, conflicts = list[Label](), list[str]()
     for id_, own in rows.items():
         whole, history = recordings[id_].span, histories[id_]
-        cuts = _CutMerge(history, list(spans[id_].values()), whole, overrides=overrides)
+        new_merge = partial(_CutMerge, history, list(spans[id_].values()), whole, overrides=overrides)
+        cuts = new_merge()
         placed, edited = cuts.placed(own), []
+        retimed = [request for request, _ in own if _is_retimed(request, whole)]
+        if retimed and (fault := _fault_in_times([request for request, _ in own], whole, cuts.conflicts)):
+            conflicts += cuts.conflicts
+            conflicts.append(
+                f"{retimed[0].origin}: no row of {retimed[0].path} with an edited time is applied. {fault}"
+            )
+            cuts = new_merge()
+            placed = cuts.placed([pair for pair in own if not _is_retimed(pair[0], whole)])
         marks = {request.exported for request, _ in placed if request.exported}
         for kind in dict.fromkeys(label.kind for _, label in placed):
             same_kind = [pair for pair in placed if pair[1].kind == kind]
@@ -45,7 +58,34 @@ def merge_export(state: LibraryState, asked: Asked, *, overrides: bool) -> tuple
         edited = sorted(_joined(edited), key=lambda label: (bool(label.values), -label.span.duration_s))
         labels += cuts.labels() + edited
         conflicts += cuts.conflicts
-    return labels, conflicts
+    return labels, list(dict.fromkeys(conflicts))
+
+
+def _span(request: Request, whole: Span) -> Span:
+    return Span(request.start_s or 0.0, request.end_s or whole.end_s).within(whole)
+
+
+def _is_retimed(request: Request, whole: Span) -> bool:
+    return bool(request.exported and not is_same(_span(request, whole), request.exported.span.within(whole)))
+
+
+def _fault_in_times(rows: list[Request], whole: Span, conflicts: list[str]) -> str | None:
+    """Why one recording's edited times cannot all be applied. Some of them alone would lose an item."""
+    if conflicts or any(each.lacks_a_row for each in rows):
+        return "They depend on the row that is reported."
+    items = {
+        (each.exported, _span(each, whole)): each for each in rows if each.exported and each.exported.is_item
+    }
+    moved = [place for place, each in items.items() if _is_retimed(each, whole)]
+    for (mark, _), request in items.items():
+        others = [span for other, span in moved if other != mark]
+        kept_s = sum(part.duration_s for own, span in items if own == mark for part in outside(span, others))
+        if kept_s < _LEAST_KEPT_SHARE * mark.span.duration_s:
+            return (
+                f"They leave {kept_s:.0f} s of the item on {request.origin}. Write 2:40, not 2.40, for minutes "
+                "and seconds. To join two items, delete one's row; for a very short one, use `vecraga cut`."
+            )
+    return None
 
 
 def _conflict(request: Request, what: str, now: str) -> str:
@@ -177,9 +217,7 @@ class _Merge:
     def _is_unedited(self, label: Label, mark: ExportMark | None) -> bool:
         """Whether it is as exported, from this library. Another library's labels are news here."""
         return self._is_as_exported(label, mark) and any(
-            old.span.overlap_s(label.span)
-            and (old.values == label.values or is_reformatted(old.text, label.text))
-            for old in self._history
+            old.span.overlap_s(label.span) and old.values == label.values for old in self._history
         )
 
     def _is_as_exported(self, label: Label, mark: ExportMark | None) -> bool:

@@ -1,5 +1,6 @@
 """Song lists: several rows for one recording, which become its items in order. Their times may be left out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 
 from vecraga.audio.spans import Span, spans_between, tile
-from vecraga.errors import VecragaError
+from vecraga.errors import UsageError, VecragaError
 from vecraga.label_rules import title_in
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.song_order import PAUSE_NATS, Doubt, Pieces, place_songs
-from vecraga.notation import format_time
+from vecraga.notation import format_time, parse_time_s
 from vecraga.numerics import runs
-from vecraga.operations.label_requests import Checker, Request
+from vecraga.operations.label_requests import Checker, Request, latest_end_s
 from vecraga.raga import contour
 from vecraga.raga.catalogue import ragas_by_key
 from vecraga.raga.embedding import embed
@@ -32,6 +33,8 @@ _PIECE_S, _HEARD_S = 10, 20
 _CANDIDATES, _LEAST_CHANCE = 60, 1e-3
 _ITEM_EDGE_NATS, _GIVEN_EDGE_NATS = 2.0, 20.0
 _LONGEST_PAUSE_S = 3
+_SHORTEST_SONG_S = 30
+_DOTTED_CLOCK = re.compile(r"(\d+)[.,]([0-5]\d?)")
 
 
 def timed_requests(
@@ -46,16 +49,22 @@ def timed_requests(
         (
             rows[request.recording] if request.source == "sheet" and not request.is_from_export else others
         ).append(request)
-    spans = item_spans(state, [id_ for id_, own in rows.items() if own[1:] or own[0].lacks_a_row])
+    several = {id_ for id_, own in rows.items() if own[1:] or own[0].lacks_a_row}
+    spans = item_spans(state, several)
     for id_, own in rows.items():
-        untimed = [each for each in own if not each.is_timed]
+        untimed = [each for each in own if not (each.is_timed or each.is_heading)]
         try:
-            if _is_song_list(own, untimed, len(spans.get(id_, ()))):
-                placed = _placed(state, id_, own, checker, in_order=in_order)
+            needs_times = _is_song_list(own, untimed, len(spans.get(id_, ())))
+            if needs_times or (id_ in several and any(each.is_timed and each.makes_item for each in own)):
+                _check_rows(own, checker, report)
+            if needs_times:
+                placed = _placed(state, id_, own, untimed, checker, in_order=in_order)
                 starts = ", ".join(format_time(each.start_s or 0) for each in placed)
                 report.notes.append(f"{own[0].path}: the {len(placed)} songs start at {starts}.")
-                own = [each for each in own if each.is_timed] + placed
-            others += _until_the_next(own)
+                own = [each for each in own if each not in untimed] + placed
+            own = _until_the_next(own)
+            _check_dotted_times(own, checker.recordings[id_].duration_s)
+            others += own
         except VecragaError as error:
             report.problems.append(
                 f"{own[0].origin}: the song list of {own[0].path} is not applied, and nothing is changed there. {error}"
@@ -79,6 +88,19 @@ def _is_song_list(rows: list[Request], untimed: list[Request], items: int) -> bo
     return any(len(set(filter(None, column))) > 1 for column in zip(*names, strict=True))
 
 
+def _check_rows(rows: list[Request], checker: Checker, report: LabelReport) -> None:
+    """Without one of its rows, a list would give that song's time to its neighbours."""
+    faults = []
+    for row in rows:
+        try:
+            checker.labels_of(row)
+        except UsageError as error:
+            faults.append(f"{row.origin}: {error}")
+    report.problems += faults
+    if faults or any(each.lacks_a_row for each in rows):
+        raise VecragaError("Correct the row that is reported, and apply it again.")
+
+
 def _until_the_next(rows: list[Request]) -> list[Request]:
     """A song with only a start lasts until the next starts, and one with only an end starts where the last ended."""
     songs = [each for each in rows if each.is_timed and each.content is None]
@@ -95,12 +117,35 @@ def _until_the_next(rows: list[Request]) -> list[Request]:
     return list(map(completed, rows))
 
 
+def _check_dotted_times(rows: list[Request], duration_s: float) -> None:
+    """1.20 is meant as 1:20 if it makes a song too short, and each plain number would fit as minutes."""
+    songs = [each for each in rows if each.makes_item]
+    times = {parse_time_s(text): text for each in songs for text in each.bare_times}
+    dotted = [found for time_s, text in times.items() if time_s and (found := _DOTTED_CLOCK.fullmatch(text))]
+    spans = [Span(each.start_s or 0, each.end_s or duration_s) for each in songs]
+    short_s = [
+        span.duration_s
+        for span in spans
+        if span.duration_s < _SHORTEST_SONG_S and times.keys() & filter(None, span)
+    ]
+    if dotted and short_s and 60 * int(max(times)) <= latest_end_s(duration_s):
+        typed, minutes, seconds = dotted[0].group(0, 1, 2)
+        raise VecragaError(
+            f"A time such as {typed} is in seconds, so a song would last {min(short_s):.1f} s. Write "
+            f"{minutes}:{seconds:0<2} for minutes and seconds, or name the columns start_s and end_s."
+        )
+
+
 def _placed(
-    state: LibraryState, id_: str, rows: list[Request], checker: Checker, *, in_order: bool
+    state: LibraryState,
+    id_: str,
+    rows: list[Request],
+    songs: list[Request],
+    checker: Checker,
+    *,
+    in_order: bool,
 ) -> list[Request]:
-    songs, recording = [each for each in rows if not each.is_timed], state.recordings([id_])[id_]
-    if any(each.lacks_a_row for each in rows):
-        raise VecragaError("One of its rows cannot be read. Each needs the path.")
+    recording = state.recordings([id_])[id_]
     if any(each.makes_item and each.is_timed for each in rows):
         raise VecragaError("Some songs have times and others have none. Give times to all, or to none.")
     if not state.pipeline.has_features(recording):

@@ -22,6 +22,13 @@ from vecraga.state.library_state import LibraryState
 from vecraga.text import valid_unicode
 
 MAX_NAME_LENGTH = 200
+# Not those of "Why?", "19??", "??/12/1974" or "watch?v=a".
+_QUESTION_MARKS = re.compile(r"(?<![\w?])\?\?(?![?/.-]*\d)|\?(?!\w+=)[a-z]")
+_UTF8_TAIL = "[\x80-\x9f" + bytes(range(0x80, 0xC0)).decode("cp1252", "ignore") + "]"
+_MISREAD_UTF8 = re.compile(rf"\ufffd|[ÃÄÅ]{_UTF8_TAIL}|[àáâ]{_UTF8_TAIL}{{2}}")
+_PLAIN_CSV = (
+    "A file saved as plain CSV or ANSI turns Indian scripts into question marks: save it as CSV UTF-8."
+)
 
 
 class Speller:
@@ -82,15 +89,24 @@ class Speller:
         return self._own_ragas.setdefault(name_key(name), OWN_PREFIX + name)
 
 
+def check_letters(text: str) -> None:
+    """Refuses text that was damaged by the way its file was saved."""
+    if _QUESTION_MARKS.search(text):
+        raise UsageError(f"{text!r} has lost letters. {_PLAIN_CSV}")
+    if _MISREAD_UTF8.search(text):
+        raise UsageError(
+            f"{text!r} is garbled, as its file mixes UTF-8 with another encoding. "
+            "Retype what an editor shows wrongly, and save it as UTF-8."
+        )
+
+
 def tidy_name(text: str) -> str:
     name = " ".join(valid_unicode(text).split())
     if not name_key(name):
         raise UsageError(f"{text!r} is not a name.")
-    if re.search(r"\?\?|\ufffd|(^| )\?( |$)", text) or not any(letter.isalnum() for letter in name):
-        raise UsageError(
-            f"{text!r} is not a name. A sheet saved as plain CSV turns Indian scripts into question marks: "
-            "save it as CSV UTF-8."
-        )
+    check_letters(text)
+    if re.search(r"\?\?|(^| )\?( |$)", text) or not any(letter.isalnum() for letter in name):
+        raise UsageError(f"{text!r} is not a name. {_PLAIN_CSV}")
     if len(name) > MAX_NAME_LENGTH:
         raise UsageError(
             f"A name may have at most {MAX_NAME_LENGTH} characters; {name[:30]!r}... has {len(name)}."
