@@ -4,8 +4,8 @@ from vecraga.runtime.workers import run_in_worker
 
 
 @pytest.fixture(scope="module")
-def measured(tmp_path_factory):
-    return run_in_worker("voice_training_checks:measure", tmp_path_factory.mktemp("examples"))
+def measured():
+    return run_in_worker("voice_training_checks:measure")
 
 
 def test_augmentation_keeps_the_timing_and_survives_silence(measured):
@@ -23,6 +23,6 @@ def test_leaving_a_set_out_leaves_all_of_it_out(measured):
     assert without == 0
 
 
-def test_the_heads_learn_from_scenes(measured):
+def test_the_network_learns_from_scenes(measured):
     assert measured["every_frame_has_an_answer"]
-    assert measured["loss_ratio"] < 0.9
+    assert max(measured["loss_ratios"][:4]) < 1

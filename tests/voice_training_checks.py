@@ -1,20 +1,21 @@
 """The torch side of test_training.py, run in a worker."""
 
+from itertools import repeat
+
 import numpy as np
 import torch
 
 from training import augmentation
-from training.voice import HeadsWithDecoder, fit_space, train_heads
 from training.voice_bank import Bank
-from training.voice_examples import usable_rows, write_examples
-from training.voice_scenes import BACKINGS, LEADS, Stage
+from training.voice_network import Student, draw_batch, fit_space, train
+from training.voice_scenes import BACKINGS, BUILDS, LEADS, Stage
 from training.voice_sources import OFF, ON, Source
 from vecraga.voice.timeline import SPEECH, VOCAL
 
 
-def measure(folder):
+def measure():
     torch.manual_seed(0)
-    return _augmented() | _whitened() | _learnt(folder)
+    return _augmented() | _whitened() | _learnt()
 
 
 def _augmented():
@@ -37,21 +38,22 @@ def _whitened():
     }
 
 
-def _learnt(folder):
+def _learnt():
     tone, noise = np.sin(0.1 * np.arange(32000)), np.random.default_rng(0).normal(size=32000)
     voices = {pool for pool, lead in LEADS.items() if lead.content in (VOCAL, SPEECH)}
     sources = [
-        Source(pool, "tone", "", tone, np.full(100, ON))
+        Source(pool, "tone", pool, tone, np.full(100, ON))
         if pool in voices
         else Source(pool, "noise", "", noise, np.full(100, OFF))
         for pool in sorted(LEADS | BACKINGS)
     ]
-    examples, heads = write_examples(folder / "examples.npy", Stage(Bank(sources)), 6), HeadsWithDecoder()
-    before = heads(examples[:]).sum().item()
-    train_heads(heads, examples, usable_rows(examples, ()), steps=4)
-    without_voices = examples[usable_rows(examples, ("tone",))]
+    bank = Bank(sources)
+    batch, student = draw_batch(Stage(bank), 8), Student((bank.singers.max() + 1) * BUILDS)
+    before = student.losses(batch)
+    train(student, repeat(batch), [], 5, None)
+    allowed, without_voices = batch.scenes.allowed, Stage(bank, ["tone"]).draw(8).allowed
     return {
-        "loss_ratio": heads(examples[:]).sum().item() / before,
-        "every_frame_has_an_answer": bool(examples["allowed"].any(axis=2).all()),
-        "vocal_frames": [int(some["allowed"][..., VOCAL].sum()) for some in (examples, without_voices)],
+        "loss_ratios": (student.losses(batch) / before).tolist(),
+        "every_frame_has_an_answer": bool(allowed.any(dim=2).all()),
+        "vocal_frames": [int(each[..., VOCAL].sum()) for each in (allowed, without_voices)],
     }

@@ -71,7 +71,7 @@ def equalise(audio: Tensor, *, depth_db: float = 5) -> Tensor:
 def limit_band(audio: Tensor) -> Tensor:
     """From a phone's missing bass to a shellac record's 300 to 3000 Hz."""
     low_hz, high_hz = log_uniform(audio, 40, 400), log_uniform(audio, 2800, 8000)
-    order = uniform(audio, 4, 24)
+    order = log_uniform(audio, 4, 60)
     return _filtered(audio, lambda hz: ((1 + (low_hz / hz) ** 6) * (1 + (hz / high_hz) ** order)).rsqrt())
 
 
@@ -109,7 +109,7 @@ def add_noise(audio: Tensor, *, snr_db: tuple[float, float] = (10, 45)) -> Tenso
 
 def saturate(audio: Tensor) -> Tensor:
     """Tape, a valve or an overloaded microphone."""
-    scale = rms(audio) / log_uniform(audio, 0.15, 1.2)
+    scale = rms(audio) / log_uniform(audio, 0.15, 2.5)
     return torch.tanh(audio / scale) * scale
 
 

@@ -13,7 +13,7 @@ from vecraga.voice import model as voice
 def shipped_networks() -> list[Network]:
     tonic, raga = shipped_tonic_model(), shipped_embedder()
     melodic = [tonic.melody, tonic.drone, raga.melodies, raga.scales, *svara_model.shipped_svara_model()]
-    return [*pitch.NETWORKS, *voice.NETWORKS, *melodic]
+    return [*pitch.NETWORKS, *voice.SHIPPED.networks, voice.EARLIER.chunk_network, *melodic]
 
 
 def main() -> None:

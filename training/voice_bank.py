@@ -1,7 +1,7 @@
 """All the voice network's training audio in one tensor, which can be read at any speed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -37,7 +37,7 @@ def synthetic_sources(rows: int) -> Iterator[Source]:
             [row[random.integers(len(row) - _SOURCE_FRAMES) :][:_SOURCE_FRAMES] for row in chosen]
         )
         cents = np.where(cents > 0, cents + random.uniform(*shifts_cents, (rows, 1)), 0)
-        played = synthesis.play(torch.tensor(cents), family).half().numpy()
+        played = synthesis.play(torch.tensor(cents), family).half().cpu().numpy()
         for audio, contour in zip(played, cents, strict=True):
             if np.mean(contour > 0) < 0.3:
                 continue
@@ -45,7 +45,7 @@ def synthetic_sources(rows: int) -> Iterator[Source]:
                 yield Source("synthetic voice", "synthetic", "", audio, ON * (contour > 0))
             else:
                 yield voiceless("synthetic melody", "synthetic", audio)
-    for seed in range(rows // 12):
+    for seed in range(min(12, rows // 12)):
         voice = Voice(random.uniform(120, 250), random.uniform(0.95, 1.25))
         audio = perform(ragas()[random.integers(len(ragas()))], voice, _SOURCE_FRAMES * HOP_S, seed=seed)
         yield Source("demo", "synthetic", "", audio, np.full(_SOURCE_FRAMES, ON))
@@ -57,7 +57,7 @@ def synthetic_sources(rows: int) -> Iterator[Source]:
         ("applause", synthesis_backing.applause),
     ]:
         tonics_cents = torch.empty(rows // 2).uniform_(2400, 3900)
-        for audio in render(tonics_cents, _SOURCE_FRAMES).half().numpy():
+        for audio in render(tonics_cents, _SOURCE_FRAMES).half().cpu().numpy():
             yield voiceless(pool, "synthetic", audio)
 
 
@@ -76,21 +76,21 @@ class Bank:
         # Singer 0 is nobody in particular.
         self.singers = np.unique(np.append(singers, ""), return_inverse=True)[1][:-1]
 
-    def chances(self, shares: dict[str, float]) -> np.ndarray:
+    def chances(self, shares: dict[str, float], left_out: Sequence[str]) -> np.ndarray:
         """Each source's chance, given each pool's share. A singer's grows as the root of their songs."""
         songs = Counter(zip(self.pools, self.singers, strict=True))
         peers = np.array([songs[key] for key in zip(self.pools, self.singers, strict=True)])
         weights = np.sqrt(self.frames / np.where(self.singers > 0, peers, 1))
         chances = np.zeros(len(weights))
         for pool, share in shares.items():
-            members = self.pools == pool
+            members = (self.pools == pool) & ~np.isin(self.origins, left_out)
             chances[members] = share * weights[members] / weights[members].sum()
         return chances / chances.sum()
 
     def opening(self, sources: np.ndarray) -> Tensor:
         """The start of each source, as it is."""
         frames = self.starts[sources, None] + np.arange(SCENE_FRAMES)
-        return self.audio.view(-1, HOP)[torch.from_numpy(frames)].flatten(1)
+        return self.audio.view(-1, HOP)[torch.as_tensor(frames)].flatten(1)
 
     def read(self, sources: np.ndarray, speeds: Tensor) -> tuple[Tensor, Tensor]:
         """Sound and activity from a random place in each source, at `speeds [rows, SCENE_FRAMES]`."""

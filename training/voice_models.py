@@ -20,7 +20,6 @@ from vecraga.voice.model import VoiceFrames, VoiceModel, analyse_block, voice_mo
 from vecraga.voice.timeline import Segment, segments
 
 LEFT_OUT = {
-    "without-english": ("lyrics-en", "pop", "speech-en", "instrument", "tanpura", "drums", "alapana"),
     "without-karaoke": (
         "karaoke-voice",
         "karaoke-backing",
@@ -30,6 +29,7 @@ LEFT_OUT = {
         "solo",
         "khyal",
     ),
+    "without-english": ("lyrics-en", "pop", "speech-en", "instrument", "tanpura", "drums", "alapana"),
 }
 """The sets that each model is trained without, and is therefore scored on."""
 

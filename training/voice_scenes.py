@@ -1,5 +1,6 @@
 """Ten-second training scenes: a random lead over a random backing, with room and recording effects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -30,14 +31,14 @@ class Lead(NamedTuple):
 
 
 LEADS = {
-    "karaoke voice": Lead(0.19, VOCAL, 0.9),
+    "karaoke voice": Lead(0.22, VOCAL, 0.9),
     "classical voice": Lead(0.10, VOCAL, 0.75),
-    "separated voice": Lead(0.115, VOCAL, 0.95),
+    "separated voice": Lead(0.22, VOCAL, 0.95),
     "synthetic voice": Lead(0.012, VOCAL, 0.8),
     "demo": Lead(0.008, VOCAL, 0.2, is_mix=True),
     "song": Lead(0.10, VOCAL, 0.1, is_mix=True),
     "concert": Lead(0.035, VOCAL, 0.2, is_mix=True),
-    "speech": Lead(0.10, SPEECH, 0.4),
+    "speech": Lead(0.13, SPEECH, 0.4),
     "instrument": Lead(0.09, INSTRUMENTAL, 0.5),
     "synthetic melody": Lead(0.095, INSTRUMENTAL, 0.8),
     "western": Lead(0.07, INSTRUMENTAL, 0.5),
@@ -74,15 +75,14 @@ class Scenes:
     """`[rows, half seconds, 4]`: the contents that would be a right answer."""
     identity: Tensor
     """`[rows]`: singer times `BUILDS` plus build. Below `BUILDS` it is nobody in particular."""
-    origins: np.ndarray
-    """`[rows, 2]`: of the lead, and of the backing if there is one."""
 
 
 class Stage:
-    def __init__(self, bank: Bank, *, seed: int = 0) -> None:
+    def __init__(self, bank: Bank, left_out: Sequence[str] = (), *, seed: int | None = 0) -> None:
+        """No scene has anything whose origin is `left_out`."""
         self.bank, self.random = bank, np.random.default_rng(seed)
         shares = [{pool: lead.share for pool, lead in LEADS.items()}, BACKINGS, ORNAMENTS]
-        self.chances = [bank.chances(layer) for layer in shares]
+        self.chances = [bank.chances(layer, left_out) for layer in shares]
 
     def draw(self, rows: int) -> Scenes:
         leads, backings, ornaments = (self.random.choice(len(p), rows, p=p) for p in self.chances)
@@ -102,7 +102,7 @@ class Stage:
         lead, activity = self._lead(leads, build, content, is_mix)
         backing = self._backing(backings, ornaments, like=lead)
         # Talk with music well behind it is speech; talk inside the music is rap or recitation.
-        in_song = torch.from_numpy(np.isin(self.bank.pools[backings], ["karaoke-backing", "interlude"]))
+        in_song = torch.as_tensor(np.isin(self.bank.pools[backings], ["karaoke-backing", "interlude"]))
         is_rap = (content == SPEECH) & has_backing & in_song[:, None] & chance(lead, 0.25)
         lead_db = uniform(lead, -8, 8) + uniform(lead, 0, 14) * chance(lead, 0.35) + 14 * is_mix
         lead_db = torch.where(
@@ -123,7 +123,6 @@ class Stage:
             activity,
             _allowed(activity, torch.where(is_rap, VOCAL, content), music, wet + backing),
             (singer * BUILDS + build)[:, 0],
-            np.stack([self.bank.origins[leads], np.where(backed, self.bank.origins[backings], "")], axis=1),
         )
 
     def _lead(

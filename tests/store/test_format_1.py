@@ -12,6 +12,7 @@ import pytest
 from vecraga import Library
 from vecraga.raga.catalogue import ragas
 from vecraga.store.manifest import FORMAT
+from vecraga.voice.model import EARLIER, SHIPPED
 
 ARCHIVE = Path(__file__).parents[1] / "format-1.zip"
 
@@ -71,8 +72,16 @@ def test_its_older_raga_vectors_are_updated_without_its_audio(old):
     assert all(items[0].evidence is not None for items in state.items(state.recordings().values()).values())
 
 
+def test_it_keeps_its_voice_model_until_all_of_it_is_refreshed(old, music, song):
+    assert old.query(song).singer.candidates
+    assert "keeps its earlier voice model" in old.ingest(song).notes[0]
+    assert "5 recording(s)" in old.ingest(music / "Low voice/Kalyani.wav", refresh=True).notes[0]
+    assert (old.state().pipeline.voices, old.state().outdated) == (EARLIER, {})
+
+
 def test_it_can_be_refreshed_and_then_answers(old, music, song):
     assert old.ingest(music, refresh=True).ok
+    assert (old.state().pipeline.voices, old.state().outdated) == (SHIPPED, {})
     assert old.info().singers == {"Asha": 1, "बाला": 1}
     assert old.info().ragas == {"Kalyani": 2, "My raga": 2}
     assert {passage.by for passage in old.query(song).similar} == {"raga", "voice"}

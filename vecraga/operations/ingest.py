@@ -29,7 +29,7 @@ from vecraga.results import FileMessage, IngestProgress, IngestReport, LabelRepo
 from vecraga.runtime.devices import choose_device
 from vecraga.state.cuts import SAME_S, is_same
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState, absolute
+from vecraga.state.library_state import LibraryState, absolute, where_versions
 from vecraga.state.transaction import Transaction
 from vecraga.store.commits import create_library
 from vecraga.store.manifest import holds_library
@@ -83,6 +83,13 @@ def ingest(
         with transaction.commit():
             transaction.save_setting("voice_recipe", voice_recipe)
             transaction.summary = f"chose the {voice_recipe} recipe"
+    if options.refresh and state.pipeline.keeps_earlier_voices:
+        _refresh_voices(transaction, found, report)
+    elif state.pipeline.keeps_earlier_voices:
+        report.notes.append(
+            "This library keeps its earlier voice model. For the current one, which is quicker and tells singers "
+            "apart better, run `vecraga ingest --refresh` on all its folders."
+        )
     earlier = state.file_rows(file.path for file in found)
     Intake(transaction, state.latest(), options, pieces, report).take_in(found, on_progress)
 
@@ -146,6 +153,22 @@ def _voice_recipe(state: LibraryState, options: IngestOptions) -> str:
     if chosen != "default":
         model_files()
     return chosen
+
+
+def _refresh_voices(transaction: Transaction, found: list[FoundFile], report: IngestReport) -> None:
+    """Only if all can be analysed again: the rest would drop out of every answer about singers."""
+    with transaction.commit():
+        state = transaction.before
+        sounding = where_versions(state.present, lambda recording: recording.has_audio)["recording"]
+        reached = {row["recording"] for _, row in _ingested(state, found)}
+        if missing := set(sounding.to_pylist()) - reached:
+            report.notes.append(
+                f"{len(missing)} recording(s) of the library are not among these files, so it keeps its earlier "
+                "voice model. To change that, name all its folders with --refresh, and remove what is gone."
+            )
+        else:
+            transaction.save_setting("voices_refreshed", True)
+            transaction.summary = "chose the current voice model"
 
 
 def _ingested(state: LibraryState, found: list[FoundFile]) -> Ingested:

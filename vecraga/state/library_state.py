@@ -71,10 +71,14 @@ class LibraryState:
         # Imported here, so that `info` and `history` do not load the models.
         from vecraga.raga.embedding import OwnModel
         from vecraga.state.pipeline import Pipeline
+        from vecraga.voice.model import EARLIER
 
         own = self.settings.get("raga_model")
         model = OwnModel.of(own["kind"], self.model_arrays(own["rows"]), own["fitted_on"]) if own else None
-        return Pipeline(self.settings.get("voice_recipe", "default"), model)
+        is_earlier = not self.settings.get("voices_refreshed") and any(
+            EARLIER.version in versions for versions in self.analysed["heard_by"].unique().to_pylist()
+        )
+        return Pipeline(self.settings.get("voice_recipe", "default"), model, is_earlier)
 
     def model_arrays(self, rows: Sequence[int]) -> Arrays:
         """The arrays that a setting points at, by their start and stop rows."""

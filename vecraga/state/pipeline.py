@@ -56,6 +56,15 @@ class Pipeline:
     voice_recipe: str = "default"
     raga_model: OwnModel | None = None
     """None for the shipped model, which finds the tonics and items in either case."""
+    keeps_earlier_voices: bool = False
+
+    @property
+    def voices(self) -> voice_model.VoiceModel:
+        return voice_model.EARLIER if self.keeps_earlier_voices else voice_model.SHIPPED
+
+    @property
+    def voice_version(self) -> str:
+        return self.voices.version + VOICE_RECIPES[self.voice_recipe]
 
     @property
     def needs_chroma(self) -> bool:
@@ -67,10 +76,10 @@ class Pipeline:
             FeatureExtractor(pitch.VERSION, ("cents", "confidence"), _pitch, pitch.NETWORKS),
             FeatureExtractor(drone.VERSION, ("drone",), _drone),
             FeatureExtractor(
-                voice_model.VERSION + VOICE_RECIPES[self.voice_recipe],
+                self.voice_version,
                 ("content", "content_features", "statistics"),
-                partial(_voice, self.voice_recipe),
-                voice_model.NETWORKS,
+                partial(_voice, self.voices, self.voice_recipe),
+                self.voices.networks,
             ),
         ]
         return (
@@ -94,7 +103,7 @@ class Pipeline:
             "raga": window_table(
                 "raga", self.raga_model.version if self.raga_model else raga_embedding.VERSION
             ),
-            "voice": window_table("voice", voice_embedding.VERSION + VOICE_RECIPES[self.voice_recipe]),
+            "voice": window_table("voice", f"{voice_embedding.VERSION}-{self.voice_version}"),
             "phrase": window_table("phrase", phrases.VERSION),
             "rendition": window_table("rendition", renditions.VERSION),
         }
@@ -185,12 +194,15 @@ def _drone(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
     return (drone.drone_evidence(samples)[None],)
 
 
-def _voice(recipe: str, samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
+def _voice(
+    model: voice_model.VoiceModel, recipe: str, samples: np.ndarray, device: str
+) -> tuple[np.ndarray, ...]:
     # The timeline always comes from the mix, because separated vocals have lost the instruments.
-    frames = voice_model.analyse_block(samples, device=device)
+    analysed = partial(voice_model.analyse_block, device=device, model=model)
+    frames = analysed(samples)
     statistics = frames.statistics
     if recipe == "separate":
-        statistics = voice_model.analyse_block(separation.separate_vocals(samples), device=device).statistics
+        statistics = analysed(separation.separate_vocals(samples)).statistics
     elif recipe == "thesis":
         statistics = thesis_features.thesis_statistics(separation.separate_vocals(samples))
     return frames.content, frames.content_features, statistics

@@ -55,7 +55,9 @@ type Fold = frozenset[str]
 def trainer(state: LibraryState, kind: str) -> Trainer:
     """How this library fits a classifier. Its own raga model has another space than the catalogue's scales."""
     if kind == "singer":
-        return partial(SingerClassifier.fit, cohort=_cohort(state))
+        return partial(
+            SingerClassifier.fit, cohort=_cohort(state), calibration=state.pipeline.voices.singer_calibration
+        )
     return partial(RagaClassifier.fit, model=None if state.pipeline.raga_model else shipped_model())
 
 

@@ -10,7 +10,8 @@ from vecraga.voice.model import SHIPPED
 from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
 
-VERSION = f"1-{SHIPPED.version}"
+VERSION = "1"
+"""Of the pooling. A table of voice vectors is named after it and the voice model."""
 DIM: int = SHIPPED.projection.shape[1]
 _WINDOW_S = 15
 _MIN_SUNG_SHARE = 0.3

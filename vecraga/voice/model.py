@@ -33,6 +33,7 @@ _ENCODER_PREFIX = "model.encoder."
 
 _CODE_VERSION = 1  # raise this when the code changes the model's output
 _CHUNK_ARCHITECTURE = Architecture("voice-chunk", "vecraga.voice.nets.heads:build_chunk_network")
+_EARLIER_ARCHITECTURE = Architecture("voice-1-chunk", "vecraga.voice.nets.heads:build_earlier_chunk_network")
 _CONTEXT_ARCHITECTURE = Architecture(
     "voice-context", "vecraga.voice.nets.heads:build_context_network", dynamic_axis=1
 )
@@ -55,21 +56,31 @@ class VoiceFrames:
 @dataclass(frozen=True, eq=False)
 class VoiceModel:
     version: str
+    folder: Path
     chunk_network: Network
     context_network: Network
     centre: np.ndarray
     projection: np.ndarray
 
+    @property
+    def networks(self) -> tuple[Network, Network]:
+        return self.chunk_network, self.context_network
+
+    @property
+    def singer_calibration(self) -> np.ndarray:
+        return load_file(self.folder / "singer-calibration.safetensors")["terms"]
+
 
 @cache
-def voice_model(folder: Path) -> VoiceModel:
+def voice_model(folder: Path, architecture: Architecture = _CHUNK_ARCHITECTURE) -> VoiceModel:
     """The model whose two weight files are in `folder`. The benchmarks load held-out models this way."""
     heads, space = folder / "voice-heads.safetensors", folder / "voice-space.safetensors"
     version = f"{_CODE_VERSION}-{hashlib.sha256(heads.read_bytes() + space.read_bytes()).hexdigest()[:10]}"
     arrays = {name: array.astype(np.float32) for name, array in load_file(space).items()}
     return VoiceModel(
         version,
-        Network(_CHUNK_ARCHITECTURE, version, partial(_chunk_weights, heads), int8=True),
+        folder,
+        Network(architecture, version, partial(_chunk_weights, heads), int8=True),
         Network(_CONTEXT_ARCHITECTURE, version, partial(_context_weights, heads)),
         arrays["centre"],
         arrays["projection"],
@@ -77,7 +88,12 @@ def voice_model(folder: Path) -> VoiceModel:
 
 
 def _chunk_weights(heads: Path) -> Weights:
-    return load_file(heads) | {f"whisper.{name}": array for name, array in whisper_weights().items()}
+    """Ours, and Whisper's with our updates of low rank added."""
+    ours, whisper = load_file(heads), whisper_weights()
+    for name, up in with_prefix("updates.", ours).items():
+        if (layer := name.removesuffix(".up")) != name:
+            whisper[f"{layer}.weight"] += up.astype(np.float32) @ ours[f"updates.{layer}.down"]
+    return ours | {f"whisper.{name}": array for name, array in whisper.items()}
 
 
 def _context_weights(heads: Path) -> Weights:
@@ -85,8 +101,8 @@ def _context_weights(heads: Path) -> Weights:
 
 
 SHIPPED = voice_model(weights_path("voice-heads").parent)
-VERSION = SHIPPED.version
-NETWORKS = (SHIPPED.chunk_network, SHIPPED.context_network)
+EARLIER = voice_model(SHIPPED.folder / "voice-1", _EARLIER_ARCHITECTURE)
+"""A library that this model analysed keeps it until `ingest --refresh`: two models' voices cannot be compared."""
 
 
 def analyse_block(samples: np.ndarray, *, device: str = "cpu", model: VoiceModel = SHIPPED) -> VoiceFrames:

@@ -1,4 +1,4 @@
-"""The voice network, in torch: our own layers on top of frozen Whisper. Import this only in a worker."""
+"""The voice network, in torch: our own layers on top of Whisper. Import this only in a worker."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ STEPS = CHUNK_FRAMES // 4  # of 40 ms
 WIDTH = 160
 SUMMARY = 64
 INPUTS = whisper.CHANNELS + 4 * MELS
-LEAST_WEIGHT = 0.02
+_LEAST_WEIGHT = 0.002
 """Keeps a chunk's statistics usable when a person says that it is sung and the network did not."""
 
 
@@ -36,12 +36,18 @@ class ChunkNetwork(nn.Module):
         self.chunk = ChunkHead()
 
     def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:
-        log_mels = log_mel(power)
-        frames = self.whisper(log_mels)
-        output = self.chunk(head_input(log_mels, frames))
-        return output.summaries, weighted_mean(
-            frames, repeat_steps(output.voice_logits.sigmoid() + LEAST_WEIGHT)
-        )
+        steps = self.whisper(doubled_in_speed(power))
+        output = self.chunk(head_input(log_mel(power), steps))
+        return output.summaries, voice_statistics(steps, output.voice_logits)
+
+
+class EarlierChunkNetwork(ChunkNetwork):
+    """For the libraries that it analysed. Whisper hears at the true speed."""
+
+    def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:
+        steps = _paired(self.whisper(log_mels := log_mel(power)))
+        output = self.chunk(head_input(log_mels, steps))
+        return output.summaries, weighted_mean(steps, output.voice_logits.sigmoid() + 0.02)
 
 
 class ChunkHead(nn.Module):
@@ -51,7 +57,7 @@ class ChunkHead(nn.Module):
         super().__init__()
         self.body = nn.Sequential(
             nn.Linear(INPUTS, WIDTH),
-            *(_Mixer(WIDTH, 3, dilation) for dilation in (1, 2, 4)),
+            *(Mixer(WIDTH, 3, dilation) for dilation in (1, 2, 4)),
             nn.LayerNorm(WIDTH),
         )
         self.voice = nn.Linear(WIDTH, 1)
@@ -60,7 +66,8 @@ class ChunkHead(nn.Module):
     def forward(self, inputs: Tensor) -> ChunkOutput:
         steps = self.body(inputs)
         voice_logits = self.voice(steps)[..., 0]
-        summaries = repeat_steps(gelu(self.summary(steps)))
+        summaries = gelu(self.summary(steps))
+        summaries = torch.stack([summaries, summaries], dim=2)  # a half second is 12.5 steps
         summaries = summaries.reshape(-1, FRAMES_PER_CHUNK, 2 * STEPS // FRAMES_PER_CHUNK, SUMMARY).mean(2)
         return ChunkOutput(steps, voice_logits, summaries)
 
@@ -70,7 +77,7 @@ class ContextHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        mixers = [_Mixer(SUMMARY, 2, dilation) for dilation in (1, 2)]
+        mixers = [Mixer(SUMMARY, 2, dilation) for dilation in (1, 2)]
         self.features = nn.Sequential(*mixers, nn.LayerNorm(SUMMARY), nn.Linear(SUMMARY, FEATURES), nn.Tanh())
         self.content = nn.Linear(FEATURES, len(CONTENTS))
 
@@ -92,6 +99,10 @@ def build_chunk_network() -> tuple[nn.Module, tuple[Tensor]]:
     return ChunkNetwork(), (torch.ones(2, CHUNK_FRAMES, MELS),)
 
 
+def build_earlier_chunk_network() -> tuple[nn.Module, tuple[Tensor]]:
+    return EarlierChunkNetwork(), (torch.ones(2, CHUNK_FRAMES, MELS),)
+
+
 def build_context_network() -> tuple[nn.Module, tuple[Tensor]]:
     return ContextHead(), (torch.zeros(1, 2 * FRAMES_PER_CHUNK, SUMMARY),)
 
@@ -102,11 +113,25 @@ def log_mel(power: Tensor) -> Tensor:
     return (0.05 * (power / power.mean((1, 2), keepdim=True).clamp_min(1e-20) + 1e-7)).log10() / 4 + 1
 
 
+def doubled_in_speed(power: Tensor) -> Tensor:
+    """Log-mel of half as many frames. Singing is slower than speech, so Whisper loses nothing by it."""
+    return log_mel(_paired(power))
+
+
+def _paired(frames: Tensor) -> Tensor:
+    return frames.unflatten(1, (-1, 2)).mean(2)
+
+
 def head_input(log_mels: Tensor, whisper_frames: Tensor) -> Tensor:
     """`[chunks, 125, channels]`: each Whisper layer on one scale, and the spectrogram itself."""
-    layers = whisper_frames.reshape(-1, STEPS, 2, whisper.BLOCKS + 1, whisper.WIDTH).mean(2)
+    layers = whisper_frames.reshape(-1, STEPS, whisper.BLOCKS + 1, whisper.WIDTH)
     scaled = layer_norm(layers, [whisper.WIDTH]).flatten(2)
     return torch.cat([scaled, 3 * log_mels.reshape(-1, STEPS, 4 * MELS)], dim=2)
+
+
+def voice_statistics(steps: Tensor, voice_logits: Tensor) -> Tensor:
+    """Whisper's mean where the voice surely sounds. Where it is doubtful, the backing is most of the sound."""
+    return weighted_mean(steps, voice_logits.sigmoid() ** 4 + _LEAST_WEIGHT)
 
 
 def weighted_mean(frames: Tensor, weights: Tensor) -> Tensor:
@@ -114,12 +139,7 @@ def weighted_mean(frames: Tensor, weights: Tensor) -> Tensor:
     return ((weights / weights.sum(1, keepdim=True))[:, None] @ frames)[:, 0]
 
 
-def repeat_steps(steps: Tensor) -> Tensor:
-    """Repeat each 40 ms step, to match Whisper's 20 ms frames."""
-    return torch.stack([steps, steps], dim=2).flatten(1, 2)
-
-
-class _Mixer(nn.Module):
+class Mixer(nn.Module):
     """Mixes along time, then across channels, as in ConvNeXt."""
 
     def __init__(self, width: int, reach: int, dilation: int) -> None:

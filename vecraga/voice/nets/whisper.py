@@ -12,7 +12,7 @@ _ATTENTION_HEADS = 6
 
 
 class WhisperStart(nn.Module):
-    """Log-mel `[chunks, 500, 80]` to what the convolutions and each block give, `[chunks, 250, 1152]`."""
+    """Log-mel `[chunks, frames, 80]` to what the convolutions and each block give, `[chunks, frames / 2, 1152]`."""
 
     positions: Tensor
 
@@ -25,15 +25,11 @@ class WhisperStart(nn.Module):
 
     def forward(self, log_mel: Tensor) -> Tensor:
         convolved = gelu(self.conv2(_with_neighbours(gelu(self.conv1(_with_neighbours(log_mel, 1))), 2)))
-        outputs, frames = [convolved], convolved + self.positions
+        outputs, frames = [convolved], convolved + self.positions[: convolved.shape[1]]
         for layer in self.layers:
             frames = layer(frames)
             outputs.append(frames)
         return torch.cat(outputs, dim=2)
-
-
-def build() -> tuple[nn.Module, tuple[Tensor]]:
-    return WhisperStart(), (torch.ones(2, CHUNK_FRAMES, MELS),)
 
 
 class _Block(nn.Module):
@@ -49,7 +45,7 @@ class _Block(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         normal = self.self_attn_layer_norm(frames)
-        by_head = (-1, CHUNK_FRAMES // 2, _ATTENTION_HEADS, WIDTH // _ATTENTION_HEADS)
+        by_head = (-1, frames.shape[1], _ATTENTION_HEADS, WIDTH // _ATTENTION_HEADS)
         query, key, value = (
             self.self_attn[f"{name}_proj"](normal).reshape(by_head).transpose(1, 2) for name in "qkv"
         )
@@ -61,4 +57,4 @@ class _Block(nn.Module):
 def _with_neighbours(frames: Tensor, stride: int) -> Tensor:
     """Turns a three-frame convolution into a matrix product, which the export can quantise."""
     padded = pad(frames, (0, 0, 1, 1))
-    return torch.cat([padded[:, start : start + CHUNK_FRAMES : stride] for start in range(3)], dim=2)
+    return torch.cat([padded[:, start : start + frames.shape[1] : stride] for start in range(3)], dim=2)
