@@ -83,15 +83,13 @@ def ingest(
         with transaction.commit():
             transaction.save_setting("voice_recipe", voice_recipe)
             transaction.summary = f"chose the {voice_recipe} recipe"
-    if options.refresh and state.pipeline.keeps_earlier_voices:
-        _refresh_voices(transaction, found, report)
-    elif state.pipeline.keeps_earlier_voices:
-        report.notes.append(
-            "This library keeps its earlier voice model. For the current one, which is quicker and tells singers "
-            "apart better, run `vecraga ingest --refresh` on all its folders."
-        )
     earlier = state.file_rows(file.path for file in found)
     Intake(transaction, state.latest(), options, pieces, report).take_in(found, on_progress)
+    # Only now is it known which recordings the files hold: they may have moved.
+    if state.pipeline.keeps_earlier_voices and _leave_earlier_voices(transaction, found, options, report):
+        report.added = report.added_s = report.recognised = report.unchanged = 0
+        holding = [file for file, _ in _ingested(state.latest(), found)]
+        Intake(transaction, state.latest(), options, pieces, report).take_in(holding, on_progress)
 
     with transaction.commit():
         ingested = _ingested(transaction.before, found)
@@ -155,20 +153,26 @@ def _voice_recipe(state: LibraryState, options: IngestOptions) -> str:
     return chosen
 
 
-def _refresh_voices(transaction: Transaction, found: list[FoundFile], report: IngestReport) -> None:
+def _leave_earlier_voices(
+    transaction: Transaction, found: list[FoundFile], options: IngestOptions, report: IngestReport
+) -> bool:
     """Only if all can be analysed again: the rest would drop out of every answer about singers."""
     with transaction.commit():
         state = transaction.before
         sounding = where_versions(state.present, lambda recording: recording.has_audio)["recording"]
-        reached = {row["recording"] for _, row in _ingested(state, found)}
-        if missing := set(sounding.to_pylist()) - reached:
-            report.notes.append(
-                f"{len(missing)} recording(s) of the library are not among these files, so it keeps its earlier "
-                "voice model. To change that, name all its folders with --refresh, and remove what is gone."
-            )
-        else:
+        missing = set(sounding.to_pylist()) - {row["recording"] for _, row in _ingested(state, found)}
+        if options.refresh and not missing:
             transaction.save_setting("voices_refreshed", True)
             transaction.summary = "chose the current voice model"
+            return True
+    report.notes.append(
+        f"{len(missing)} recording(s) of the library are not among these files, so it keeps its earlier "
+        "voice model. To change that, name all its folders with --refresh, and remove what is gone."
+        if options.refresh
+        else "This library keeps its earlier voice model. For the current one, which is quicker and tells "
+        "singers apart better, run `vecraga ingest --refresh` on all its folders."
+    )
+    return False
 
 
 def _ingested(state: LibraryState, found: list[FoundFile]) -> Ingested:
