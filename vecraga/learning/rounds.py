@@ -24,16 +24,9 @@ from vecraga.numerics import unit
 LEAST_TESTED = 4
 """With fewer held-out recordings, accuracy is not measured."""
 
-_MIN_COSINE_RANGE = (0.55, 0.85)
-"""The cosine to a class that a self-label needs.
-
-It rises from the first value to the second as the share of passages far from every class goes from 0 to 0.75,
-because the library then holds many classes that have no label.
-"""
-_FAR_COSINE = 0.6
-_MIN_COSINE_MARGIN = 0.1
 _REFUSED_DISTANCE_RATIO = 0.5
-_MIN_PROBABILITY = 0.5
+_MIN_PROBABILITY = 0.875
+"""More than a name needs, since a wrong self-label brings in others like it."""
 _MIN_WINDOW_AGREEMENT = 0.5
 _MAX_WINDOW_OBJECTION = 0.1
 _ADDED_PER_LABEL = 2
@@ -149,7 +142,7 @@ def choose_self_labels(
         }
     if max(places.values()) <= 0:
         return {}
-    close, names = _close_to_a_class(pool, given, own)
+    close, names = _closest_classes(pool, given, own)
     shortlist = _first_of_each(names, listed)
     rows, names = close[shortlist], names[shortlist]
     is_checked = np.zeros(len(rows), bool)
@@ -196,10 +189,10 @@ def _trial(pool: RoundInputs, tested: np.ndarray) -> Iterator[list[float]]:
         yield (np.bincount(owners, is_right) / np.bincount(owners)).tolist()
 
 
-def _close_to_a_class(
+def _closest_classes(
     pool: RoundInputs, given: Mapping[str, list[int]], own: Mapping[str, list[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Open rows, closest first, and the name of the class whose neighbourhood each shares."""
+    """Open rows, closest first, and the name of the class that each one's neighbourhood is closest to."""
     points, owners = [], []
     for name, rows in given.items():
         weight = min(1, len(rows) / max(1, len(own[name])))
@@ -208,17 +201,12 @@ def _close_to_a_class(
         found = [unit(centre), *pool.around[rows[-_RECENT_EXAMPLES:]]]
         points += found
         owners += [name] * len(found)
-    closeness, found_points = nearest(pool.around, np.array(points), min(len(points), _RECENT_EXAMPLES + 2))
-    classes = np.unique(owners, return_inverse=True)[1][found_points]
-    margins = closeness[:, 0] - np.where(classes != classes[:, :1], closeness, 0).max(axis=1)
-    least = np.interp(np.mean(closeness[pool.is_open, 0] < _FAR_COSINE), (0, 0.75), _MIN_COSINE_RANGE)
-    is_close = pool.is_open & (closeness[:, 0] >= least) & (margins >= _MIN_COSINE_MARGIN)
-    is_close[[row for rows in own.values() for row in rows]] = False
-    close = np.flatnonzero(is_close)[np.argsort(-closeness[is_close, 0], kind="stable")]
-    names = np.array(owners)[found_points[close, 0]]
-    is_kept = 1 - _nearness_to_refused(pool, close, names) > _REFUSED_DISTANCE_RATIO * (
-        1 - closeness[close, 0]
-    )
+    closeness, found_points = (each[:, 0] for each in nearest(pool.around, np.array(points), 1))
+    is_open = pool.is_open.copy()
+    is_open[[row for rows in own.values() for row in rows]] = False
+    close = np.flatnonzero(is_open)[np.argsort(-closeness[is_open], kind="stable")]
+    names = np.array(owners)[found_points[close]]
+    is_kept = 1 - _nearness_to_refused(pool, close, names) > _REFUSED_DISTANCE_RATIO * (1 - closeness[close])
     return close[is_kept], names[is_kept]
 
 
