@@ -18,11 +18,11 @@ from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
 
 MOST_VOICES = 12
-_MAYBE_TWO_VOICES, _TWO_VOICES = 0.9, 0.42
+_MAYBE_TWO_VOICES, _TWO_VOICES = 0.9, 0.36
 """Likenesses below which two parts are different voices: if they seem to be two known singers, and anyhow."""
 _LEAST_VOICE_S = 10
 _NATS_PER_COSINE = 18
-_CHANGE_NATS = 1.5
+_CHANGE_NATS = 1.0
 _SINGER_S = 200
 """A labelled singer's mean counts as this much singing, times its cosine to the voice."""
 _SNAP_S = 1.5
@@ -174,7 +174,7 @@ def _halves(rows: _Rows, part: np.ndarray) -> list[np.ndarray]:
 def _merged(
     rows: _Rows, parts: list[np.ndarray], answers: list[SingerAnswer], *, is_duet: bool
 ) -> list[np.ndarray]:
-    """Join the parts that are one named singer, or are too alike to be two voices."""
+    """Join the parts that seem to be one known singer, or are too alike to be two voices."""
     guesses = [
         each.candidates[0].name if each.candidates and each.candidates[0].probability > 0.3 else None
         for each in answers
@@ -185,7 +185,7 @@ def _merged(
         for first, second in combinations(voices, 2):
             differ = guesses[first] and guesses[second] and guesses[first] != guesses[second]
             least = _MAYBE_TWO_VOICES if differ or (is_duet and len(voices) == 2) else _TWO_VOICES
-            is_one_singer = answers[first].name is not None and answers[first].name == answers[second].name
+            is_one_singer = guesses[first] is not None and guesses[first] == guesses[second]
             margins[first, second] = (
                 rows.likeness(voices[first], voices[second]) - least + (is_one_singer and not is_duet)
             )
