@@ -15,12 +15,13 @@ from safetensors.torch import load_file, save_file
 
 from training.voice_bank import Bank, synthetic_sources
 from training.voice_models import LEFT_OUT, held_out_folder
-from training.voice_network import Student, draw_batch, train
+from training.voice_network import Student, draw_batch, fit_centres, train
 from training.voice_scenes import BUILDS, Stage
 from training.voice_sources import recorded_sources
 from vecraga.runtime.files import cache_folder
 from vecraga.runtime.in_torch import best_device
 from vecraga.runtime.weights import weights_path
+from vecraga.voice.model import chunk_network
 
 _ROWS = 16
 _CHECKED_BATCHES = 5
@@ -38,8 +39,13 @@ def train_model(bank: Bank, folder: Path, start: Path, left_out: Sequence[str], 
     checkpoint = cache_folder() / "benchmarks" / f"voice-{folder.name}.checkpoint"
     train(student, (draw_batch(stage, _ROWS) for _ in count()), checks, steps, checkpoint)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, tensors in [(_HEADS, student.weights()), ("voice-space.safetensors", student.singers.fit())]:
-        save_file({key: each.half().cpu().contiguous() for key, each in tensors.items()}, folder / name)
+    _save(student.weights(), folder / _HEADS)
+    centres = fit_centres(student, chunk_network(folder / _HEADS), bank, left_out)
+    _save(student.singers.fit() | centres, folder / "voice-space.safetensors")
+
+
+def _save(tensors: dict[str, torch.Tensor], path: Path) -> None:
+    save_file({name: each.half().cpu().contiguous() for name, each in tensors.items()}, path)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from training import synthesis, synthesis_backing
 from training.corpus import tracks
+from training.sampled_instruments import play_sampled
 from training.voice_sources import HOP, OFF, ON, Source, voiceless
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.contour import HOP_S
@@ -17,6 +18,7 @@ from vecraga.raga.synthesis import Voice, perform
 FASTEST = 1.55
 SCENE_FRAMES = 500  # of 20 ms: two chunks
 _SOURCE_FRAMES = 800
+_SAMPLED_SHIFTS_CENTS = (-200, 1400)
 _MELODY_SHIFTS_CENTS = {
     "voice": (-300, 700),
     "flute": (700, 2400),
@@ -30,17 +32,12 @@ _MELODY_SHIFTS_CENTS = {
 def synthetic_sources(rows: int) -> Iterator[Source]:
     """Instruments and a vowel voice along real contours, `rows` of each; drones, drums and applause."""
     random = np.random.default_rng(0)
-    contours = [track.cents for track in tracks()]
+    for contour in _contours(4 * rows, _SAMPLED_SHIFTS_CENTS, random):
+        yield voiceless("sampled melody", "synthetic", play_sampled(contour, random))
     for family, shifts_cents in _MELODY_SHIFTS_CENTS.items():
-        chosen = [contours[index] for index in random.integers(len(contours), size=rows)]
-        cents = np.stack(
-            [row[random.integers(len(row) - _SOURCE_FRAMES) :][:_SOURCE_FRAMES] for row in chosen]
-        )
-        cents = np.where(cents > 0, cents + random.uniform(*shifts_cents, (rows, 1)), 0)
+        cents = _contours(rows, shifts_cents, random)
         played = synthesis.play(torch.tensor(cents), family).half().cpu().numpy()
         for audio, contour in zip(played, cents, strict=True):
-            if np.mean(contour > 0) < 0.3:
-                continue
             if family == "voice":
                 yield Source("synthetic voice", "synthetic", "", audio, ON * (contour > 0))
             else:
@@ -59,6 +56,14 @@ def synthetic_sources(rows: int) -> Iterator[Source]:
         tonics_cents = torch.empty(rows // 2).uniform_(2400, 3900)
         for audio in render(tonics_cents, _SOURCE_FRAMES).half().cpu().numpy():
             yield voiceless(pool, "synthetic", audio)
+
+
+def _contours(most: int, shifts_cents: tuple[int, int], random: np.random.Generator) -> np.ndarray:
+    """Real excerpts in random keys, without those that are mostly rests."""
+    chosen = [tracks()[index].cents for index in random.integers(len(tracks()), size=most)]
+    cents = np.stack([row[random.integers(len(row) - _SOURCE_FRAMES) :][:_SOURCE_FRAMES] for row in chosen])
+    cents = np.where(cents > 0, cents + random.uniform(*shifts_cents, (most, 1)), 0)
+    return cents[np.mean(cents > 0, axis=1) >= 0.3]
 
 
 class Bank:

@@ -5,16 +5,19 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
 from training.optimiser import Optimiser, half_precision
+from training.voice_bank import SCENE_FRAMES, Bank
 from training.voice_scenes import BUILDS, Scenes, Stage
 from training.voice_sources import MAYBE, ON
 from vecraga.numerics import means_by, whitening
 from vecraga.runtime.in_torch import load_state
+from vecraga.runtime.networks import Network
 from vecraga.voice import spectrogram
 from vecraga.voice.model import whisper_weights
 from vecraga.voice.nets import heads as network
@@ -35,6 +38,8 @@ _SHARPNESS, _MARGIN = 20, 0.1
 _REMEMBERED_CHUNKS = 8000
 _REFIT_STEPS = 50
 _CHECKS = 8
+_CENTRE_POOLS = {"song": 0.4, "concert": 0.2, "classical voice": 0.2, "karaoke voice": 0.2}
+_CENTRE_BATCHES = 20
 
 type Space = dict[str, Tensor]
 
@@ -54,8 +59,8 @@ class Batch(NamedTuple):
 
 def draw_batch(stage: Stage, rows: int) -> Batch:
     scenes = stage.draw(rows)
-    dry, activity = mel_chunks(scenes.voice), scenes.activity.reshape(rows * _CHUNKS, -1)
-    is_sung, identities = (activity == ON).float().mean(1) > 0.3, scenes.identity.repeat_interleave(_CHUNKS)
+    dry = mel_chunks(scenes.voice)
+    is_sung, identities = _is_sung(scenes.activity), scenes.identity.repeat_interleave(_CHUNKS)
     has_dry_voice = is_sung & scenes.knows_voice.repeat_interleave(_CHUNKS)
     with torch.no_grad(), half_precision():
         dry_steps = _frozen_whisper()(network.doubled_in_speed(dry[has_dry_voice])).float()
@@ -63,6 +68,11 @@ def draw_batch(stage: Stage, rows: int) -> Batch:
     return Batch(
         scenes, mel_chunks(scenes.mix), (dry + 1e-3).log10() / 2, has_dry_voice, dry_steps, identities
     )
+
+
+def _is_sung(activity: Tensor) -> Tensor:
+    """For each chunk of these scenes."""
+    return (activity.reshape(len(activity) * _CHUNKS, -1) == ON).float().mean(1) > 0.3
 
 
 def mel_chunks(audio: Tensor) -> Tensor:
@@ -197,6 +207,18 @@ def train(
                 losses = torch.stack([student.eval().losses(batch) for batch in checks]).mean(0)
             print(f"step {done}: held-out losses {losses[:-1].cpu().numpy().round(3)}", flush=True)
             student.train()
+
+
+@torch.no_grad()
+def fit_centres(student: Student, quantised: Network, bank: Bank, left_out: Sequence[str]) -> Space:
+    """The mean statistics of real singing as it was recorded, in int8 and without: rounding shifts them."""
+    chances, rounded, exact = bank.chances(_CENTRE_POOLS, left_out), [], []
+    for sources in np.random.default_rng(0).choice(len(chances), (_CENTRE_BATCHES, 16), p=chances):
+        audio, activity = bank.read(sources, torch.ones(len(sources), SCENE_FRAMES))
+        mels = mel_chunks(audio)[_is_sung(activity)]
+        rounded += [quantised.run(chunk[None])[1][0] for chunk in mels.cpu().numpy()]
+        exact.append(student.eval()(mels)[2])
+    return {"centre": torch.as_tensor(np.mean(rounded, axis=0)), "float_centre": torch.cat(exact).mean(0)}
 
 
 def fit_space(statistics: Tensor, identities: Tensor, *, dim: int = DIM) -> Space:

@@ -40,7 +40,8 @@ LEADS = {
     "concert": Lead(0.035, VOCAL, 0.2, is_mix=True),
     "speech": Lead(0.13, SPEECH, 0.4),
     "instrument": Lead(0.09, INSTRUMENTAL, 0.5),
-    "synthetic melody": Lead(0.095, INSTRUMENTAL, 0.8),
+    "sampled melody": Lead(0.08, INSTRUMENTAL, 0.7),
+    "synthetic melody": Lead(0.05, INSTRUMENTAL, 0.8),
     "western": Lead(0.07, INSTRUMENTAL, 0.5),
     "karaoke-backing": Lead(0.02, INSTRUMENTAL, 0.3),
     "interlude": Lead(0.02, INSTRUMENTAL, 0.3),
@@ -53,12 +54,13 @@ BACKINGS = {
     "interlude": 0.17,
     "western": 0.19,
     "instrument": 0.14,
-    "synthetic melody": 0.07,
+    "sampled melody": 0.06,
+    "synthetic melody": 0.04,
     "drone": 0.12,
     "drums": 0.04,
     "chords": 0.02,
 }
-ORNAMENTS = {"drone": 0.35, "drums": 0.3, "synthetic melody": 0.35}
+ORNAMENTS = {"drone": 0.35, "drums": 0.3, "sampled melody": 0.2, "synthetic melody": 0.15}
 
 
 @dataclass(frozen=True)

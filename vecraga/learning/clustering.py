@@ -21,7 +21,7 @@ _KMEANS_MAX_TRAINING_ROWS = 50_000
 METHODS = ("kmeans", "threshold", "hdbscan", "umap", "tsne")
 _THRESHOLDS_TRIED = 60
 
-BOUNDARIES = {"raga": 0.5, "singer": 0.42}
+BOUNDARIES = {"raga": 0.5, "singer": 0.46}
 """Two items with a higher cosine than this more likely share the raga, or the singer, than not."""
 _BOUNDARY_SAMPLE_ROWS = 1000
 _BOUNDARY_NEIGHBOUR_SHARE = 1 / 12

@@ -60,6 +60,8 @@ class VoiceModel:
     chunk_network: Network
     context_network: Network
     centre: np.ndarray
+    float_centre: np.ndarray
+    """For CUDA, which does not run the network in int8 and so lacks its offset."""
     projection: np.ndarray
 
     @property
@@ -80,11 +82,17 @@ def voice_model(folder: Path, architecture: Architecture = _CHUNK_ARCHITECTURE) 
     return VoiceModel(
         version,
         folder,
-        Network(architecture, version, partial(_chunk_weights, heads), int8=True),
+        chunk_network(heads, architecture),
         Network(_CONTEXT_ARCHITECTURE, version, partial(_context_weights, heads)),
         arrays["centre"],
+        arrays.get("float_centre", arrays["centre"]),
         arrays["projection"],
     )
+
+
+def chunk_network(heads: Path, architecture: Architecture = _CHUNK_ARCHITECTURE) -> Network:
+    version = hashlib.sha256(heads.read_bytes()).hexdigest()[:10]
+    return Network(architecture, version, partial(_chunk_weights, heads), int8=True)
 
 
 def _chunk_weights(heads: Path) -> Weights:
@@ -119,7 +127,9 @@ def analyse_block(samples: np.ndarray, *, device: str = "cpu", model: VoiceModel
     return VoiceFrames(
         content,
         np.rint(127 * features[0, : len(inaudible)]).astype(np.int8),
-        ((raw - model.centre) @ model.projection).astype(np.float16),
+        ((raw - (model.centre if device == "cpu" else model.float_centre)) @ model.projection).astype(
+            np.float16
+        ),
     )
 
 
