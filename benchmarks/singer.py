@@ -25,6 +25,7 @@ from training.voice_models import (
     song_passages,
 )
 from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine, cross_classify_apart, standardised
+from vecraga.voice.model import SHIPPED
 
 Split = tuple[list[EmbeddedSong], list[EmbeddedSong]]
 
@@ -199,8 +200,12 @@ def main() -> None:
     calibration = calibration_for("karaoke")
     print_table(
         "Duets: sung time",
-        ["Credited", "Right", "Wrong", "No name"],
-        [[credited, *who_sings_when(calibration, credited=credited)] for credited in (False, True)],
+        ["Given", "Right", "Wrong", "No name"],
+        [
+            ["no credit", *who_sings_when(calibration)],
+            ["the shipped calibration", *who_sings_when(SHIPPED.singer_calibration)],
+            ["both credited", *who_sings_when(calibration, credited=True)],
+        ],
     )
     print_table(
         "Voices, with no label",

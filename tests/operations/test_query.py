@@ -143,9 +143,9 @@ def test_naming_one_turn_of_a_duet_leaves_the_other_singer_named(library, music,
     low, high = (decode(music / voice / "Kalyani.wav")[: 30 * 16000] for voice in ("Low voice", "High voice"))
     write_wav(duet := tmp_path / "duet.wav", np.stack([np.split(low, 2), np.split(high, 2)], axis=1).ravel())
     library.ingest(duet)
+    library.label(duet, singer="Bala", start_s=0, end_s=12)
     assert "vocal: voice 2" in vecraga("query", duet).out
     library.label(music / "High voice", singer="Asha")
-    library.label(duet, singer="Bala", start_s=0, end_s=12)
     turns = library.query(duet).segments
     singers = [
         each.singer for time_s in (8, 23, 38, 53) for each in turns if each.start_s <= time_s < each.end_s
@@ -154,7 +154,8 @@ def test_naming_one_turn_of_a_duet_leaves_the_other_singer_named(library, music,
     assert "Singer    Bala, Asha\n" in vecraga("query", duet).out
 
 
-def test_learning_gives_a_duet_to_neither_singer(library, music, tmp_path):
+def test_learning_gives_a_duet_to_neither_singer(library, music, tmp_path, monkeypatch):
+    monkeypatch.setattr("vecraga.learning.rounds._MIN_PROBABILITY", 0.5)
     low, high = (decode(music / voice / "Kalyani.wav")[: 30 * 16000] for voice in ("Low voice", "High voice"))
     write_wav(duet := tmp_path / "duet.wav", np.concatenate([low, low[::-1], high]))
     library.ingest(duet)

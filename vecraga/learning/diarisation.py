@@ -18,8 +18,9 @@ from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
 
 MOST_VOICES = 12
-_MAYBE_TWO_VOICES, _TWO_VOICES = 0.9, 0.36
-"""Likenesses below which two parts are different voices: if they seem to be two known singers, and anyhow."""
+_MAYBE_TWO_VOICES, _LIKELY_TWO_VOICES, _TWO_VOICES = 0.9, 0.55, 0.36
+"""Likenesses below which two parts are different voices: if they seem to be two known singers, if a person has
+named only part of the singing, and anyhow."""
 _LEAST_VOICE_S = 10
 _NATS_PER_COSINE = 18
 _CHANGE_NATS = 1.0
@@ -59,7 +60,9 @@ class _Rows:
         if len(self.singers):
             # A voice is known from few rows and one backing. The labelled singer most like it steadies it.
             likeness, closest = nearest(unit(sums), self.singers, 1)
-            sums += _SINGER_S * np.maximum(likeness, 0) * self.singers[closest[:, 0]]
+            # Each steadies only one voice, or two would be drawn together.
+            is_outdone = ((closest == closest.T) & (likeness < likeness.T)).any(axis=1, keepdims=True)
+            sums += _SINGER_S * np.maximum(likeness, 0) * ~is_outdone * self.singers[closest[:, 0]]
         cosines = self.vectors[rows] @ unit(sums).T
         cosines[range(len(rows)), voices] = (self.vectors[rows] * unit(sums[voices] - weighted)).sum(axis=1)
         return cosines
@@ -126,8 +129,11 @@ def find_turns(
 
     parts = _split(rows, np.arange(len(numbers)))
     is_duet = any(len(names) > 1 for _, names in credits)
+    is_part_named = any(_under(rows, span).mean() < 0.5 for span, _ in credits)
     voices = np.zeros(len(numbers), int)
-    for voice, own in enumerate(_merged(rows, parts, answers(parts), is_duet=is_duet)):
+    for voice, own in enumerate(
+        _merged(rows, parts, answers(parts), is_duet=is_duet, is_part_named=is_part_named)
+    ):
         voices[own] = voice
     given, fixed = _claimed(rows, voices, credits)
     voices = rows.reassigned(voices, np.arange(len(numbers)), fixed)
@@ -172,22 +178,24 @@ def _halves(rows: _Rows, part: np.ndarray) -> list[np.ndarray]:
 
 
 def _merged(
-    rows: _Rows, parts: list[np.ndarray], answers: list[SingerAnswer], *, is_duet: bool
+    rows: _Rows, parts: list[np.ndarray], answers: list[SingerAnswer], *, is_duet: bool, is_part_named: bool
 ) -> list[np.ndarray]:
-    """Join the parts that seem to be one known singer, or are too alike to be two voices."""
+    """Join the parts that are one named singer, or are too alike to be two voices."""
     guesses = [
         each.candidates[0].name if each.candidates and each.candidates[0].probability > 0.3 else None
         for each in answers
     ]
-    voices = dict(enumerate(parts))
+    voices, apart = dict(enumerate(parts)), _LIKELY_TWO_VOICES if is_part_named else _TWO_VOICES
     while len(voices) > 1:
         margins = {}
         for first, second in combinations(voices, 2):
             differ = guesses[first] and guesses[second] and guesses[first] != guesses[second]
-            least = _MAYBE_TWO_VOICES if differ or (is_duet and len(voices) == 2) else _TWO_VOICES
-            is_one_singer = guesses[first] is not None and guesses[first] == guesses[second]
+            least = _MAYBE_TWO_VOICES if differ or (is_duet and len(voices) == 2) else apart
+            is_one_singer = answers[first].name is not None and answers[first].name == answers[second].name
             margins[first, second] = (
-                rows.likeness(voices[first], voices[second]) - least + (is_one_singer and not is_duet)
+                rows.likeness(voices[first], voices[second])
+                - least
+                + (is_one_singer and not (is_duet or is_part_named))
             )
         first, second = sorted(max(margins, key=margins.__getitem__), key=lambda voice: -len(voices[voice]))
         if max(margins.values()) < 0:

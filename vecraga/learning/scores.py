@@ -109,7 +109,7 @@ def cluster_scores(vectors: np.ndarray, truth: np.ndarray, groups: np.ndarray) -
     grouped, (counts, _) = groups >= 0, _counts(truth, groups)
     matched = _hungarian_accuracy(truth, groups)
     # The paper's ACC is void unless each class can have its largest group to itself.
-    is_valid = round(matched * len(truth)) == counts.max(axis=1).sum()
+    is_valid = counts.any(axis=1).all() and round(matched * len(truth)) == counts.max(axis=1).sum()
     return ClusterScores(
         len(truth),
         len(counts),

@@ -32,9 +32,9 @@ _SAME_BY_PITCH_ALONE = 0.9
 _LEAST_PITCHED_SHARE = 0.05
 _SAME_CONFIDENCE = 0.55
 """The least correlation over time of the pitch tracker's confidence."""
-_SAME_SOUND = 0.1
+_SAME_SOUND = 0.055
 """The most that content features, each from -1 to 1, may differ on average. Lossy codecs move them by up to 0.04,
-and taking away the accompaniment by 0.17 or more."""
+and taking away the accompaniment by 0.06 or more."""
 _SAME_SOUND_SHIFTED = 0.12
 """An excerpt is analysed in other blocks and frames, which moves them further."""
 _LEAST_SHARED_MELODY_S = 5
@@ -151,10 +151,11 @@ def shared_audio(one: Features, other: Features, rough_lag_s: float) -> Shared |
     start *= bool(pitched[:start].sum() * HOP_S > _EDGE_PITCH_S)
     stop = stop if pitched[stop:].sum() * HOP_S > _EDGE_PITCH_S else len(ours)
     span = Span(start * HOP_S, stop * HOP_S).shifted(max(lag, 0) * HOP_S).within(Span(0.0, one.duration_s))
+    most_difference = _SAME_SOUND_SHIFTED if lag else _SAME_SOUND
     if (
         alike[start:stop].sum() < _SAME_PITCH_SHARE * pitched[start:stop].sum()
         or melody_s(cents[0], span) < _LEAST_SHARED_MELODY_S
-        or (_sound_difference(one, other, span, lag * HOP_S) or 0) > _SAME_SOUND_SHIFTED
+        or (_sound_difference(one, other, span, lag * HOP_S) or 0) > most_difference
     ):
         return None
     return Shared(span, lag * HOP_S)
