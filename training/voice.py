@@ -29,7 +29,7 @@ _HEADS = "voice-heads.safetensors"
 
 
 def train_model(bank: Bank, folder: Path, start: Path, left_out: Sequence[str], steps: int) -> None:
-    student = Student((bank.singers.max() + 1) * BUILDS)
+    student = Student((int(bank.singers.max()) + 1) * BUILDS)
     for name, tensor in (load_file(start / _HEADS) if (start / _HEADS).exists() else {}).items():
         student.weights()[name].copy_(tensor)
     stage, checks = Stage(bank, left_out, seed=None), []

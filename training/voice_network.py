@@ -105,6 +105,11 @@ class Singers(nn.Module):
     Fitting these directly takes far fewer steps than learning them would.
     """
 
+    statistics: Tensor
+    identities: Tensor
+    projection: Tensor
+    means: Tensor
+
     def __init__(self, identities: int) -> None:
         super().__init__()
         self.statistics = nn.Buffer(torch.zeros(_REMEMBERED_CHUNKS, CHANNELS))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow.compute as pc
 
@@ -17,7 +18,9 @@ from vecraga.state.records import Recording
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | Mapping) else [paths]
+    given: list[Any] = (
+        list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | Mapping) else [paths]
+    )
     if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
         raise UsageError(f"A path is needed here, not {type(wrong[0]).__name__}.")
     typed = list(map(os.fspath, given))
