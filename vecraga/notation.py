@@ -43,22 +43,9 @@ _NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 _ACCIDENTALS = {None: 0, "#": 1, "♯": 1, "sharp": 1, "b": -1, "♭": -1, "flat": -1}
 _NOTE = re.compile(r"([a-g])[ -]?(#|♯|sharp|b|♭|flat)? ?(\d)?")
 _HZ = re.compile(r"(\d+(?:[.,]\d*)?) ?(?:hz)?")
-_KATTAI = {
-    "1": 0,
-    "1.5": 1,
-    "2": 2,
-    "2.5": 3,
-    "3": 4,
-    "4": 5,
-    "4.5": 6,
-    "5": 7,
-    "5.5": 8,
-    "6": 9,
-    "6.5": 10,
-    "7": 11,
-}
+_KATTAI = ("1", "1.5", "2", "2.5", "3", "4", "4.5", "5", "5.5", "6", "6.5", "7")
 _HARMONIUM_KEYS = {
-    **{f"{number} kattai": _NAMES[step] for number, step in _KATTAI.items()},
+    **{f"{number} kattai": name for number, name in zip(_KATTAI, _NAMES, strict=True)},
     **{f"safed {number}": name for number, name in enumerate("CDEFGAB", start=1)},
     **{f"kali {number}": f"{name}#" for number, name in enumerate("CDFGA", start=1)},
 }

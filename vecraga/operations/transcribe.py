@@ -6,7 +6,6 @@ from vecraga.errors import UsageError
 from vecraga.operations.query import spelling
 from vecraga.operations.query_audio import EmbeddedQuery, embed_query, shown_path
 from vecraga.raga.catalogue import Raga
-from vecraga.raga.contour import has_melody
 from vecraga.raga.features import scale_of
 from vecraga.raga.names import resolve, typo_hint
 from vecraga.raga.svaras import format_svaras
@@ -14,6 +13,7 @@ from vecraga.raga.transcription import transcribe_span
 from vecraga.results import Note, Transcription
 from vecraga.state.library_state import LibraryState
 from vecraga.state.predictions import predict
+from vecraga.state.sound import lulls_in
 
 
 def transcribe(
@@ -30,11 +30,7 @@ def transcribe(
     given = None if raga is None else _catalogue_raga(raga, state.assumed_tradition(tradition))
     embedded = embed_query(state, path, asked, tonic=tonic, tradition=tradition, device=device)
     items, answers = embedded.embeddings.items, predict(state, "raga", embedded.melodic_passages(), top=5)
-    drones = [
-        part.span
-        for part in embedded.segments
-        if part.content == "instrumental" and not has_melody(embedded.cents, part.span)
-    ]
+    lulls = lulls_in(embedded.segments, embedded.cents)
     notes = []
     for item, answer in zip(items, answers, strict=True):
         if item.tonic_hz:
@@ -43,7 +39,7 @@ def transcribe(
             notes += [
                 Note(*note.span, note.semitone, format_svaras((note.semitone,), names))
                 for note in transcribe_span(embedded.cents, item.tonic_hz, item.span, scale=scale)
-                if not any(drone.start_s <= note.span.middle_s < drone.end_s for drone in drones)
+                if not any(lull.start_s <= note.span.middle_s < lull.end_s for lull in lulls)
             ]
     main = max(items, key=lambda item: item.melody_s)
     return Transcription(shown_path(state, path, embedded.query.recording), main.tonic_hz, notes), embedded

@@ -1,5 +1,7 @@
 """What the voice model tells the cutting of a recording: where it pauses, and how its singers sound."""
 
+import numpy as np
+
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import has_melody
 from vecraga.raga.rests import Sound
@@ -11,17 +13,21 @@ from vecraga.voice.timeline import Segment, clipped
 _LEAST_LULL_S = 4
 
 
+def lulls_in(timeline: list[Segment], cents: np.ndarray) -> list[Span]:
+    """Where only the drone or the drums sound."""
+    played = (part.span for part in timeline if part.content == "instrumental")
+    return [span for span in played if not has_melody(cents, span)]
+
+
 def sound_of(features: Features, timeline: list[Segment], span: Span) -> Sound:
     """Within `span`, with times counted from its start. A pitch track has no sound."""
     if not features.has_audio:
         return Sound()
     parts = clipped(timeline, span)
-    silences, speech, played = (
-        [part.span for part in parts if part.content == content]
-        for content in ("silence", "speech", "instrumental")
+    silences, speech = (
+        [part.span for part in parts if part.content == content] for content in ("silence", "speech")
     )
-    cents = features.arrays["cents"]
-    lulls = [each for each in played if each.duration_s >= _LEAST_LULL_S and not has_melody(cents, each)]
+    lulls = [each for each in lulls_in(parts, features.arrays["cents"]) if each.duration_s >= _LEAST_LULL_S]
     # The thesis's features are not a space in which a fixed distance means another singer.
     is_thesis = thesis_features.VERSION in features.extractors["statistics"]
     windows, vectors = voice_windows(features.arrays["statistics"], [] if is_thesis else parts)
