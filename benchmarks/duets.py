@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -73,18 +74,39 @@ def who_sings_when(calibration: np.ndarray, *, credited: bool = False) -> list[f
     """The shares of sung time given to the right singer, to a wrong one, and to none."""
     truths, answers = [], []
     for fold in (0, 1, 2):
-        library = [s for s in embedded_songs("karaoke") if s.song.fold != fold]
-        classifier = singer_classifier([s for s in library if s.song.fold is not None], library, calibration)
+        classifier = _classifier(fold, calibration)
         for duet in _duets(fold):
             credits = [(Span(0, _FRAMES * FRAME_S), duet.singers)] if credited else []
-            answer = np.full(_FRAMES, "", object)
-            for turn in _turns(duet.analysis, classifier, credits):
-                answer[turn.segment.span.rows(FRAME_S)] = turn.singer or ""
             truths.append(duet.truth[duet.truth != ""])
-            answers.append(answer[duet.truth != ""])
+            answers.append(_singers(duet, classifier, credits)[duet.truth != ""])
     truth, answer = np.concatenate(truths), np.concatenate(answers)
     right, none = np.mean(answer == truth), np.mean(answer == "")
     return [float(right), float(1 - right - none), float(none)]
+
+
+def strangers_in_duets(calibration: np.ndarray) -> float:
+    """The share of a stranger's sung time that gets a name, where the other singer is labelled."""
+    is_named = []
+    for fold, side in product((0, 1, 2), (0, 1)):
+        strangers = [duet.singers[side] for duet in _duets(fold)]
+        classifier = _classifier(fold, calibration, strangers)
+        for duet, stranger in zip(_duets(fold), strangers, strict=True):
+            is_named += list(_singers(duet, classifier)[duet.truth == stranger] != "")
+    return float(np.mean(is_named))
+
+
+def _classifier(fold: int, calibration: np.ndarray, strangers: Sequence[str] = ()) -> SingerClassifier:
+    library = [s for s in embedded_songs("karaoke") if s.song.fold != fold]
+    labelled = [s for s in library if s.song.fold is not None and s.song.singer not in strangers]
+    return singer_classifier(labelled, library, calibration)
+
+
+def _singers(duet: Duet, classifier: SingerClassifier, credits: Sequence[Credit] = ()) -> np.ndarray:
+    """The name given to each half second, or an empty one."""
+    answer = np.full(_FRAMES, "", object)
+    for turn in _turns(duet.analysis, classifier, credits):
+        answer[turn.segment.span.rows(FRAME_S)] = turn.singer or ""
+    return answer
 
 
 def voices_without_labels() -> list[float]:

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.duets import learning_from_duets, voices_without_labels, who_sings_when
+from benchmarks.duets import learning_from_duets, strangers_in_duets, voices_without_labels, who_sings_when
 from benchmarks.report import print_table
 from training.singer_calibration import CALIBRATION_SETS, fit_calibration, song_weights
 from training.songs import FOLDS, SINGER_SETS, thesis_vectors
@@ -206,6 +206,9 @@ def main() -> None:
             ["the shipped calibration", *who_sings_when(SHIPPED.singer_calibration)],
             ["both credited", *who_sings_when(calibration, credited=True)],
         ],
+    )
+    print_table(
+        "Duets with a stranger", ["The stranger's sung time named"], [[strangers_in_duets(calibration)]]
     )
     print_table(
         "Voices, with no label",

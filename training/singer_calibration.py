@@ -19,7 +19,7 @@ from vecraga.runtime.weights import weights_path
 
 CALIBRATION_SETS = (*SINGER_SETS, "alapana", "pop+alapana")
 _LIBRARIES_PER_SET = 100
-_RIDGE = 1e-5
+_RIDGE = 3e-5
 
 type Trial = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -59,7 +59,7 @@ def _in_one_setting(songs: list[EmbeddedSong], random: np.random.Generator) -> l
 
 @cache
 def _trials(name: str) -> list[Trial]:
-    """Per library: the evidence for whole songs and single windows, the right column, and each one's weight."""
+    """Per library: the evidence for songs and short parts of them, the right column, and each one's weight."""
     random, trials = np.random.default_rng(0), []
     as_recorded = [sung for part in name.split("+") for sung in embedded_songs(part) if sung.spans]
     for _ in range(_LIBRARIES_PER_SET):
@@ -67,7 +67,10 @@ def _trials(name: str) -> list[Trial]:
         labelled, library = _random_library(songs, random)
         classifier = singer_classifier(labelled, library, np.zeros(0))
         tested = [sung for sung in songs if sung not in labelled]
-        tested += [replace(sung, vectors=random.choice(sung.vectors, 1)) for sung in tested[::2]]
+        tested += [
+            replace(sung, vectors=sung.vectors[random.integers(len(sung.vectors)) :][: random.integers(1, 4)])
+            for sung in tested[::2]
+        ]
         singers, _, terms = classifier.evidence(song_passages(tested))
         is_right = np.array(classifier.names)[singers] == np.array([[sung.song.singer] for sung in tested])
         is_known = is_right.any(axis=1)

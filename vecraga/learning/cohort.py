@@ -25,6 +25,7 @@ _SINGERS_TO_TRUST = 8
 _PASSAGES_FOR_PAIRS = (15, 50)
 """Among fewer, neighbours are often two singers, and whitening would remove just what tells them apart."""
 _NEIGHBOURS = 5
+_STRESS, _PASSAGES_FOR_STRESS = 80, 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,15 @@ class VoiceSpace:
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Voice embeddings [n, D] as unit vectors in this space."""
         return unit(stable_product(vectors - self.centre, self.whitening))
+
+    def differences_stressed(self, projected: np.ndarray, performance: int) -> np.ndarray:
+        """With their cosines to the cohort's other recordings appended, which show the ways in which voices differ.
+
+        Within one recording, the rest is mostly the words and the notes.
+        """
+        others = self.cohort[self.cohort_performances != performance]
+        weight = math.sqrt(_STRESS / max(len(others), _PASSAGES_FOR_STRESS))
+        return unit(np.hstack([projected, weight * projected @ others.T]))
 
     def place(self, projected: np.ndarray, performances: np.ndarray) -> Placed:
         cosines, rows = _nearest_others(

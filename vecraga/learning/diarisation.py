@@ -1,7 +1,7 @@
 """Diarisation: who sings when. The voices of a recording are told apart first, and then each is named."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, groupby
 from typing import NamedTuple
@@ -11,16 +11,21 @@ import numpy as np
 from vecraga.audio.spans import Span, spans_between
 from vecraga.learning.classifier import PassageBatch, SingerAnswer
 from vecraga.learning.neighbours import nearest
-from vecraga.learning.singers import SHORTLIST, SingerClassifier
+from vecraga.learning.singers import SHORTLIST, SURE, SingerClassifier
 from vecraga.numerics import principal_axes, runs, sum_by, unit, viterbi
 from vecraga.voice.embedding import seconds_in_rows
 from vecraga.voice.spectrogram import CHUNK_S
 from vecraga.voice.timeline import Segment
 
 MOST_VOICES = 12
-_MAYBE_TWO_VOICES, _LIKELY_TWO_VOICES, _TWO_VOICES = 0.9, 0.55, 0.36
-"""Likenesses below which two parts are different voices: if they seem to be two known singers, if a person has
-named only part of the singing, and anyhow."""
+_MAYBE_TWO_VOICES = 0.9
+"""Parts with this likeness are one voice, whatever else is known."""
+_TWO_VOICES_BY_SECONDS = (10, 25), (0.32, 0.48)
+"""The likeness below which two parts are different voices, by the singing in the shorter one."""
+_PER_KNOWN_SINGERS_LEAD, _IF_PART_NAMED = 1.0, 0.15
+"""What that gains where two labelled singers fit the parts better than one, or a person has named only a part."""
+_PARTNER_ODDS = 3
+"""How much likelier a voice is to be a labelled singer's when it sings with another labelled singer."""
 _LEAST_VOICE_S = 10
 _NATS_PER_COSINE = 18
 _CHANGE_NATS = 1.0
@@ -49,7 +54,7 @@ class _Rows:
     seconds: np.ndarray
     statistics: np.ndarray
     vectors: np.ndarray
-    """In the library's voice space."""
+    """In the library's voice space, with its `differences_stressed`."""
     singers: np.ndarray
     """The means of the labelled singers there."""
 
@@ -91,6 +96,15 @@ class _Rows:
         ]
         return float(sums[0] @ sums[1] / (totals[0] * totals[1]) / max(np.mean(within), 0.05))
 
+    def two_voices_below(self, first: np.ndarray, second: np.ndarray) -> float:
+        """The `likeness` that one voice would have at least."""
+        least = np.interp(min(self.seconds[rows].sum() for rows in (first, second)), *_TWO_VOICES_BY_SECONDS)
+        if len(self.singers):
+            means = unit(np.array([self.seconds[rows] @ self.vectors[rows] for rows in (first, second)]))
+            cosines = means @ self.singers.T
+            least += _PER_KNOWN_SINGERS_LEAD * (cosines.max(axis=1).sum() - cosines.sum(axis=0).max())
+        return float(least)
+
     def passages(self, voices: Sequence[np.ndarray], performance: int) -> PassageBatch:
         windows = [
             unit(
@@ -122,6 +136,10 @@ def find_turns(
     raw = statistics[numbers].astype(np.float32)
     vectors = classifier.space.project(unit(raw)) if classifier.space else unit(raw)
     means = classifier.singers.means if classifier.singers else vectors[:0]
+    if classifier.space:
+        vectors, means = (
+            classifier.space.differences_stressed(each, performance) for each in (vectors, means)
+        )
     rows = _Rows(numbers, seconds[numbers], raw, vectors, means)
 
     def answers(voices: Sequence[np.ndarray]) -> list[SingerAnswer]:
@@ -181,20 +199,16 @@ def _merged(
     rows: _Rows, parts: list[np.ndarray], answers: list[SingerAnswer], *, is_duet: bool, is_part_named: bool
 ) -> list[np.ndarray]:
     """Join the parts that are one named singer, or are too alike to be two voices."""
-    guesses = [
-        each.candidates[0].name if each.candidates and each.candidates[0].probability > 0.3 else None
-        for each in answers
-    ]
-    voices, apart = dict(enumerate(parts)), _LIKELY_TWO_VOICES if is_part_named else _TWO_VOICES
+    voices = dict(enumerate(parts))
     while len(voices) > 1:
         margins = {}
         for first, second in combinations(voices, 2):
-            differ = guesses[first] and guesses[second] and guesses[first] != guesses[second]
-            least = _MAYBE_TWO_VOICES if differ or (is_duet and len(voices) == 2) else apart
+            pair = voices[first], voices[second]
+            least = rows.two_voices_below(*pair) + _IF_PART_NAMED * is_part_named
             is_one_singer = answers[first].name is not None and answers[first].name == answers[second].name
             margins[first, second] = (
-                rows.likeness(voices[first], voices[second])
-                - least
+                rows.likeness(*pair)
+                - (_MAYBE_TWO_VOICES if is_duet and len(voices) == 2 else min(least, _MAYBE_TWO_VOICES))
                 + (is_one_singer and not (is_duet or is_part_named))
             )
         first, second = sorted(max(margins, key=margins.__getitem__), key=lambda voice: -len(voices[voice]))
@@ -236,7 +250,9 @@ def _names(
 ) -> dict[int, str | None]:
     """Among credited singers, the surest voice chooses first, and the next takes a name that is left."""
     names = {
-        voice: given.get(voice, None if allowed[voice] else answer.name)
+        voice: given.get(
+            voice, None if allowed[voice] else answer.name or _as_partner(answer, predicted.values())
+        )
         for voice, answer in predicted.items()
     }
     odds = {
@@ -256,6 +272,16 @@ def _names(
         elif not left and known:
             names[voice] = max(known, key=lambda name: odds[voice, name])
     return names
+
+
+def _as_partner(answer: SingerAnswer, voices: Iterable[SingerAnswer]) -> str | None:
+    """The likeliest singer, if the company of the other `voices` makes that sure."""
+    if not answer.candidates:
+        return None
+    best, firsts = answer.candidates[0], [each.candidates[0] for each in voices]
+    company = max((each.probability for each in firsts if each.name != best.name), default=0)
+    doubt = answer.unknown_probability * (1 - 1 / (1 + (_PARTNER_ODDS - 1) * company))
+    return best.name if best.probability >= SURE * (1 - doubt) else None
 
 
 def _changes(rows: _Rows, voices: np.ndarray, sung: Sequence[Span]) -> list[tuple[float, int]]:

@@ -15,7 +15,7 @@ from vecraga.learning.cohort import Cohort, VoiceSpace
 from vecraga.learning.neighbours import nearest
 from vecraga.learning.training_set import TrainingSet
 from vecraga.numerics import at_most, log_total, means_by, stable_product, sum_by, unit
-from vecraga.runtime.weights import load_weights
+from vecraga.voice.model import SHIPPED
 
 MOST_WINDOWS_PER_SINGER = 400
 _MAX_WINDOWS_PER_SONG = 24
@@ -89,7 +89,7 @@ class SingerClassifier:
         cls, training: TrainingSet, *, cohort: Cohort | None = None, calibration: np.ndarray | None = None
     ) -> Self:
         """Without a `cohort`, the labelled songs are one. `calibration` replaces the shipped one."""
-        calibration = load_weights("singer-calibration")["terms"] if calibration is None else calibration
+        calibration = SHIPPED.singer_calibration if calibration is None else calibration
         if cohort is None and not training.recordings:
             return cls([], None, None, calibration)
         vectors = np.asarray(training.vectors, np.float32)
@@ -137,7 +137,8 @@ class SingerClassifier:
             min(1, known.songs.sum() / len(space.cohort)),
         )
         terms = np.einsum("snk,cnk->nksc", scores, conditions).reshape(*singers.shape, -1)
-        return singers, cosines, np.dstack([terms, np.full(singers.shape, np.log(len(self.names)))])
+        others = np.log(len(self.names)), np.maximum(cosines, 0) ** 2, passages.agreement[:, None]
+        return singers, cosines, np.dstack([terms, *np.broadcast_arrays(*others)])
 
     def could_be(self, passages: PassageBatch, keys: Collection[str]) -> np.ndarray:
         """Flags the passages whose likeliest singer may be one of these. It is far quicker than `predict`."""

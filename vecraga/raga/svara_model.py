@@ -49,7 +49,7 @@ class SvaraModel(NamedTuple):
     @classmethod
     def of(cls, version: str, load: Callable[[], Weights]) -> Self:
         return cls(
-            Network(_STEPS_ARCHITECTURE, version, lambda: with_prefix("steps.", load())),
+            Network(_STEPS_ARCHITECTURE, version, lambda: with_prefix("steps.", load()), int8=True),
             Network(_SUMMARY_ARCHITECTURE, version, lambda: with_prefix("summary.", load())),
         )
 

@@ -18,8 +18,12 @@ WINDOW = np.hanning(FFT + 1)[:-1].astype(np.float32)
 def mel_chunks(samples: np.ndarray) -> np.ndarray:
     """Mel power, float32 `[chunks, 500, 80]`. The last chunk is filled with its own mirror image."""
     frames = sliding_window_view(np.pad(samples, FFT // 2, mode="reflect"), FFT)[: len(samples) : HOP]
-    spectrum = np.fft.rfft(frames * WINDOW)
-    power = (spectrum.real**2 + spectrum.imag**2) @ mel_filters()
+    # In single precision, which the default norm loses, and in pieces that fit the CPU's cache.
+    spectra = (
+        np.fft.rfft(piece * (WINDOW * FFT**0.5), norm="ortho")
+        for piece in np.split(frames, range(CHUNK_FRAMES // 2, len(frames), CHUNK_FRAMES // 2))
+    )
+    power = np.vstack([(each.real**2 + each.imag**2) @ mel_filters() for each in spectra])
     filled = np.pad(power, [(0, -len(power) % CHUNK_FRAMES), (0, 0)], mode="symmetric")
     return filled.reshape(-1, CHUNK_FRAMES, MELS).astype(np.float32)
 
