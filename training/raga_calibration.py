@@ -54,7 +54,7 @@ class Trial:
     def losses(self, calibration: Calibration) -> np.ndarray:
         """Per excerpt, the cross-entropy of its raga, plus that of "unknown" if the catalogue lacked it."""
         model = replace(self.model, calibration=calibration)
-        classifier = RagaClassifier(model_references(model, self.labelled))
+        classifier = RagaClassifier(model_references(model, self.labelled, self.labelled))
         losses = np.zeros(len(self.truth))
         # Nearly all the tracks are Carnatic. Each competes within its tradition, or that would be fitted too.
         for tradition in np.unique(self.traditions).tolist():

@@ -187,7 +187,7 @@ def _excerpt(
 
 @cache
 def _references(model: TrainedModel, fold: int) -> References:
-    return model_references(model.raga_model(ragas(), fold_calibration(fold)), {})
+    return model_references(model.raga_model(ragas(), fold_calibration(fold)), {}, {})
 
 
 def _best_rows(known: References, vector: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, float]:

@@ -6,7 +6,7 @@ from vecraga.audio.spans import Span, tile
 from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.raga_answers import raga_answer
 from vecraga.learning.ragas import RagaClassifier, shipped_model
-from vecraga.learning.training_set import NO_LABELS, TrainingSet
+from vecraga.learning.training_set import NO_LABELS, TrainingSet, limit_self_labels
 from vecraga.numerics import unit
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.embedding import RagaEmbedder, embed, shipped_embedder
@@ -175,3 +175,13 @@ def test_the_quick_shortlist_keeps_every_passage_that_starts_with_a_raga(key):
     is_first = np.array([answer.candidates[0].key == key for answer in classifier.predict(passages)])
     flags = classifier.could_be(passages, [key])
     assert is_first.any() and flags[is_first].all() and not flags.all()
+
+
+def test_a_self_label_does_not_overrule_the_svaras_as_a_persons_label_can():
+    vectors, names = np.vstack([windows(KALYANI), windows(MOHANAM, seed=9)]), [("carnatic/kalyani",)] * 6
+    training = TrainingSet(vectors, names, [1, 1, 1, 2, 2, 2], [False] * 3 + [True] * 3)
+    by_round, by_person = (
+        ask(RagaClassifier.fit(each, model=shipped_model()), MOHANAM, tradition="carnatic").candidates[0].name
+        for each in (limit_self_labels(training), training._replace(is_self_label=()))
+    )
+    assert (by_round, by_person) == ("Mohanam", "Kalyani")

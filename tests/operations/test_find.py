@@ -143,3 +143,11 @@ def test_windows_cover_any_contour(frames):
     assert vectors.shape == (len(spans), DIM)
     assert not frames or spans[-1, 1] >= frames * 0.02 - 1e-9
     assert len(phrase_windows(np.zeros(frames, np.int16))[0]) == 0
+
+
+def test_talk_is_no_match_and_takes_no_place_in_the_list(tracks, either_way):
+    folder = tracks.folder.parent
+    tracks.label(folder / "fast.pitch", content="speech")
+    found = tracks.find(folder / "own.pitch", start_s=20, end_s=23, top=2)
+    tracks.undo()
+    assert places(found) == {("own", 40), ("slow", 20)}

@@ -120,7 +120,7 @@ class RagaClassifier:
         """Add labels to what `model` knows. Without one, only the labelled ragas are known, in any space."""
         labelled = by_recording(training)
         if model:
-            return cls(model_references(model, labelled))
+            return cls(model_references(model, labelled, by_recording(training.by_people())))
         return cls(library_references(labelled, training.vectors.shape[1]))
 
     def predict(self, passages: PassageBatch, *, top: int = 5) -> list[RagaAnswer]:
@@ -279,11 +279,13 @@ def by_recording(training: TrainingSet) -> dict[str, np.ndarray]:
     }
 
 
-def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> References:
+def model_references(
+    model: RagaModel, labelled: Mapping[str, np.ndarray], exemplars: Mapping[str, np.ndarray]
+) -> References:
     """References from a model and labels: a main row per raga, and further rows for its variants.
 
     The variants are its scale alone, its counterpart's scale in the other tradition, its scale sung plainly,
-    and each labelled recording.
+    and each of its `exemplars`. Those can overrule the svaras heard, so a self-label is not one.
     """
     keys = list(dict.fromkeys([*model.scales, *labelled]))
     scales, sums = np.zeros((2, len(keys), DIM), np.float32)
@@ -316,11 +318,13 @@ def model_references(model: RagaModel, labelled: Mapping[str, np.ndarray]) -> Re
         np.column_stack([bare_vectors, 0 * owners, log_priors[owners] + np.log(OTHER_MANNER)]),
         *(
             _exemplar_rows(found, log_priors[place[key]], model.calibration)
-            for key, found in labelled.items()
+            for key, found in exemplars.items()
         ),
     ]
     is_written = [key in model.ragas for key in keys] + [True] * len(owners)
-    owners = np.array([*range(len(keys)), *owners, *(place[key] for key in labelled for _ in labelled[key])])
+    owners = np.array(
+        [*range(len(keys)), *owners, *(place[key] for key in exemplars for _ in exemplars[key])]
+    )
     table = np.vstack(rows).astype(np.float32)
     # A new raga's scale is taken from its recordings, so it has the same bias towards real singing.
     is_tuned_on = np.array([key in model.recorded or key not in model.scales for key in keys])

@@ -51,7 +51,7 @@ class TrainingSet(NamedTuple):
     recordings: Sequence[int]
     """For each window: its number among `PassageBatch.performances`."""
     is_self_label: Sequence[bool] = ()
-    """For each window, until `limit_self_labels` has averaged them."""
+    """For each window, or empty if none is."""
 
     @classmethod
     def joined(cls, sets: Sequence[TrainingSet]) -> TrainingSet:
@@ -76,6 +76,9 @@ class TrainingSet(NamedTuple):
 
     def without(self, recordings: Sequence[int]) -> TrainingSet:
         return self.take(~np.isin(self.recordings, recordings)) if recordings else self
+
+    def by_people(self) -> TrainingSet:
+        return self.take(np.logical_not(self.is_self_label)) if any(self.is_self_label) else self
 
     def take(self, flags: ArrayLike) -> TrainingSet:
         kept = np.asarray(flags, bool).tolist()
@@ -158,4 +161,5 @@ def limit_self_labels(training: TrainingSet) -> TrainingSet:
             kept.append(unit(np.array([vectors[part].sum(axis=0) for part in parts])))
             kept_names += [name] * len(parts)
             kept_recordings += [recordings[members[bundle][0]]] * len(parts)
-    return TrainingSet(np.vstack(kept), kept_names, kept_recordings)
+    flags = [row >= len(human_rows) for row in range(len(kept_names))]
+    return TrainingSet(np.vstack(kept), kept_names, kept_recordings, flags)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +50,6 @@ _MOST_HOURS_READ, _MOST_RECORDINGS_READ = 100, 400
 TRANSCRIBED_S = 3600
 """Typed svaras are looked for in this much transcription: all that is searched, or a shortlist of places."""
 _PLACE_MARGIN_S = 4
-_SPARE_MATCHES = 10
 
 
 def find(
@@ -160,14 +159,7 @@ def search_phrase(
         recordings, joined, ends = _align_shortlist(state, archive, phrase)
     ids = [recording.id for recording in recordings]
     own = (ids.index(source[0]), source[1]) if source and source[0] in ids else None
-    found = occurrences(phrase, joined, ends, top=top + _SPARE_MATCHES, source=own)
-    # Speech has a pitch too.
-    items = state.items({recordings[each.line].id: recordings[each.line] for each in found}.values())
-    found = [
-        each
-        for each in found
-        if any(item.tonic_hz and item.span.overlap_s(each.span) for item in items[ids[each.line]])
-    ][:top]
+    found = occurrences(phrase, joined, ends, top=top, source=own)
     paths = state.paths({ids[each.line] for each in found})
     return [
         PhraseMatch(
@@ -197,26 +189,27 @@ def _align_shortlist(
     stored = state.recordings(ids := ids[:_MOST_RECORDINGS_READ])
     hours = np.cumsum([stored[id_].duration_s / 3600 for id_ in ids])
     recordings = [stored[id_] for id_ in ids[: np.searchsorted(hours, _MOST_HOURS_READ) + 1]]
-    lines = _lines(state, recordings, above_tonic=False)
+    lines = list(map(melodic_line, state.contours(recordings)))
     joined, wanted = JoinedLines(lines), owners < len(recordings)
     hit_at = joined.starts[owners[wanted]] + windows[wanted] * HOP_STEPS
     starts, renditions = hit_at - listed.offset[wanted], listed.rendition[wanted]
     shifts_cents = listed.key[wanted] * (1200 / KEYS)
+    tonics = np.concatenate(list(_tonics_cents(state, recordings, lines)))[hit_at]
+    kept = np.isfinite(tonics)
     if phrase.is_typed:
-        tonics = np.concatenate(list(_tonics_cents(state, recordings, lines)))
-        on_sa = np.abs(class_interval(tonics[hit_at] - shifts_cents)) <= 1200 / KEYS
-        starts, renditions = starts[on_sa], renditions[on_sa]
-        shifts_cents = tonics[hit_at[on_sa]]
-    return recordings, joined, align_at(phrase, joined.circle, starts, renditions, shifts_cents)
+        kept, shifts_cents = np.abs(class_interval(tonics - shifts_cents)) <= 1200 / KEYS, tonics
+    return (
+        recordings,
+        joined,
+        align_at(phrase, joined.circle, starts[kept], renditions[kept], shifts_cents[kept]),
+    )
 
 
 def _lines(state: LibraryState, recordings: list[Recording], *, above_tonic: bool) -> list[Line]:
-    """With `above_tonic`, in cents above Sa, and without the items that have none."""
-    lines = [melodic_line(cents) for cents in state.contours(recordings)]
-    if not above_tonic:
-        return lines
+    """Without the items that have no tonic, such as speech. With `above_tonic`, in cents above Sa."""
+    lines = list(map(melodic_line, state.contours(recordings)))
     return [
-        Line((line.cents - tonic)[np.isfinite(tonic)], line.steps[np.isfinite(tonic)])
+        Line((line.cents - above_tonic * tonic)[np.isfinite(tonic)], line.steps[np.isfinite(tonic)])
         for line, tonic in zip(lines, _tonics_cents(state, recordings, lines), strict=True)
     ]
 
@@ -225,8 +218,8 @@ def _tonics_cents(
     state: LibraryState, recordings: list[Recording], lines: list[Line]
 ) -> Iterator[np.ndarray]:
     """For each point of each line, its item's tonic, or NaN."""
-    items = state.items(recordings)
-    for recording, line in zip(recordings, lines, strict=True):
-        own = items[recording.id]
-        tonics = hz_to_cents([item.tonic_hz or np.nan for item in own]).astype(np.float32)
-        yield tonics[np.searchsorted([item.span.end_s for item in own[:-1]], line.steps * STEP_S + HOP_S)]
+    placed = [recording.placements["items"].rows for recording in recordings]
+    items = state.snapshot.take("items", [row for rows in placed for row in rows], ["end_s", "tonic_hz"])
+    ends_s, tonics = items["end_s"].to_numpy(), hz_to_cents(items["tonic_hz"].to_numpy()).astype(np.float32)
+    for (first, stop), line in zip(pairwise(accumulate(map(len, placed), initial=0)), lines, strict=True):
+        yield tonics[first + ends_s[first : stop - 1].searchsorted(line.steps * STEP_S + HOP_S)]
