@@ -84,9 +84,9 @@ def fit_weighing(cases: Sequence[Excerpt]) -> Weighing:
     evidence, scores, log_priors, seconds = _columns(cases)
     traits, weights = np.array([traits_of(raga) for raga in ragas()]), case_weights(cases)
     is_true = np.array([case.truth for case in cases])[:, None] == np.array([raga.key for raga in ragas()])
+    parts = [*(cue @ traits[:, columns].T for columns, cue in cues(evidence)), *scores.swapaxes(0, 1)]
     terms = np.array(
-        [cue @ traits[:, columns].T for columns, cue in cues(evidence, seconds)]
-        + [part * share[:, None] for part in scores.swapaxes(0, 1) for share in by_length(seconds).T],
+        [part * share[:, None] for part in parts for share in by_length(seconds).T],
         np.float32,
     ).reshape(-1, is_true.size)
 

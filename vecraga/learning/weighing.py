@@ -4,7 +4,6 @@ A raga is a row of traits: its svaras, its moves, the svaras that it dwells on a
 becomes a row of votes on those traits, so their inner product is part of the classifier's search.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,7 +26,7 @@ class Weighing(NamedTuple):
     """The fitted weights."""
 
     cues: np.ndarray
-    """One for each of `cues`."""
+    """For each of `cues`, what it counts for: see `by_length`."""
     embedding: np.ndarray
     """For each of `EMBEDDING_PARTS`, what it counts for beside the evidence: see `by_length`."""
 
@@ -42,8 +41,9 @@ class Weighing(NamedTuple):
     def votes(self, evidence: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
         """[n, TRAITS]: a raga's log odds gain the inner product with its traits."""
         cast = np.zeros((len(evidence), TRAITS), np.float32)
-        for (columns, cue), weight in zip(cues(evidence, melody_s), self.cues, strict=True):
-            cast[:, columns] += weight * cue
+        weights = self.cues.reshape(-1, 2) @ by_length(melody_s).T
+        for (columns, cue), weight in zip(cues(evidence), weights, strict=True):
+            cast[:, columns] += weight[:, None] * cue
         return cast
 
     def queries(self, plain: np.ndarray, evidence: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ def by_length(melody_s: np.ndarray) -> np.ndarray:
     return np.column_stack([1 - long, long]).astype(np.float32)
 
 
-def cues(evidence: np.ndarray, melody_s: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def cues(evidence: np.ndarray) -> list[tuple[slice, np.ndarray]]:
     """For evidence vectors, each cue's columns of the traits, and its values [n, columns]."""
     heard = Evidence.of(evidence)
     of_presence = [
@@ -74,10 +74,7 @@ def cues(evidence: np.ndarray, melody_s: np.ndarray) -> Iterator[tuple[slice, np
         np.log(heard.rested_on / 0.02 + 0.3),
         heard.in_raga_log_odds / 2,
     ]
-    found = [
+    return [
         *((trait, cue) for trait in (BOTH_WAYS, ONE_WAY) for cue in of_presence),
         (slice(TRAITS), heard.votes),
     ]
-    for trait, cue in found:
-        for share in by_length(melody_s).T:
-            yield trait, cue * share[:, None]

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, pairwise, product
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, chain, pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ from vecraga.raga.svara_model import SvaraModel, svara_steps
 from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
+from vecraga.runtime.devices import core_count
 from vecraga.state.library_state import LibraryState, PathLike
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
@@ -103,15 +105,19 @@ def search_svaras(
     """Typed svaras, in what the shipped svara model hears, or another one."""
     places = _places_for(state, semitones, top, within)
     recordings = list(state.recordings(places).values())
-    items, found = state.items(recordings), []
-    for recording, cents in zip(recordings, state.contours(recordings), strict=True):
-        for item, place in product(items[recording.id], places[recording.id]):
-            if item.tonic_hz and (part := place.within(item.span)).duration_s > 0:
-                steps = svara_steps(contour.cut(cents, part), item.tonic_hz, model=model)
-                found += [
-                    (similarity, recording.id, span.shifted(part.start_s).within(part))
-                    for span, similarity in find_svaras(steps, semitones, top=top)
-                ]
+    items = state.items(recordings)
+
+    def matches_in(recording: Recording, cents: np.ndarray) -> list[tuple[float, str, Span]]:
+        return [
+            (similarity, recording.id, span.shifted(part.start_s).within(part))
+            for item, place in product(items[recording.id], places[recording.id])
+            if item.tonic_hz and (part := place.within(item.span)).duration_s > 0
+            for steps in [svara_steps(contour.cut(cents, part), item.tonic_hz, model=model)]
+            for span, similarity in find_svaras(steps, semitones, top=top)
+        ]
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        found = chain.from_iterable(pool.map(matches_in, recordings, state.contours(recordings)))
     best = sorted(found, key=lambda each: -each[0])[:top]
     paths = state.paths({id_ for _, id_, _ in best})
     return [PhraseMatch(paths[id_], *span, similarity, 0.0, None, id_) for similarity, id_, span in best]

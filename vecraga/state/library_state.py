@@ -28,7 +28,6 @@ from vecraga.store.tables import (
     WINDOW_KINDS,
     array_in,
     latest_per,
-    vectors_in,
     where_in,
 )
 
@@ -149,9 +148,8 @@ class LibraryState:
     def contours(self, recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
         """Only the contour of each, which is quicker than all of its features."""
         for batch in batched_by_length(recordings, _CONTOURS_AT_ONCE_S):
-            rows = np.concatenate([recording.placements["heard"].rows for recording in batch])
-            names = self.snapshot.take("heard", rows, ["name"])["name"].to_numpy()
-            stored = self.snapshot.take("heard", rows[names == "cents"], ["dtype", "shape", "values"])
+            rows = [recording.placements["heard"].rows.start for recording in batch]
+            stored = self.snapshot.take("heard", rows, ["dtype", "shape", "values"])
             yield from map(array_in, stored.to_pylist())
 
     def items(self, recordings: Iterable[Recording]) -> dict[str, list[Item]]:
@@ -180,14 +178,19 @@ class LibraryState:
         placed = {
             each.id: each.placements[kind].rows for each in recordings if pipeline.is_comparable(each, kind)
         }
-        stored = self.snapshot.take(pipeline.tables[kind], [row for rows in placed.values() for row in rows])
-        spans = np.column_stack([stored["start_s"].to_numpy(), stored["end_s"].to_numpy()])
-        vectors = vectors_in(stored["vector"])
+        spans, vectors = self.stored_windows(kind, [row for rows in placed.values() for row in rows])
         stops = np.cumsum([len(rows) for rows in placed.values()])
         return {
             recording: Windows(spans[stop - len(rows) : stop], vectors[stop - len(rows) : stop])
             for (recording, rows), stop in zip(placed.items(), stops, strict=True)
         }
+
+    def stored_windows(self, kind: str, rows: Sequence[int] | np.ndarray) -> Windows:
+        table = self.pipeline.tables[kind]
+        edges_s = self.snapshot.take(table, rows, ["start_s", "end_s"]).columns
+        return Windows(
+            np.column_stack([each.to_numpy() for each in edges_s]), self.snapshot.vectors(table, rows)
+        )
 
     # Labels
 

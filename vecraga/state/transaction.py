@@ -143,7 +143,8 @@ class Transaction:
 
     def save_features(self, id_: str, features: Features) -> Recording:
         """Follow with `save_embeddings`, which puts the recording in the log."""
-        rows = self._commit.append("heard", array_rows(id_, features.arrays, features.extractors))
+        arrays = {"cents": features.arrays["cents"]} | features.arrays  # first, where `contours` reads it
+        rows = self._commit.append("heard", array_rows(id_, arrays, features.extractors))
         placements = {"heard": Placement("heard", rows)}
         return Recording(id_, features.duration_s, features.damage, features.analysed_by, placements)
 

@@ -1,8 +1,9 @@
 """Reading a library as it stood at one commit. Readers take no lock."""
 
 import zlib
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence, Sized
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecraga.errors import DamagedLibrary
-from vecraga.store.index import search_part
+from vecraga.runtime.devices import core_count
+from vecraga.store.index import read_vectors, search_part
 from vecraga.store.manifest import Manifest, Part, Series
 from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import migrated, read_part, schema_of
+
+_ON_THREADS_FROM_PARTS = 8
+
+
+class _PartReplaced(Exception):
+    pass
 
 
 class Snapshot:
@@ -46,6 +54,18 @@ class Snapshot:
         self, table: str, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None
     ) -> pa.Table:
         """The rows with these numbers, in the order asked for. Reads only the row groups that hold them."""
+        pieces, order = self._rows_of(Series(table), rows, partial(read_part, columns=columns))
+        return _joined(table, pieces, columns).take(order)
+
+    def vectors(self, table: str, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Those rows' vectors as float32, from the index, which gives them far sooner than the table does."""
+        pieces, order = self._rows_of(Series(table, "faiss"), rows, read_vectors)
+        return np.concatenate(pieces or [np.zeros((0, 0), np.float32)])[order]
+
+    def _rows_of[T: Sized](
+        self, series: Series, rows: Sequence[int] | np.ndarray, read: Callable[[Path, np.ndarray], T]
+    ) -> tuple[list[T], np.ndarray]:
+        """What each part has of these rows, and where each row is once the pieces are joined."""
         wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
 
         def within(part: Part) -> np.ndarray:
@@ -53,14 +73,11 @@ class Snapshot:
             return wanted[first:last] - part.start
 
         pieces = self._each_part(
-            Series(table),
-            lambda path, part: read_part(path, within(part), columns),
-            needed=lambda part: len(within(part)) > 0,
+            series, lambda path, part: read(path, within(part)), needed=lambda part: len(within(part)) > 0
         )
-        found = _joined(table, pieces, columns)
-        if len(found) < len(wanted):
-            raise DamagedLibrary(self.folder, f"rows of the table {table} are lost")
-        return found.take(order)
+        if sum(map(len, pieces)) < len(wanted):
+            raise DamagedLibrary(self.folder, f"rows of the table {series.table} are lost")
+        return pieces, order
 
     def search(
         self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray, *, rough: bool = False
@@ -126,23 +143,32 @@ class Snapshot:
         self, series: Series, use: Callable[[Path, Part], T], needed: Callable[[Part], bool] = lambda _: True
     ) -> list[T]:
         """Apply `use` to each needed part. If a merge has replaced one, start again with the newer list."""
-        count = self.manifest.row_count(series.table)
-        while True:
-            layout, results = self._layout, []
+        count, listed = self.manifest.row_count(series.table), self._layout.parts.get(series, [])
+        parts = [part for part in listed if part.start < count and not part.is_hole and needed(part)]
+
+        def use_one(part: Part) -> T:
+            path = series.paths(self.folder, part)[0]
             try:
-                for part in layout.parts.get(series, []):
-                    if part.start < count and not part.is_hole and needed(part):
-                        path = series.paths(self.folder, part)[0]
-                        if path.stat().st_size != part.size_bytes:
-                            raise ValueError("its size has changed")
-                        results.append(use(path, part))
-                return results
+                if path.stat().st_size != part.size_bytes:
+                    raise ValueError("its size has changed")
+                return use(path, part)
             except PermissionError:
                 raise
             except (OSError, ValueError, RuntimeError, pa.ArrowException) as error:
                 self._layout = current_manifest(self.folder)
                 if part in self._layout.parts.get(series, [part]):
                     raise DamagedLibrary(path, error) from error
+                raise _PartReplaced from error
+
+        try:
+            if (
+                len(parts) < _ON_THREADS_FROM_PARTS or series.suffix == "faiss"
+            ):  # FAISS has threads of its own
+                return list(map(use_one, parts))
+            with ThreadPoolExecutor(core_count()) as pool:
+                return list(pool.map(use_one, parts))
+        except _PartReplaced:
+            return self._each_part(series, use, needed)
 
 
 def _joined(table: str, pieces: list[pa.Table], columns: Sequence[str] | None) -> pa.Table:
