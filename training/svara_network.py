@@ -44,8 +44,7 @@ from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
 from vecraga.raga.traits import traits_of
 from vecraga.runtime.in_torch import best_device, load_state
 
-BASE_STEPS, TUNING_STEPS = 3200, 1200
-PART_STEPS = 500
+STEPS = {"base": 3200, "all": 1200, "all-long": 2400, "untested": 1200} | dict.fromkeys(PARTS, 500)
 """The five parts stop early, which saves an hour and costs them a few points."""
 LOSS_SHARES = (1, 0.3, 1, 0.25)
 """Of labelled steps, of steps where only the raga is known, of the scale and of the raga."""
@@ -200,12 +199,13 @@ def held_out_checks(name: str) -> dict[str, Passages]:
 def train_model(networks: Networks, name: str) -> None:
     """Write one of the models of `svara_models`."""
     if name == "base":
-        mix, rate, steps = list(zip(synthetic_sources(), (14, 2), strict=True)), 3e-3, BASE_STEPS
+        mix, rate = list(zip(synthetic_sources(), (14, 2), strict=True)), 3e-3
     else:
         load_state(networks, load_file(cached_path("base")))
-        mix, rate, steps = list(tuning_mix(name)), 1.5e-3, PART_STEPS if name in PARTS else TUNING_STEPS
+        mix, rate = list(tuning_mix(name.removesuffix("-long"))), 1.5e-3
     optimiser = Optimiser(networks, rate)
-    train(optimiser, mix, held_out_checks(name), optimiser.schedule(steps, cached_path(name, "checkpoint")))
+    schedule = optimiser.schedule(STEPS[name], cached_path(name, "checkpoint"))
+    train(optimiser, mix, held_out_checks(name), schedule)
     weights = {key: value.half().cpu().numpy() for key, value in networks.state_dict().items()}
     save_file(weights, cached_path(name))
 
@@ -216,6 +216,6 @@ def train_models() -> None:
     torch.set_flush_denormal(True)
     torch.set_default_device(best_device())
     networks = Networks()
-    for name in ("base", "all", "untested", *PARTS):
+    for name in STEPS:
         if not cached_path(name).exists():
             train_model(networks, name)

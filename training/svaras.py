@@ -12,11 +12,20 @@ from vecraga.runtime.weights import weights_path
 
 
 def shipped_weights() -> dict[str, np.ndarray]:
-    """Half is the mean of the held-out networks. They share a base, and their mean is better than any one."""
-    svara_model("all")
-    whole, *others = (load_file(cached_path(name)) for name in ("all", "untested", *PARTS))
-    means = {name: np.mean([each[name] for each in others], axis=0, dtype=np.float32) for name in whole}
-    return {name: ((whole[name] + mean) / 2).astype(np.float16) for name, mean in means.items()}
+    """Half is the long run, and a quarter each the short one and the held-out networks.
+
+    They share a base, and their mean is better than any one.
+    """
+    svara_model("all-long")
+    held_out = _mean([load_file(cached_path(name)) for name in ("untested", *PARTS)])
+    joined = _mean([load_file(cached_path("all-long")), _mean([load_file(cached_path("all")), held_out])])
+    return {name: array.astype(np.float16) for name, array in joined.items()}
+
+
+def _mean(networks: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {
+        name: np.mean([each[name] for each in networks], axis=0, dtype=np.float32) for name in networks[0]
+    }
 
 
 def main() -> None:
