@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vecraga.arguments import asked_span
 from vecraga.audio.in_memory import Audio, audio_name
 from vecraga.notation import format_time, note_name
-from vecraga.operations.arguments import asked_span
 from vecraga.operations.browse import thinned
 from vecraga.operations.transcribe import transcribe
 from vecraga.results import Contour, Note

@@ -17,10 +17,10 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from vecraga.arguments import PathLike, as_paths, asked_span, checked_s, one_or_more, optional_s
 from vecraga.audio.in_memory import Audio
 from vecraga.errors import VecragaError
 from vecraga.learning.discovery_lessons import EncoderSettings
-from vecraga.operations.arguments import asked_span, checked_s, one_or_more, optional_s
 from vecraga.results import (
     CheckReport,
     Contour,
@@ -49,8 +49,8 @@ from vecraga.results import (
     Transcription,
 )
 from vecraga.state.labels import KINDS
-from vecraga.state.library_state import LibraryState, PathLike, absolute, require_library
-from vecraga.state.targets import as_paths, id_of
+from vecraga.state.library_state import LibraryState, absolute, require_library
+from vecraga.state.targets import id_of
 from vecraga.store.commits import locked
 from vecraga.store.manifest import holds_library
 

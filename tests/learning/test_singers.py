@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from vecraga.audio.spans import Span
-from vecraga.learning.classifier import DoubtfulName, PassageBatch
+from vecraga.learning.classifier import DoubtfulName, PassageBatch, SingerAnswer, SingerCandidate
 from vecraga.learning.cohort import Cohort
-from vecraga.learning.diarisation import find_turns
+from vecraga.learning.diarisation import _as_partner, find_turns
 from vecraga.learning.review import doubtful_singers, held_out_answers
 from vecraga.learning.singers import SingerClassifier
 from vecraga.learning.thesis_classifiers import SCORES, classify_by_cosine
@@ -184,3 +184,13 @@ def test_review_finds_one_voice_under_three_names_and_one_name_on_several_voices
 def test_the_quick_shortlist_keeps_just_the_singers_own_songs():
     passages = PassageBatch.of([sing(singer, 999) for singer in "ABCAB"])
     assert fit(solos("ABC")).could_be(passages, ["A"]).tolist() == [True, False, False, True, False]
+
+
+def test_a_labelled_partner_settles_a_likely_name_but_not_a_strangers():
+    def answer(name, probability):
+        return SingerAnswer(None, "not sure", [SingerCandidate(name, probability, 0.5)], 1 - probability)
+
+    sure, likely, doubtful = answer("A", 0.95), answer("B", 0.7), answer("B", 0.4)
+    assert _as_partner(likely, [sure, likely]) == "B"
+    assert _as_partner(doubtful, [sure, doubtful]) is None
+    assert _as_partner(likely, [likely, answer("B", 0.95)]) is None

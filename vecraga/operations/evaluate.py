@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vecraga.arguments import PathLike
 from vecraga.errors import UsageError, VecragaError, reason
 from vecraga.formats.own_tables import read_own_table
 from vecraga.learning.classifier import PassageBatch, RagaAnswer
@@ -28,7 +29,7 @@ from vecraga.raga.names import OWN_PREFIX, unambiguous_name
 from vecraga.results import Evaluation, Scores
 from vecraga.state.cross_validation import ALL_CANDIDATES, Trial, cross_validate
 from vecraga.state.labels import is_labelled
-from vecraga.state.library_state import LibraryState, PathLike, absolute
+from vecraga.state.library_state import LibraryState, absolute
 from vecraga.state.passages import Passage, load_embedded, window_tonics
 from vecraga.state.predictions import trainer
 from vecraga.state.records import WINDOW_KIND, Windows

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from vecraga.arguments import PathLike
 from vecraga.audio.files import has_media_suffix, is_pitch_track
 from vecraga.audio.spans import Span
 from vecraga.errors import AudioError, UsageError, VecragaError, reason
@@ -24,7 +25,7 @@ from vecraga.state.corrections import corrections_lookup, with_content_features
 from vecraga.state.embedding import timeline
 from vecraga.state.entries import entries, matching_entries
 from vecraga.state.groups import last_run
-from vecraga.state.library_state import LibraryState, PathLike, absolute
+from vecraga.state.library_state import LibraryState, absolute
 from vecraga.state.matching import matching
 from vecraga.state.passages import load_embedded
 from vecraga.state.records import WINDOW_KIND

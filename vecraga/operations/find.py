@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vecraga.arguments import PathLike
 from vecraga.audio.in_memory import Audio, audio_name
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
@@ -35,7 +36,7 @@ from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
 from vecraga.runtime.devices import core_count
-from vecraga.state.library_state import LibraryState, PathLike
+from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
 from vecraga.state.targets import Targets

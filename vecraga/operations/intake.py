@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from vecraga.arguments import PathLike
 from vecraga.audio.decode import Identity
 from vecraga.audio.files import FoundFile
 from vecraga.errors import AudioError, VecragaError, reason
@@ -18,7 +19,7 @@ from vecraga.runtime.jobs import ClusterPool, Job, JobRunner, LocalPool, Pool
 from vecraga.state.corrections import corrections_lookup, corrections_of
 from vecraga.state.embedding import Corrections, analyse_and_embed, embed
 from vecraga.state.labels import Label
-from vecraga.state.library_state import LibraryState, PathLike, is_unchanged, recordings_in, where_versions
+from vecraga.state.library_state import LibraryState, is_unchanged, recordings_in, where_versions
 from vecraga.state.pipeline import identify_any
 from vecraga.state.records import Embeddings, Features
 from vecraga.state.transaction import Transaction

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from vecraga.arguments import PathLike
 from vecraga.errors import UsageError, VecragaError
 from vecraga.numerics import unit
 from vecraga.operations.export import items_table, with_model_names
@@ -16,7 +17,7 @@ from vecraga.state.corrections import corrections_lookup
 from vecraga.state.embedding import timeline
 from vecraga.state.entries import entries
 from vecraga.state.labels import Label, shown_labels
-from vecraga.state.library_state import LibraryState, PathLike
+from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import in_batches
 from vecraga.state.records import WINDOW_KIND, Windows
 from vecraga.state.similarity import Archive

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vecraga.arguments import PathLike
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
 from vecraga.raga.names import parse_tradition
@@ -33,8 +34,6 @@ from vecraga.store.tables import (
 
 if TYPE_CHECKING:
     from vecraga.state.pipeline import Pipeline
-
-type PathLike = str | os.PathLike[str]
 
 _VERSION_COLUMNS = ("heard_by", "embedded_by", "adapter", *(f"{kind}_table" for kind in WINDOW_KINDS))
 _CONTOURS_AT_ONCE_S = 50 * 3600

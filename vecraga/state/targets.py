@@ -8,24 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import pyarrow.compute as pc
 
+from vecraga.arguments import PathLike, as_paths
 from vecraga.errors import UsageError, VecragaError
-from vecraga.state.library_state import LibraryState, PathLike, absolute, is_unchanged
+from vecraga.state.library_state import LibraryState, absolute, is_unchanged
 from vecraga.state.records import Recording
-
-
-def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    given: list[Any] = (
-        list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | Mapping) else [paths]
-    )
-    if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
-        raise UsageError(f"A path is needed here, not {type(wrong[0]).__name__}.")
-    typed = list(map(os.fspath, given))
-    # `Path` drops a leading "./", which tells a file in this folder from a bare name.
-    return [Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in typed]
 
 
 def recording_id(target: Path) -> str | None:

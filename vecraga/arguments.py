@@ -1,12 +1,16 @@
 """What callers of the Python API pass, checked and brought to one form."""
 
 import math
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import cast
 
 from vecraga.audio.spans import Span
 from vecraga.errors import UsageError
+
+type PathLike = str | os.PathLike[str]
 
 
 def checked_s(time_s: float) -> float:
@@ -24,7 +28,17 @@ def asked_span(start_s: float | None, end_s: float | None) -> Span:
 
 
 def one_or_more[T](values: T | Iterable[T]) -> list[T]:
-    """A text counts as one value."""
-    if isinstance(values, Iterable) and not isinstance(values, str):
+    """A text or a mapping counts as one value."""
+    if isinstance(values, Iterable) and not isinstance(values, str | Mapping):
         return list(values)
     return [cast(T, values)]
+
+
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    given: list[PathLike] = one_or_more(paths)
+    if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
+        raise UsageError(f"A path is needed here, not {type(wrong[0]).__name__}.")
+    # `Path` drops a leading "./", which tells a file in this folder from a bare name.
+    return [
+        Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in map(os.fspath, given)
+    ]
