@@ -39,6 +39,5 @@ def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
         raise UsageError(f"A path is needed here, not {type(wrong[0]).__name__}.")
     # `Path` drops a leading "./", which tells a file in this folder from a bare name.
-    return [
-        Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in map(os.fspath, given)
-    ]
+    typed = (os.fspath(each) for each in given)
+    return [Path.cwd() / path if path.startswith(("./", ".\\")) else Path(path) for path in typed]
