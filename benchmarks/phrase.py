@@ -22,7 +22,9 @@ from vecraga.audio.files import FoundFile
 from vecraga.audio.spans import Span
 from vecraga.operations.find import search_phrase, search_svaras
 from vecraga.raga.contour import HOP_S, cut, voiced_s
+from vecraga.raga.drone import DRONE_BINS
 from vecraga.raga.phrases import STEP_S, phrase_windows, sung_phrase, typed_phrase
+from vecraga.raga.tonic import tonic_candidates
 from vecraga.results import PhraseMatch
 from vecraga.state.embedding import Corrections
 from vecraga.state.library_state import LibraryState
@@ -44,7 +46,8 @@ def build_library(folder: Path) -> LibraryState:
         with transaction.commit():
             for track in batch:
                 recording = transaction.save_features(track.id, features_of_contour(track.cents))
-                tonic_hz = PHRASE_TONICS_HZ.get(track.id, track.tonic_hz) or None
+                tonic_hz = PHRASE_TONICS_HZ.get(track.id, track.tonic_hz)
+                tonic_hz = tonic_hz or tonic_candidates(track.cents, np.zeros((0, DRONE_BINS)))[0].hz
                 item = Item(recording.span, tonic_hz, 1.0, None, 0.0, None, None, 0.0)
                 windows = {
                     "raga": NO_WINDOWS,
