@@ -21,6 +21,7 @@ LEVELS = [
     {"label_rules"},
     {"learning"},
     {"raga", "voice", "store"},
+    {"arguments"},
     {"audio", "runtime", "numerics"},
     {"notation", "notebook", "text", "json_lines"},
     {"errors"},

@@ -24,7 +24,7 @@ def test_the_json_is_as_specified_and_needs_no_library(track, tmp_path, vecraga)
     notes = result.pop("notes")
     assert result == {"path": str(track), "tonic_hz": 150}
     assert " ".join(note["svara"] for note in notes) == " ".join(PHRASES)
-    assert notes[-2] == pytest.approx({"start_s": 7.5, "end_s": 8, "semitone": -3, "svara": "D2."}, abs=0.2)
+    assert notes[-2] == pytest.approx({"start_s": 7.5, "end_s": 8, "semitone": -3, "svara": "D2."}, abs=0.1)
     assert not (tmp_path / "indexes").exists()
 
 
@@ -38,7 +38,7 @@ def test_a_span_keeps_the_times_of_the_file(track, vecraga):
     run = vecraga("transcribe", track, "--tonic", "150", "--raga", "Mohanam", "--start", "4.5", "--audacity")
     starts_s, _, svaras = zip(*(line.split("\t") for line in run.out.splitlines()), strict=True)
     assert " ".join(svaras) == PHRASES[1]
-    assert list(map(float, starts_s)) == pytest.approx(5 + 0.5 * np.arange(7), abs=0.2)
+    assert list(map(float, starts_s)) == pytest.approx(5 + 0.5 * np.arange(7), abs=0.1)
 
 
 def test_audio_is_transcribed_on_the_tonic_that_is_found(song):

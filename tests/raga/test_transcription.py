@@ -55,9 +55,17 @@ def test_silence_of_any_length_has_steps_but_no_notes_and_no_evidence(frames):
     assert gather_evidence(cents, SA_HZ, Span(0, frames * HOP_S)).tolist() == [0] * DIM
 
 
+@pytest.mark.parametrize("note_s", [0.3, 0.5, 0.8])
+def test_plain_scales_are_written_without_an_error(note_s):
+    for raga in ragas()[::12]:
+        scale = [*raga.ascent, *raga.descent]
+        notes = transcribe(svara_steps(plain(scale, note_s), SA_HZ))
+        assert pitch_classes([note.semitone for note in notes]) == pitch_classes(scale), raga.name
+
+
 def test_the_raga_settles_a_doubtful_svara_but_not_a_clear_one():
     steps = sure_of([3] * 10 + [6] * 10)
-    steps.chances[:10, 3:5] = 0.6, 0.4
+    steps.cents[:10], steps.chances[:10, 3:5] = 340, (0.6, 0.4)
     assert [note.semitone for note in transcribe(steps)] == [3, 6]
     assert [note.semitone for note in transcribe(steps, scale=MOHANAM)] == [4, 6]
 

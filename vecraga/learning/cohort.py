@@ -110,6 +110,7 @@ class VoiceSpace:
         Within one recording, the rest is mostly the words and the notes.
         """
         others = self.cohort[self.cohort_performances != performance]
+        others = others - others.sum(axis=0) / max(len(others), 1)
         weight = math.sqrt(_STRESS / max(len(others), _PASSAGES_FOR_STRESS))
         return unit(np.hstack([projected, weight * projected @ others.T]))
 
