@@ -56,11 +56,12 @@ def test_silence_of_any_length_has_steps_but_no_notes_and_no_evidence(frames):
 
 
 @pytest.mark.parametrize("note_s", [0.3, 0.5, 0.8])
-def test_plain_scales_are_written_without_an_error(note_s):
+def test_plain_scales_are_written_and_found_without_an_error(note_s):
     for raga in ragas()[::12]:
         scale = [*raga.ascent, *raga.descent]
-        notes = transcribe(svara_steps(plain(scale, note_s), SA_HZ))
-        assert pitch_classes([note.semitone for note in notes]) == pitch_classes(scale), raga.name
+        steps = svara_steps(plain(scale, note_s), SA_HZ)
+        assert pitch_classes([note.semitone for note in transcribe(steps)]) == pitch_classes(scale), raga.name
+        assert find_svaras(steps, raga.ascent, top=1)[0][1] > 0.9, raga.name
 
 
 def test_the_raga_settles_a_doubtful_svara_but_not_a_clear_one():

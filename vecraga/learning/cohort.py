@@ -26,6 +26,7 @@ _PASSAGES_FOR_PAIRS = (15, 50)
 """Among fewer, neighbours are often two singers, and whitening would remove just what tells them apart."""
 _NEIGHBOURS = 5
 _STRESS, _PASSAGES_FOR_STRESS = 80, 80
+"""The weight of the mean squared cosine to the cohort. A cohort of fewer passages gets less."""
 
 
 @dataclass(frozen=True, eq=False)

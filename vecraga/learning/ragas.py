@@ -237,9 +237,8 @@ def _is_unbeaten(
             is_heard_ahead = their_heard - _NAMESAKE_GAIN > best(our_heard)
             is_ahead &= is_heard_ahead | ~passages.evidence.any(axis=1, keepdims=True)
         is_open = ~is_ahead.any(axis=1)
-        if len(
-            their_rest
-        ):  # the svaras only share out the catalogue's odds, so its total bounds each of its ragas
+        # The svaras only share out the catalogue's odds, so its total bounds each of its ragas.
+        if len(their_rest):
             total = log_total(plain[is_open] @ known.rows[known.is_written].T)
             is_open[is_open] = (total > best(scores(their_rest))[is_open] - _NAMESAKE_GAIN)[:, 0]
         flags |= is_open

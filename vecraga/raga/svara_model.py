@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecraga.numerics import softmax
+from vecraga.numerics import runs, softmax
 from vecraga.raga.contour import HOP_S, hz_to_cents
 from vecraga.runtime.networks import Architecture, Network
 from vecraga.runtime.weights import Weights, load_weights, weights_digest, with_prefix
@@ -22,6 +22,8 @@ _SUMMARY_ARCHITECTURE = Architecture("svara-summary", "vecraga.raga.nets.svaras:
 _MARGIN_FRAMES = 40
 """Each end of a chunk is only context."""
 _BATCH_CHUNKS = 4
+_HELD_STEPS, _HELD_CENTS, _HELD_GAIN = 6, 25, 4.0
+"""A pitch that stays so long, so near one semitone, gains this in log probability."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,15 @@ class SvaraSteps:
     @property
     def voiced(self) -> np.ndarray:
         return np.isfinite(self.cents)
+
+    def note_scores(self) -> np.ndarray:
+        """Log `chances`, raised for plainly held notes, which the network may take for the next note's gamaka."""
+        scores, nearest = np.log(self.chances + 1e-4), np.rint(self.cents / 100)
+        held = np.where(np.abs(self.cents - 100 * nearest) <= _HELD_CENTS, nearest % 12, -1).astype(int)
+        for run in runs(held):
+            if held[run.start] >= 0 and len(run) >= _HELD_STEPS:
+                scores[run.start : run.stop, held[run.start]] += _HELD_GAIN
+        return scores
 
 
 class SvaraModel(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vecraga.audio.spans import Span
+from vecraga.numerics import softmax
 from vecraga.raga.phrase_alignment import LEAST_SIMILARITY, same_place
 from vecraga.raga.svara_model import STEP_S, SvaraSteps
 
@@ -19,7 +20,8 @@ _COST_SCALE = 2.0
 
 def find_svaras(steps: SvaraSteps, semitones: Sequence[int], *, top: int) -> list[tuple[Span, float]]:
     """The best places that do not overlap, each with a similarity from 0.4 to 1."""
-    chances = (steps.chances + CHANCE_FLOOR) / (steps.chances.max(axis=1, keepdims=True) + CHANCE_FLOOR)
+    chances = softmax(steps.note_scores()) + CHANCE_FLOOR
+    chances /= chances.max(axis=1, keepdims=True)
     costs = np.where(steps.voiced[:, None], -np.log(chances, dtype=float), REST_COST)
     # A svara may be held through a short rest, but must begin where there is pitch.
     onset_costs = np.where(steps.voiced[:, None], costs, -np.log(CHANCE_FLOOR))

@@ -17,8 +17,6 @@ FOREIGN_COST = 2.0
 """For each step on a svara that the given raga lacks. A foreign note that is plainly held still shows."""
 BREATH_S = 0.3
 """A rest this long ends a phrase."""
-_HELD_STEPS, _HELD_CENTS, _HELD_GAIN = 6, 25, 4.0
-"""A pitch that stays so long, so near one semitone, gains this in log probability."""
 _CONSONANT_STEPS = 3
 _LEAST_NOTE_STEPS = 2
 _LONGEST_PHRASE_NOTES = 24
@@ -35,13 +33,12 @@ def transcribe(steps: SvaraSteps, *, scale: Collection[int] | None = None) -> li
     sung = np.flatnonzero(steps.voiced)
     if not len(sung):
         return []
-    scores = np.log(steps.chances[sung] + 1e-4)
+    scores = steps.note_scores()[sung]
     if scale is None:
         # The network hears 12 s at a time; the whole passage shows the scale better.
         scores -= np.logaddexp(0, -steps.in_raga) / 2
     else:
         scores -= FOREIGN_COST * ~np.isin(np.arange(12), list(scale))
-    scores += _HELD_GAIN * _held(steps.cents)[sung]
     after_rest = np.diff(sung, prepend=sung[0]) > _CONSONANT_STEPS + 1
     svaras = viterbi(scores, np.where(after_rest, 0, CHANGE_COST))
     notes = []
@@ -51,16 +48,6 @@ def transcribe(steps: SvaraSteps, *, scale: Collection[int] | None = None) -> li
             octave = round((float(np.median(steps.cents[own])) / 100 - svara) / 12)
             notes.append(SungNote(Span(int(own[0]) * STEP_S, int(own[-1] + 1) * STEP_S), svara + 12 * octave))
     return notes
-
-
-def _held(cents: np.ndarray) -> np.ndarray:
-    """Flags [steps, 12] for plainly held notes, which the network may take for part of the next note's gamaka."""
-    nearest = np.rint(cents / 100)
-    is_near, flags = np.abs(cents - 100 * nearest) <= _HELD_CENTS, np.zeros((len(cents), 12), bool)
-    for run in runs(np.where(is_near, nearest % 12, -1).astype(int)):
-        if is_near[run.start] and len(run) >= _HELD_STEPS:
-            flags[run.start : run.stop, int(nearest[run.start] % 12)] = True
-    return flags
 
 
 def transcribe_span(
