@@ -1,6 +1,6 @@
 """Self-labelling in rounds: propagate human labels to similar passages while held-out accuracy does not fall."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -32,6 +32,7 @@ _MAX_WINDOW_OBJECTION = 0.1
 _ADDED_PER_LABEL = 2
 _RECENT_EXAMPLES = 3
 _SHORTLISTED_PER_PLACE = 3
+_REACH_GROWTH = 1.25
 
 
 @dataclass(frozen=True)
@@ -145,27 +146,34 @@ def choose_self_labels(
     close, names = _closest_classes(pool, given, own)
     shortlist = _first_of_each(names, listed)
     rows, names = close[shortlist], names[shortlist]
-    is_checked = np.zeros(len(rows), bool)
-    while (asked := (kept := _first_of_each(names, places)) & ~is_checked).any():
+    is_checked, reach = np.zeros(len(rows), bool), 1.0
+    while ((kept := _first_of_each(names, places)) & ~is_checked).any():
+        # Further ahead each time, or the last few places would be filled one prediction at a time.
+        asked = _first_of_each(names, places, reach) & ~is_checked
+        reach *= _REACH_GROWTH
         stays = np.ones(len(rows), bool)
-        stays[asked] = _is_sure(classifier, pool.with_windows(rows[asked]), names[asked])
+        stays[asked] = _is_sure(classifier, pool, rows[asked], names[asked])
         rows, names, is_checked = rows[stays], names[stays], (is_checked | asked)[stays]
     return dict(zip(rows[kept].tolist(), names[kept].tolist(), strict=True))
 
 
-def _is_sure(classifier: Classifier, queries: PassageBatch, names: np.ndarray) -> np.ndarray:
-    """Whether each passage is given its name, as a whole and in most of its windows, and no other in some."""
-    whole, windows = (
-        Ranking.of(classifier.predict(queries)),
-        classifier.predict(queries.each_window(), top=1),
-    )
+def _is_sure(classifier: Classifier, pool: RoundInputs, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Whether each passage is given its name, as a whole and in its windows, which are read only if need be."""
+    whole = Ranking.of(classifier.predict(pool.passages.take(rows), top=1))
+    if (is_sure := whole.probability_of(names) > _MIN_PROBABILITY).any():
+        is_sure[is_sure] = _windows_agree(classifier, pool.with_windows(rows[is_sure]), names[is_sure])
+    return is_sure
+
+
+def _windows_agree(classifier: Classifier, queries: PassageBatch, names: np.ndarray) -> np.ndarray:
+    """Whether most of each passage's windows are given its name, and few surely another."""
+    windows = classifier.predict(queries.each_window(), top=1)
     agrees = Ranking.of(windows).names[:, 0] == names[queries.owners]
     objects = ~agrees & [each.verdict == "named" for each in windows]
     agreement, objection = (
         np.bincount(queries.owners, flags) / queries.window_counts for flags in (agrees, objects)
     )
-    is_likely = whole.probability_of(names) > _MIN_PROBABILITY
-    return is_likely & (agreement > _MIN_WINDOW_AGREEMENT) & (objection < _MAX_WINDOW_OBJECTION)
+    return (agreement > _MIN_WINDOW_AGREEMENT) & (objection < _MAX_WINDOW_OBJECTION)
 
 
 def with_self_labels(given: Mapping[int, Given], self_labels: Mapping[int, str]) -> dict[int, Given]:
@@ -226,11 +234,9 @@ def _rows_by_name(names: Mapping[int, str]) -> dict[str, list[int]]:
     return rows
 
 
-def _first_of_each(names: np.ndarray, most: Mapping[str, int]) -> np.ndarray:
-    """Flags the first `most[name]` occurrences of each name."""
-    seen: Counter[str] = Counter()
+def _first_of_each(names: np.ndarray, most: Mapping[str, int], times: float = 1) -> np.ndarray:
+    """Flags the first `times * most[name]` occurrences of each name."""
     kept = np.zeros(len(names), bool)
-    for position, name in enumerate(names.tolist()):
-        seen[name] += 1
-        kept[position] = seen[name] <= most[name]
+    for name, rows in _rows_by_name(dict(enumerate(names.tolist()))).items():
+        kept[rows[: max(0, round(times * most[name]))]] = True
     return kept
