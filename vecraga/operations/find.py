@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, chain, pairwise, product
 from pathlib import Path
 
@@ -35,7 +34,7 @@ from vecraga.raga.svara_model import SvaraModel, svara_steps
 from vecraga.raga.svara_search import find_svaras
 from vecraga.raga.svaras import parse_svaras
 from vecraga.results import PhraseMatch
-from vecraga.runtime.devices import core_count
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Recording
 from vecraga.state.similarity import Archive
@@ -108,7 +107,8 @@ def search_svaras(
     recordings = list(state.recordings(places).values())
     items = state.items(recordings)
 
-    def matches_in(recording: Recording, cents: np.ndarray) -> list[tuple[float, str, Span]]:
+    def matches_in(stored: tuple[Recording, np.ndarray]) -> list[tuple[float, str, Span]]:
+        recording, cents = stored
         return [
             (similarity, recording.id, span.shifted(part.start_s).within(part))
             for item, place in product(items[recording.id], places[recording.id])
@@ -117,8 +117,9 @@ def search_svaras(
             for span, similarity in find_svaras(steps, semitones, top=top)
         ]
 
-    with ThreadPoolExecutor(core_count()) as pool:
-        found = chain.from_iterable(pool.map(matches_in, recordings, state.contours(recordings)))
+    found = chain.from_iterable(
+        map_on_threads(matches_in, zip(recordings, state.contours(recordings), strict=True))
+    )
     best = sorted(found, key=lambda each: -each[0])[:top]
     paths = state.paths({id_ for _, id_, _ in best})
     return [PhraseMatch(paths[id_], *span, similarity, 0.0, None, id_) for similarity, id_, span in best]

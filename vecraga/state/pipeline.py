@@ -4,15 +4,13 @@
 recomputed without audio, and which vectors may be compared.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from vecraga.audio.files import is_pitch_track
 from vecraga.audio.spans import BLOCK_S, SAMPLE_RATE, Span
@@ -23,6 +21,7 @@ from vecraga.raga.contour import HOP_S
 from vecraga.raga.embedding import CNN_LSTM, OwnModel
 from vecraga.raga.pitch_tracks import read_pitch_track, track_id
 from vecraga.runtime.networks import Network, prepare_networks
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.records import PITCH_TRACK, Features, Recording
 from vecraga.store.tables import window_table
 from vecraga.voice import embedding as voice_embedding
@@ -167,8 +166,8 @@ def analyse(
         return len(samples), extract(samples) if is_wanted else silence(len(samples))
 
     duration_s, blocks = 0.0, []
-    for sample_count, arrays in _map_on_threads(
-        analyse_block, enumerate(decode_blocks(path, damage)), threads
+    for sample_count, arrays in map_on_threads(
+        analyse_block, enumerate(decode_blocks(path, damage)), min(threads, _MAX_THREADS)
     ):
         blocks.append(arrays)
         duration_s += sample_count / SAMPLE_RATE
@@ -210,13 +209,3 @@ def _voice(
 
 def _chroma(samples: np.ndarray, device: str) -> tuple[np.ndarray, ...]:
     return (chroma.fine_chroma(samples),)
-
-
-def _map_on_threads(function: Callable, blocks: Iterable, threads: int) -> Iterator:
-    """Takes only a few blocks ahead, so that memory does not grow with the file."""
-    threads = min(threads, _MAX_THREADS)
-    # BLAS rounds differently on several threads, and a file's features must not depend on who analysed it.
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield from (
-            pool.map(function, blocks, buffersize=threads + 1) if threads > 1 else map(function, blocks)
-        )

@@ -21,6 +21,7 @@ from vecraga.learning.ragas import RagaClassifier, shipped_model
 from vecraga.learning.singers import SingerClassifier
 from vecraga.learning.training_set import Trainer, TrainingSet, limit_self_labels
 from vecraga.results import Prediction
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.cache import Arrays, digest, table_arrays, table_digest, table_in
 from vecraga.state.item_vectors import ItemVectors, comparable, item_vectors
 from vecraga.state.items import ItemTable, item_table
@@ -251,8 +252,11 @@ def predictions_of(state: LibraryState, kind: str, keys: Collection[str]) -> pa.
         if len(items) >= _SHORTLISTED_FROM_ITEMS and not (kind == "raga" and state.pipeline.raga_model):
             # An item with a little of a label on it is predicted by another classifier.
             fitted, flags = classifier(state, kind), items.in_recordings(_folds(state, kind))
-            for positions, passages in item_vectors(state, kind, items):
-                flags[positions] |= fitted.could_be(passages, keys)
+            for positions, could_be in map_on_threads(
+                lambda batch: (batch.positions, fitted.could_be(batch.passages, keys)),
+                item_vectors(state, kind, items),
+            ):
+                flags[positions] |= could_be
             items = items.take(flags)
         return table_arrays(_prediction_table(state, kind, items).append_column("row", [items.rows]))
 

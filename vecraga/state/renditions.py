@@ -6,7 +6,6 @@ The index gives a shortlist, which is then aligned. Only the index search grows 
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
@@ -14,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import HOP_S, cut
@@ -24,7 +22,7 @@ from vecraga.raga.names import name_key
 from vecraga.raga.rendition_alignment import Melody, matching_tonic, similarities
 from vecraga.raga.renditions import probes_for, votes
 from vecraga.results import ItemAnswer, Rendition, SuggestedTitle
-from vecraga.runtime.devices import core_count
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.cache import digest
 from vecraga.state.copies import shared_audio
 from vecraga.state.labels import human_label_over, title_on
@@ -140,8 +138,7 @@ def suggest_title(renditions: Iterable[Rendition], raga: str | None = None) -> S
 
 def matches_of_each(state: LibraryState, asked: Sequence[Asked], *, top: int) -> list[list[Match]]:
     """`best_matches` for several items, on all cores."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(partial(best_matches, state, top=top), asked))
+    return list(map_on_threads(partial(best_matches, state, top=top), asked))
 
 
 def best_matches(state: LibraryState, asked: Asked, *, top: int) -> list[Match]:
