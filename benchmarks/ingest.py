@@ -106,7 +106,7 @@ def compare_ingest(shapes: list[str], wheel: Path) -> None:
     rows, stage_rows = [], []
     for shape in shapes:
         count, length_s = SHAPES[shape]
-        run = ingest(shape_files(shape))
+        _, run, _ = sorted((ingest(shape_files(shape)) for _ in range(3)), key=lambda each: each.wall_s)
         costs = todays_stage_costs("songs" if shape == "long" else shape, wheel)
         ours = count * length_s / run.wall_s
         today = cpu_count() / sum(costs.values())
