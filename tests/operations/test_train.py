@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from vecraga import VecragaError
-from vecraga.store.index import read_vectors
+from vecraga.store.tables import vectors_in
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def blinded(monkeypatch):
     def train(library):
         with monkeypatch.context() as patch:
             patch.setattr(
-                "vecraga.store.snapshot.read_vectors", lambda *rows: read_vectors(*rows) * 0 + 1 / 16
+                "vecraga.state.library_state.vectors_in", lambda column: vectors_in(column) * 0 + 1 / 16
             )
             return library.train_raga(epochs=50)
 

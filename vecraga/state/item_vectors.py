@@ -135,8 +135,10 @@ def _voice_sums(
     rows, window_owners = expand_ranges(
         *(recordings[f"voice_{edge}"].to_numpy() for edge in ("start", "stop"))
     )
-    spans, vectors = state.stored_windows("voice", rows)
-    starts_s, ends_s, from_s, to_s = *spans.T, items["start_s"].to_numpy(), items["end_s"].to_numpy()
+    windows = state.snapshot.take(state.pipeline.tables["voice"], rows)
+    starts_s, ends_s, from_s, to_s = (
+        each[edge].to_numpy() for each in (windows, items) for edge in ("start_s", "end_s")
+    )
     # With the recordings laid end to end, one search finds the windows that touch each item.
     offsets_s = np.cumsum([0, *recordings["duration_s"].to_numpy() + 1])
     near, item_of = expand_ranges(
@@ -144,5 +146,5 @@ def _voice_sums(
         np.searchsorted(offsets_s[window_owners] + starts_s, offsets_s[owners] + to_s),
     )
     inside = share_in(starts_s[near], ends_s[near], from_s[item_of], to_s[item_of]) >= ITEM_SHARE
-    sums = sum_by(vectors[near[inside]], item_of[inside], len(items))
-    return sums, np.bincount(item_of[inside], minlength=len(items))
+    vectors = vectors_in(windows["vector"])[near[inside]]
+    return sum_by(vectors, item_of[inside], len(items)), np.bincount(item_of[inside], minlength=len(items))

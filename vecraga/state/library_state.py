@@ -29,6 +29,7 @@ from vecraga.store.tables import (
     WINDOW_KINDS,
     array_in,
     latest_per,
+    vectors_in,
     where_in,
 )
 
@@ -177,19 +178,14 @@ class LibraryState:
         placed = {
             each.id: each.placements[kind].rows for each in recordings if pipeline.is_comparable(each, kind)
         }
-        spans, vectors = self.stored_windows(kind, [row for rows in placed.values() for row in rows])
+        stored = self.snapshot.take(pipeline.tables[kind], [row for rows in placed.values() for row in rows])
+        spans = np.column_stack([stored["start_s"].to_numpy(), stored["end_s"].to_numpy()])
+        vectors = vectors_in(stored["vector"])
         stops = np.cumsum([len(rows) for rows in placed.values()])
         return {
             recording: Windows(spans[stop - len(rows) : stop], vectors[stop - len(rows) : stop])
             for (recording, rows), stop in zip(placed.items(), stops, strict=True)
         }
-
-    def stored_windows(self, kind: str, rows: Sequence[int] | np.ndarray) -> Windows:
-        table = self.pipeline.tables[kind]
-        edges_s = self.snapshot.take(table, rows, ["start_s", "end_s"]).columns
-        return Windows(
-            np.column_stack([each.to_numpy() for each in edges_s]), self.snapshot.vectors(table, rows)
-        )
 
     # Labels
 

@@ -49,7 +49,9 @@ def search_part(
     """
     import faiss
 
-    index = _mapped(path)
+    # Mapped by Python, since FAISS cannot open non-ASCII paths on Windows.
+    mapped = np.memmap(path, np.uint8, "r")
+    index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), mapped.size))
     bits = np.packbits(allowed, bitorder="little")
     selector = None if allowed.all() else faiss.IDSelectorBitmap(bits)
     parameters: Any = faiss.SearchParameters(sel=selector)
@@ -63,18 +65,3 @@ def search_part(
         per_hit = _RERANKED_PER_HIT + is_binary * _BINARY_SHORTLIST * share / k
         parameters = faiss.IndexRefineSearchParameters(k_factor=per_hit, base_index_params=shortlist)
     return index.search(queries, k, params=parameters)
-
-
-def read_vectors(path: Path, positions: np.ndarray) -> np.ndarray:
-    """Every layout keeps them in float16."""
-    return _mapped(path).reconstruct_batch(positions)
-
-
-def _mapped(path: Path) -> Any:
-    import faiss
-
-    # Mapped by Python, since FAISS cannot open non-ASCII paths on Windows.
-    mapped = np.memmap(path, np.uint8, "r")
-    index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), mapped.size))
-    index.referenced_objects = [mapped]
-    return index

@@ -1,9 +1,9 @@
 """Reading a library as it stood at one commit. Readers take no lock."""
 
 import zlib
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from vecraga.errors import DamagedLibrary
 from vecraga.runtime.devices import core_count
-from vecraga.store.index import read_vectors, search_part
+from vecraga.store.index import search_part
 from vecraga.store.manifest import Manifest, Part, Series
 from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import migrated, read_part, schema_of
@@ -54,18 +54,6 @@ class Snapshot:
         self, table: str, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None
     ) -> pa.Table:
         """The rows with these numbers, in the order asked for. Reads only the row groups that hold them."""
-        pieces, order = self._rows_of(Series(table), rows, partial(read_part, columns=columns))
-        return _joined(table, pieces, columns).take(order)
-
-    def vectors(self, table: str, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Those rows' vectors as float32, from the index, which gives them far sooner than the table does."""
-        pieces, order = self._rows_of(Series(table, "faiss"), rows, read_vectors)
-        return np.concatenate(pieces or [np.zeros((0, 0), np.float32)])[order]
-
-    def _rows_of[T: Sized](
-        self, series: Series, rows: Sequence[int] | np.ndarray, read: Callable[[Path, np.ndarray], T]
-    ) -> tuple[list[T], np.ndarray]:
-        """What each part has of these rows, and where each row is once the pieces are joined."""
         wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
 
         def within(part: Part) -> np.ndarray:
@@ -73,11 +61,14 @@ class Snapshot:
             return wanted[first:last] - part.start
 
         pieces = self._each_part(
-            series, lambda path, part: read(path, within(part)), needed=lambda part: len(within(part)) > 0
+            Series(table),
+            lambda path, part: read_part(path, within(part), columns),
+            needed=lambda part: len(within(part)) > 0,
         )
-        if sum(map(len, pieces)) < len(wanted):
-            raise DamagedLibrary(self.folder, f"rows of the table {series.table} are lost")
-        return pieces, order
+        found = _joined(table, pieces, columns)
+        if len(found) < len(wanted):
+            raise DamagedLibrary(self.folder, f"rows of the table {table} are lost")
+        return found.take(order)
 
     def search(
         self, table: str, queries: np.ndarray, k: int, allowed: np.ndarray, *, rough: bool = False
@@ -161,9 +152,8 @@ class Snapshot:
                 raise _PartReplaced from error
 
         try:
-            if (
-                len(parts) < _ON_THREADS_FROM_PARTS or series.suffix == "faiss"
-            ):  # FAISS has threads of its own
+            # FAISS has threads of its own.
+            if len(parts) < _ON_THREADS_FROM_PARTS or series.suffix == "faiss":
                 return list(map(use_one, parts))
             with ThreadPoolExecutor(core_count()) as pool:
                 return list(pool.map(use_one, parts))
