@@ -120,7 +120,10 @@ class RagaClassifier:
         """Add labels to what `model` knows. Without one, only the labelled ragas are known, in any space."""
         labelled = by_recording(training)
         if model:
-            return cls(model_references(model, labelled, by_recording(training.by_people())))
+            exemplars = labelled
+            if any(training.is_self_label):
+                exemplars = by_recording(training.take(np.logical_not(training.is_self_label)))
+            return cls(model_references(model, labelled, exemplars))
         return cls(library_references(labelled, training.vectors.shape[1]))
 
     def predict(self, passages: PassageBatch, *, top: int = 5) -> list[RagaAnswer]:
@@ -226,8 +229,8 @@ def _is_unbeaten(
     (ours, our_rest), (theirs, their_rest) = (
         (rows[known.is_written[rows]], rows[~known.is_written[rows]]) for rows in (asked, rivals)
     )
-    alone = scores(theirs) - _NAMESAKE_GAIN
-    to_beat = np.maximum(best(alone) + np.log(MISHEARD), best(scores(their_rest)) - _NAMESAKE_GAIN)
+    alone, best_unwritten = scores(theirs) - _NAMESAKE_GAIN, best(scores(their_rest)) - _NAMESAKE_GAIN
+    to_beat = np.maximum(best(alone) + np.log(MISHEARD), best_unwritten)
     flags = (best(scores(our_rest)) > to_beat)[:, 0]
     if len(ours):
         is_ahead = alone > best(scores(ours))
@@ -240,7 +243,7 @@ def _is_unbeaten(
         # The svaras only share out the catalogue's odds, so its total bounds each of its ragas.
         if len(their_rest):
             total = log_total(plain[is_open] @ known.rows[known.is_written].T)
-            is_open[is_open] = (total > best(scores(their_rest))[is_open] - _NAMESAKE_GAIN)[:, 0]
+            is_open[is_open] = (total > best_unwritten[is_open])[:, 0]
         flags |= is_open
     return flags
 

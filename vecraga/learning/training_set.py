@@ -77,9 +77,6 @@ class TrainingSet(NamedTuple):
     def without(self, recordings: Sequence[int]) -> TrainingSet:
         return self.take(~np.isin(self.recordings, recordings)) if recordings else self
 
-    def by_people(self) -> TrainingSet:
-        return self.take(np.logical_not(self.is_self_label)) if any(self.is_self_label) else self
-
     def take(self, flags: ArrayLike) -> TrainingSet:
         kept = np.asarray(flags, bool).tolist()
         return TrainingSet(
