@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_FEW_ROWS = 100
+FEW_ROWS = 100
+"""Up to this many are computed so that a row's result does not depend on the others."""
 _WINDOWS_TO_TRUST = 100
 """A covariance with this many degrees of freedom counts half."""
 
@@ -17,7 +18,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def stable_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`rows @ matrix` in float32. BLAS rounds a row by how many come with it; among a few, this does not."""
-    return (rows.astype(float) @ matrix).astype(np.float32) if len(rows) <= _FEW_ROWS else rows @ matrix
+    return (rows.astype(float) @ matrix).astype(np.float32) if len(rows) <= FEW_ROWS else rows @ matrix
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -39,6 +40,8 @@ def evenly_spaced(count: int, most: int) -> np.ndarray:
 
 def at_most[T](things: Sequence[T], most: int) -> list[T]:
     """An evenly spaced sample."""
+    if len(things) <= most:
+        return list(things)
     return [things[position] for position in evenly_spaced(len(things), most)]
 
 
@@ -98,16 +101,16 @@ def runs(states: np.ndarray) -> list[range]:
     return [range(start, end) for start, end in zip(starts, [*starts[1:], len(states)], strict=False)]
 
 
-def whitening(residuals: np.ndarray, *, shrinkage: float, freedom: float | None = None) -> np.ndarray:
-    """A matrix [D, D] that shrinks the directions in which `residuals` [n, D] vary.
+def whitening(*residuals: np.ndarray, shrinkage: float, freedom: float | None = None) -> np.ndarray:
+    """A matrix [D, D] that shrinks the directions in which the `residuals`, each [n, D], vary.
 
     `shrinkage` is added to their covariance, in units of its mean eigenvalue. With few degrees of `freedom`
     the covariance counts for less.
     """
-    spreads, directions = np.linalg.eigh(residuals.T @ residuals)
+    scatter = np.sum([each.T @ each for each in residuals], axis=0, dtype=float)
     trust = 1 if freedom is None else freedom / (freedom + _WINDOWS_TO_TRUST)
-    relative = spreads.clip(0) / max(spreads.mean(), 1e-9) * trust
-    return (directions / np.sqrt(relative + shrinkage)).astype(np.float32)
+    relative = scatter / max(scatter.diagonal().mean(), 1e-9) * trust
+    return np.linalg.inv(np.linalg.cholesky(relative + shrinkage * np.eye(len(scatter)))).T.astype(np.float32)
 
 
 def principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:

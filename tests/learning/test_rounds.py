@@ -10,7 +10,7 @@ from vecraga.learning.review import doubtful_labels, held_out_answers, next_to_l
 from vecraga.learning.rounds import RoundInputs, gate_rounds, learn_names
 from vecraga.learning.singers import SingerClassifier
 from vecraga.learning.training_set import BULK, DIRECT, Given, TrainingSet, limit_self_labels, training_set
-from vecraga.numerics import unit
+from vecraga.numerics import means_by, unit
 from vecraga.voice.timeline import FEATURES, INSTRUMENTAL, VOCAL
 
 DIM = 128
@@ -170,3 +170,13 @@ def test_a_persons_correction_spreads_and_outweighs_self_labels_against_it():
     assert (outcome.tested, outcome.rounds[0].accuracy) == (4, 1.0)
     adapter = fit_adapter(list(given.values()), [(*flute, np.full(40, VOCAL))] * 100)
     assert (adapter.apply(*flute).argmax(axis=1) == INSTRUMENTAL).all()
+
+
+def test_the_neighbourhoods_of_a_large_library_are_projected_and_keep_its_singers_apart():
+    random = np.random.default_rng(0)
+    singers = np.arange(11_000) % 40
+    vectors = unit(random.normal(size=(40, 160))[singers] + 1.5 * random.normal(size=(len(singers), 160)))
+    around = neighbourhoods(vectors.astype(np.float16), np.arange(len(singers)))
+    assert around.shape == (11_000, 128)
+    assert ((around @ unit(means_by(around, singers)).T).argmax(axis=1) == singers).mean() > 0.99
+    assert np.vecdot(around[:-40], around[40:]).mean() > 1.5 * np.vecdot(vectors[:-40], vectors[40:]).mean()

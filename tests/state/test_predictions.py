@@ -1,6 +1,7 @@
 """Every command gives an item the same prediction."""
 
 import csv
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from vecraga.learning.classifier import PassageBatch
 from vecraga.learning.ragas import RagaClassifier
 from vecraga.learning.training_set import DIRECT, SELF_LABEL, Given, labelled_windows, limit_self_labels
 from vecraga.operations import evaluate
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state import cache, corrections, item_vectors, items, predictions
 from vecraga.web.server import create_app
 
@@ -156,3 +158,12 @@ def test_each_item_of_a_tape_is_predicted_from_its_own_windows(concert, tape, mu
     assert [(item.predicted_singer.likeliest, item.predicted_singer.probability) for item in entry.items] == [
         first(item.singer) for item in concert.query(tape).items
     ]
+
+
+def test_threads_that_ask_together_share_one_fit(library, music, monkeypatch):
+    library.label(music / "Low voice", raga="Carnatic Todi")
+    monkeypatch.setattr(RagaClassifier, "fit", fit := Mock(wraps=RagaClassifier.fit))
+    state = library.state()
+    fitted = list(map_on_threads(lambda _: predictions.classifier(state, "raga"), range(4), 4))
+    assert fit.call_count == 1
+    assert all(each.references.rows is fitted[0].references.rows for each in fitted)

@@ -1,8 +1,12 @@
 """The store, against a simple model of it: one list for each table."""
 
 import json
+import os
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow as pa
@@ -133,6 +137,24 @@ def test_a_large_part_is_compressed_and_still_finds_the_nearest(
     _, found = snapshot.search("raga-test", vectors[:50], 10, np.arange(7000) >= 50)
     exact = 50 + np.argsort(-vectors[:50] @ vectors[50:].T, axis=1)[:, :10]
     assert np.mean([len(set(a) & set(b)) for a, b in zip(found, exact, strict=True)]) >= 9.5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="nothing stays mapped there")
+def test_an_index_stays_mapped_from_its_second_search_until_its_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("vecraga.store.snapshot._KEPT_MAPPED_FROM_BYTES", 0)
+    monkeypatch.setattr(index.MappedIndex, "of", mapping := Mock(wraps=index.MappedIndex.of))
+    vectors = unit_vectors(20, 0)
+    create_library(tmp_path)
+    with committing(tmp_path) as commit:
+        append_vectors(commit, vectors)
+    search = partial(Snapshot.latest(tmp_path).search, "raga-test", vectors[:1], 1, np.ones(20, bool))
+    assert [search()[1].item() for _ in range(4)] == [0] * 4
+    assert mapping.call_count == 2
+    (path,) = tmp_path.rglob("*.faiss")
+    path.unlink()
+    path.write_bytes(index.index_bytes(vectors[::-1]))
+    os.utime(path, (1, 1))
+    assert search()[1].item() == 19
 
 
 def rewrite_manifest(folder, **changes):

@@ -51,6 +51,12 @@ VERBS: dict[str, Callable[..., None]] = {
     "serve": serve.serve,
     "demo": serve.demo,
 }
+_ENVIRONMENT = {
+    # The idle threads of NumPy and FAISS would spin, and take the cores from each other.
+    "OPENBLAS_THREAD_TIMEOUT": "16",
+    "GOMP_SPINCOUNT": "3000",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own holds on to hundreds of megabytes
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -84,6 +90,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -15,7 +15,7 @@ from vecraga.numerics import components, evenly_spaced, means_by, sum_by, unit
 from vecraga.runtime.workers import run_in_worker
 
 _MOST_LEAVES = 2000
-_KMEANS_ITERATIONS = 10
+_LEAF_ITERATIONS = 3
 _KMEANS_MAX_TRAINING_ROWS = 50_000
 
 METHODS = ("kmeans", "threshold", "hdbscan", "umap", "tsne")
@@ -52,7 +52,8 @@ class Tree:
 
         leaves = np.arange(len(vectors))
         if len(vectors) > _MOST_LEAVES:
-            leaves = np.unique(kmeans(vectors, _MOST_LEAVES, seed=seed), return_inverse=True)[1]
+            rough = kmeans(vectors, _MOST_LEAVES, seed=seed, iterations=_LEAF_ITERATIONS)
+            leaves = np.unique(rough, return_inverse=True)[1]
         centres = means_by(vectors, leaves)
         merges = linkage(pdist(centres), "ward")[:, :2] if len(centres) > 1 else np.zeros((0, 2))
         return cls(leaves, merges.astype(int))
@@ -96,15 +97,17 @@ def cluster(vectors: np.ndarray, tree: Tree, k: int, *, method: str, seed: int) 
     return kmeans(vectors, k, seed=seed, start=start)
 
 
-def kmeans(vectors: np.ndarray, k: int, *, seed: int, start: np.ndarray | None = None) -> np.ndarray:
+def kmeans(
+    vectors: np.ndarray, k: int, *, seed: int, start: np.ndarray | None = None, iterations: int = 10
+) -> np.ndarray:
     """The group of each vector, by FAISS k-means from the centres `start`, or from random ones."""
     sample = {"min_points_per_centroid": 1, "max_points_per_centroid": _KMEANS_MAX_TRAINING_ROWS // k + 1}
     model = faiss.Kmeans(
         vectors.shape[1],
         k,
-        niter=_KMEANS_ITERATIONS,
+        niter=iterations,
         seed=seed,
-        gpu=uses_gpu(len(vectors) * k * _KMEANS_ITERATIONS),
+        gpu=uses_gpu(len(vectors) * k * iterations),
         **sample,
     )
     model.train(vectors, init_centroids=start)

@@ -93,10 +93,8 @@ class VoiceSpace:
             residuals.append(windows - means[singers])
             # Labels on several songs of a singer show for sure what the cohort's pairs can only guess.
             guessed = min(1, len(means) / songs)
-        joined = np.vstack(
-            [*residuals, _UNLABELLED_WEIGHT * guessed * cohort.between_songs], dtype=np.float32
-        )
-        matrix = whitening(joined, shrinkage=_WHITENING_SHRINKAGE, freedom=len(joined) / 2)
+        residuals.append(_UNLABELLED_WEIGHT * guessed * cohort.between_songs)
+        matrix = whitening(*residuals, shrinkage=_WHITENING_SHRINKAGE, freedom=sum(map(len, residuals)) / 2)
         vectors, performances = unit((cohort.vectors - centre) @ matrix), cohort.performances
         crowding = _nearest_others(vectors, performances, vectors, performances, _NEIGHBOURS)[0].mean(axis=1)
         return cls(centre, matrix, vectors, performances, crowding, cohort.voices)

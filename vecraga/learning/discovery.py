@@ -106,16 +106,18 @@ def find_groups(
     if not len(vectors):
         return Grouping(np.zeros(0, int), np.zeros((0, DIM), np.float32), np.zeros(0))
     sampled = sample(options.encoder)
-    if options.space == "plain":
-        before = space = project_on_principal_axes(vectors)
-    else:
-        before = project_on_principal_axes(whiten_within_items(vectors, sampled.windows, sampled.owners))
-        # Smoothing does not help singers: a voice's neighbours are too often other singers.
-        space = average_with_neighbours(before) if kind == "raga" else before
+    is_plain = options.space == "plain"
+    space = project_on_principal_axes(
+        vectors if is_plain else whiten_within_items(vectors, sampled.windows, sampled.owners)
+    )
     loners = np.zeros(len(vectors), bool)
-    has_many_items = options.k and len(vectors) >= _MIN_ITEMS_PER_GROUP_FOR_LONERS * options.k
-    if has_many_items and kind == "raga" and options.method != "hdbscan":
-        loners = find_outliers(before)
+    # Smoothing does not help singers: a voice's neighbours are too often other singers.
+    if kind == "raga":
+        cosines, neighbours = nearest_others(space, _SMOOTHING_NEIGHBOURS)
+        space = space if is_plain else average_with_neighbours(space, neighbours)
+        has_many_items = options.k and len(vectors) >= _MIN_ITEMS_PER_GROUP_FOR_LONERS * options.k
+        if has_many_items and options.method != "hdbscan":
+            loners = find_outliers(cosines)
     if options.encoder:
         first = _assign_groups(space, vectors, loners, Options(k=options.k, seed=options.seed), kind)
         (space,) = encode([mine_pairs(sampled, options.encoder, first, seed=options.seed)], [vectors])
@@ -157,17 +159,17 @@ def project_on_principal_axes(vectors: np.ndarray) -> np.ndarray:
     return unit(np.pad(centred @ axes, ((0, 0), (0, DIM - axes.shape[1]))))
 
 
-def average_with_neighbours(vectors: np.ndarray) -> np.ndarray:
-    """Each vector averaged with its nearest neighbours, a few times over.
+def average_with_neighbours(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Each vector averaged with its `neighbours`, which are rows, nearest first, a few times over.
 
     This weakens what is particular to one performance, and keeps what performances of one raga share.
     """
     from scipy.sparse import csr_array
 
-    count = min(_SMOOTHING_NEIGHBOURS, len(vectors) // _ITEMS_PER_NEIGHBOUR)
-    starts, drawn = np.arange(len(vectors) + 1) * count, vectors
+    count = min(neighbours.shape[1], len(vectors) // _ITEMS_PER_NEIGHBOUR)
+    starts, drawn, rows = np.arange(len(vectors) + 1) * count, vectors, neighbours[:, :count]
     for step in range(_SMOOTHING_STEPS if count else 0):
-        if not step or len(vectors) <= _MOST_SEARCHED_AGAIN:
+        if step and len(vectors) <= _MOST_SEARCHED_AGAIN:
             rows = nearest_others(drawn, count)[1]
         cosines = np.einsum("nd,nkd->nk", drawn, drawn[rows]) * (rows >= 0)
         weights = np.maximum(cosines, 0).ravel() ** 3
@@ -177,10 +179,10 @@ def average_with_neighbours(vectors: np.ndarray) -> np.ndarray:
     return unit(drawn + _UNSMOOTHED_SHARE * vectors)
 
 
-def find_outliers(vectors: np.ndarray) -> np.ndarray:
-    """Flags the few vectors with no close neighbours: at most a tenth. Most have a wrong tonic."""
-    cosines = nearest_others(vectors, _LONER_NEIGHBOUR_RANK)[0][:, -1]
-    return cosines < min(np.quantile(cosines, _MAX_LONER_SHARE), _MAX_LONER_COSINE)
+def find_outliers(cosines: np.ndarray) -> np.ndarray:
+    """From the cosines to each item's nearest, flags at most a tenth that have none close. Most have a wrong tonic."""
+    closeness = cosines[:, _LONER_NEIGHBOUR_RANK - 1]
+    return closeness < min(np.quantile(closeness, _MAX_LONER_SHARE), _MAX_LONER_COSINE)
 
 
 def mine_pairs(

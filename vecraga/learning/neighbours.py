@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vecraga.numerics import unit
+from vecraga.numerics import FEW_ROWS, evenly_spaced, principal_axes, unit
+from vecraga.runtime.threads import map_on_threads
 
 _GPU_FROM_PAIRS = 2_000_000_000
 """Starting CUDA takes about as long as the CPU needs for this many comparisons of vectors."""
@@ -16,8 +17,10 @@ _EXACT_UP_TO = 10_000
 _PROBED_LISTS = 8
 _TRAINING_ROWS_PER_LIST, _TRAINING_STEPS = 24, 6
 
+_PROJECTED_FROM, _PROJECTED_DIM = 3000, 128
+"""A voice's neighbours in so few dimensions are as often of its singer."""
 _AVERAGED_NEIGHBOURS = 3
-_AVERAGED_AT_ONCE = 2000
+_ROWS_AT_ONCE = 2000
 _SEARCHED_NEIGHBOURS = 40
 """Enough to get past the other items of the same concert."""
 _NEIGHBOURS_TOTAL_WEIGHT = 2.0
@@ -28,6 +31,8 @@ def nearest(queries: np.ndarray, vectors: np.ndarray, k: int) -> tuple[np.ndarra
     """Exact: the inner products and rows [queries, k] of each query's nearest `vectors`, padded with row -1."""
     import faiss  # here, so that commands that search nothing start sooner
 
+    # Left alone, FAISS takes hundreds of queries one at a time, which is a third as fast.
+    faiss.cvar.distance_compute_blas_threshold = FEW_ROWS * vectors.shape[1] + 1
     index: Any = faiss.IndexFlatIP(vectors.shape[1])
     if k <= _GPU_MAX_K and uses_gpu(len(queries) * len(vectors)):
         index = faiss.index_cpu_to_gpu(_resources(), 0, index)
@@ -51,9 +56,9 @@ def neighbourhoods(vectors: np.ndarray, performances: np.ndarray) -> np.ndarray:
     """Unit `vectors` [n, D], centred, each averaged with its nearest neighbours.
 
     Each neighbour comes from a different other performance, because the items of one concert are not
-    independent.
+    independent. Many vectors are first projected on their principal axes.
     """
-    centred = unit(vectors - vectors.sum(axis=0, dtype=np.float32) / (len(vectors) + 2))
+    centred = _centred(vectors)
     cosines, rows = _nearest_of_other_performances(centred, performances)
     return averaged_with(centred, centred, cosines, rows, cosines.mean(axis=1).clip(1e-6))
 
@@ -68,8 +73,8 @@ def averaged_with(
     mutuality = np.minimum(cosines / crowding[rows], 1) ** _MUTUALITY_POWER
     weights = (mutuality * _NEIGHBOURS_TOTAL_WEIGHT / rows.shape[1]).astype(np.float32)
     averaged = np.empty_like(vectors)
-    for start in range(0, len(rows), _AVERAGED_AT_ONCE):
-        own = slice(start, start + _AVERAGED_AT_ONCE)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        own = slice(start, start + _ROWS_AT_ONCE)
         averaged[own] = unit(vectors[own] + np.einsum("nk,nkd->nd", weights[own], others[rows[own]]))
     return averaged
 
@@ -99,11 +104,25 @@ def _search_in_lists(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarra
     owners = nearest(vectors, model.centroids, 1)[1][:, 0]
     members = np.split(np.argsort(owners), np.bincount(owners, minlength=lists).cumsum()[:-1])
     cosines, rows = np.zeros((len(vectors), k), np.float32), np.zeros((len(vectors), k), int)
-    for number, near in enumerate(nearest(model.centroids, model.centroids, _PROBED_LISTS)[1]):
-        own, searched = members[number], np.concatenate([members[each] for each in {number, *near}])
-        cosines[own], found = nearest(vectors[own], vectors[searched], k)
-        rows[own] = np.append(searched, -1)[found]
+    near = nearest(model.centroids, model.centroids, _PROBED_LISTS)[1]
+
+    def search(number: int) -> tuple[np.ndarray, np.ndarray]:
+        searched = np.concatenate([members[each] for each in {number, *near[number]}])
+        likeness, found = nearest(vectors[members[number]], vectors[searched], k)
+        return likeness, np.append(searched, -1)[found]
+
+    for own, found in zip(members, map_on_threads(search, range(lists)), strict=True):
+        cosines[own], rows[own] = found
     return cosines, rows
+
+
+def _centred(vectors: np.ndarray) -> np.ndarray:
+    mean = vectors.sum(axis=0, dtype=np.float32) / (len(vectors) + 2)
+    if len(vectors) <= _PROJECTED_FROM or vectors.shape[1] <= _PROJECTED_DIM:
+        return unit(vectors - mean)
+    axes = principal_axes(vectors[evenly_spaced(len(vectors), _PROJECTED_FROM)] - mean, _PROJECTED_DIM)
+    blocks = np.split(vectors, range(_ROWS_AT_ONCE, len(vectors), _ROWS_AT_ONCE))
+    return np.vstack(list(map_on_threads(lambda block: unit((block - mean) @ axes), blocks)))
 
 
 def _nearest_of_other_performances(

@@ -1,7 +1,8 @@
 """Active learning: which passages to label next, and which existing labels look wrong."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from vecraga.learning.folds import group_folds, joined_groups
 from vecraga.learning.neighbours import nearest, neighbourhoods
 from vecraga.learning.singers import SHORTLIST, SingerClassifier
 from vecraga.learning.training_set import Given, Trainer, TrainingSet
+from vecraga.runtime.threads import map_on_threads
 
 _SEARCHED_NEIGHBOURS = 200
 _SIMILARITY_POWER = 2
@@ -73,12 +75,13 @@ def held_out_answers(
     """For each labelled row, the answer of a classifier fitted without its fold. Pass only human labels."""
     rows = np.array(list(given), int)
     folds = group_folds([given[row].names for row in rows], passages.performances[rows].tolist())
-    answers: dict[int, Answer] = {}
-    for fold in np.unique(folds):
+
+    def answers_of(fold: int) -> Iterable[tuple[int, Answer]]:
         held_out = passages.take(rows[folds == fold])
         predicted = fit(training.without(held_out.performances.tolist())).predict(held_out, top=SHORTLIST)
-        answers.update(zip(rows[folds == fold].tolist(), predicted, strict=True))
-    return answers
+        return zip(rows[folds == fold].tolist(), predicted, strict=True)
+
+    return dict(chain.from_iterable(map_on_threads(answers_of, np.unique(folds))))
 
 
 def doubtful_labels(

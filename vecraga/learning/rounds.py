@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import batched, islice
 from statistics import fmean
 
 import numpy as np
@@ -20,6 +20,7 @@ from vecraga.learning.training_set import (
     training_set,
 )
 from vecraga.numerics import unit
+from vecraga.runtime.threads import map_on_threads
 
 LEAST_TESTED = 4
 """With fewer held-out recordings, accuracy is not measured."""
@@ -33,6 +34,7 @@ _ADDED_PER_LABEL = 2
 _RECENT_EXAMPLES = 3
 _SHORTLISTED_PER_PLACE = 3
 _REACH_GROWTH = 1.25
+_READ_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def gate_rounds[T](
     before = last = accuracy()
     done = []
     for number, added in enumerate(islice(additions, rounds), start=1):
-        scores = [next(trial, old) for trial, old in zip(trials, scores, strict=True)]
+        scores = list(map_on_threads(lambda each: next(*each), zip(trials, scores, strict=True)))
         now = accuracy()
         done.append(Round(number, added, now, kept=now is None or last is None or now >= last + least_gain))
         if not done[-1].kept:
@@ -160,8 +162,12 @@ def choose_self_labels(
 def _is_sure(classifier: Classifier, pool: RoundInputs, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Whether each passage is given its name, as a whole and in its windows, which are read only if need be."""
     whole = Ranking.of(classifier.predict(pool.passages.take(rows), top=1))
-    if (is_sure := whole.probability_of(names) > _MIN_PROBABILITY).any():
-        is_sure[is_sure] = _windows_agree(classifier, pool.with_windows(rows[is_sure]), names[is_sure])
+    is_sure = whole.probability_of(names) > _MIN_PROBABILITY
+    # In the order stored, so that few parts of a table are opened at a time.
+    for batch in map(
+        list, batched(sorted(np.flatnonzero(is_sure), key=rows.__getitem__), _READ_AT_ONCE, strict=False)
+    ):
+        is_sure[batch] = _windows_agree(classifier, pool.with_windows(rows[batch]), names[batch])
     return is_sure
 
 

@@ -111,6 +111,7 @@ def _report(state: LibraryState, human: HumanLabels, outcome: Outcome[list[Label
 
 def name_rounds(state: LibraryState, human: HumanLabels, rounds: int) -> Outcome[list[Label]]:
     pool = PassagePool(state, human.kind)
+    state.forget()  # the pool has its own copy of every item's vectors
     if not (ids := pool.ids):
         return Outcome(0, None, [])
     direct = [row for row, label in enumerate(pool.labels) if label.is_truth]

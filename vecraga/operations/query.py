@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -13,17 +14,14 @@ from vecraga.learning.classifier import RagaAnswer, RagaCandidate, SingerAnswer
 from vecraga.learning.diarisation import Turn, find_turns
 from vecraga.learning.raga_answers import VERDICT_CANDIDATES
 from vecraga.operations.browse import thinned
-from vecraga.operations.query_audio import (
-    check_top,
-    embed_query,
-    shown_path,
-)
+from vecraga.operations.query_audio import EmbeddedQuery, check_top, embed_query, shown_path
 from vecraga.raga.catalogue import by_key
 from vecraga.raga.clues import find_clues
 from vecraga.raga.evidence import Evidence
 from vecraga.raga.svaras import svara_names
 from vecraga.raga.transcription import transcribe_span
-from vecraga.results import ItemAnswer, QueryResult, RunnerUp, TimelineSegment
+from vecraga.results import ItemAnswer, QueryResult, RunnerUp, SimilarPassage, TimelineSegment
+from vecraga.runtime.threads import thread_pool
 from vecraga.state.embedding import MUSIC
 from vecraga.state.labels import Label, fields_on, shown_labels
 from vecraga.state.library_state import LibraryState
@@ -55,43 +53,23 @@ def query(
 ) -> QueryResult:
     check_top(top)
     embedded = embed_query(state, path, asked, tonic=tonic, tradition=tradition, device=device)
-    (recording, features, span), tradition, embeddings, segments, cents = embedded
+    (recording, features, span), tradition, embeddings, _, cents = embedded
     id_, own = (recording.id, [recording.id]) if recording else (None, [])
     items, labels = embeddings.items, state.labels(own).get(id_ or "", [])
 
-    melodic = embedded.melodic_passages()
-    sung = RecordingVectors(
-        "singer", recording, items, embeddings.windows["voice"], tradition
-    ).item_passages()
-    # The first candidate is explained against another, even if no other is asked for.
-    ragas = predict(state, "raga", melodic, top=max(top, VERDICT_CANDIDATES))
-    most_s = 0 if quick else max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
-    ragas = [_explained(answer, cents, item, most_s, top) for answer, item in zip(ragas, items, strict=True)]
-    otherwise = predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
-    singer, *singers = predict(
-        state, "singer", [sung[0].with_windows(embeddings.windows["voice"]), *sung], top=top
-    )
-    answers = list(map(partial(_item_answer, labels), items, ragas, otherwise, singers, strict=True))
-    renditions = [] if quick else find_renditions(state, features, items, top=top, leave_out=own)
-    answers = with_titles(state, id_, answers, renditions)
+    def similar_in(kind: str) -> list[SimilarPassage]:
+        return similar_passages(state, kind, embeddings.windows[kind], top=top, leave_out=own)
 
-    turns = list(map(Turn, segments))
-    if features.has_audio:
-        said = [each for each in labels if each.kind == "singer"]
-        credits = [(each.span, each.values) for each in said if not each.is_self_label]
-        others = classifier(state, "singer", without=id_ if said else None)
-        turns = find_turns(
-            features.arrays["statistics"],
-            segments,
-            others,
-            credits=credits,
-            performance=performance_number(id_),
-        )
-    similar = [
-        passage
-        for kind in WINDOW_KIND.values()
-        for passage in similar_passages(state, kind, embeddings.windows[kind], top=top, leave_out=own)
-    ]
+    most_s = 0 if quick else max(_EXPLAINED_S / len(items), _LEAST_EXPLAINED_S)
+    with thread_pool() as pool:
+        of_singers = pool.submit(_singers, state, embedded, labels, top)
+        of_ragas = pool.submit(_ragas, state, embedded, most_s, top)
+        similar = pool.map(similar_in, WINDOW_KIND.values())
+        # A concert's take long, and only this thread can be interrupted.
+        renditions = [] if quick else find_renditions(state, features, items, top=top, leave_out=own)
+    (ragas, otherwise), ((singer, *singers), turns) = of_ragas.result(), of_singers.result()
+    answers = list(map(partial(_item_answer, labels), items, ragas, otherwise, singers, strict=True))
+    answers = with_titles(state, id_, answers, renditions)
     return QueryResult(
         path=shown_path(state, path, recording),
         duration_s=features.duration_s,
@@ -99,7 +77,7 @@ def query(
         raga=recording_raga(items, ragas, top),
         singer=replace(singer, name=None, verdict="several") if _is_shared(turns) else singer,
         segments=_timeline(turns, answers),
-        similar=similar,
+        similar=list(chain.from_iterable(similar)),
         renditions=renditions,
         items=answers,
         tradition=tradition,
@@ -108,6 +86,39 @@ def query(
         damage=features.damage,
         library=str(state.folder) if holds_library(state.folder) else None,
         contour=thinned(cents, span) if with_contour else None,
+    )
+
+
+def _ragas(
+    state: LibraryState, embedded: EmbeddedQuery, explained_s: float, top: int
+) -> tuple[list[RagaAnswer], list[RagaAnswer]]:
+    """Each item's answer on its tonic, and on its second likeliest."""
+    melodic, cents = embedded.melodic_passages(), embedded.cents
+    # The first candidate is explained against another, even if no other is asked for.
+    answers = predict(state, "raga", melodic, top=max(top, VERDICT_CANDIDATES))
+    return [
+        _explained(answer, cents, each.item, explained_s, top)
+        for answer, each in zip(answers, melodic, strict=True)
+    ], predict(state, "raga", map(Passage.on_runner_up, melodic), top=top)
+
+
+def _singers(
+    state: LibraryState, embedded: EmbeddedQuery, labels: list[Label], top: int
+) -> tuple[list[SingerAnswer], list[Turn]]:
+    """The answer for the whole, then for each item; and who sings when."""
+    (recording, features, _), tradition, embeddings, segments, _ = embedded
+    id_, windows = recording.id if recording else None, embeddings.windows["voice"]
+    sung = RecordingVectors("singer", recording, embeddings.items, windows, tradition).item_passages()
+    answers = predict(state, "singer", [sung[0].with_windows(windows), *sung], top=top)
+    if not features.has_audio:
+        return answers, list(map(Turn, segments))
+    said = [each for each in labels if each.kind == "singer"]
+    return answers, find_turns(
+        features.arrays["statistics"],
+        segments,
+        classifier(state, "singer", without=id_ if said else None),
+        credits=[(each.span, each.values) for each in said if not each.is_self_label],
+        performance=performance_number(id_),
     )
 
 

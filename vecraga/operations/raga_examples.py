@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -20,8 +19,9 @@ from vecraga.raga.chroma import VERSION as CHROMA_VERSION
 from vecraga.raga.chroma import fine_chroma, tonic_chroma
 from vecraga.raga.contour import cut
 from vecraga.raga.embedding import CNN_LSTM, CONTOUR, OwnModel
-from vecraga.runtime.devices import choose_device, core_count
+from vecraga.runtime.devices import choose_device
 from vecraga.runtime.extras import require_extra
+from vecraga.runtime.threads import thread_pool
 from vecraga.runtime.weights import Weights
 from vecraga.runtime.workers import run_in_worker
 from vecraga.state.cache import Arrays
@@ -171,7 +171,7 @@ def features_of(
     """Each recording's features, and problems. Chroma that is not stored is taken from the audio."""
     found, problems = {recording.id: state.features(recording) for recording in recordings}, []
     paths = state.paths([id_ for id_, own in found.items() if with_chroma and "chroma" not in own.arrays])
-    with ThreadPoolExecutor(core_count()) as threads:
+    with thread_pool() as threads:
         jobs = {id_: threads.submit(_chroma_of, state, id_) for id_ in paths}
     for id_, job in jobs.items():
         own = found.pop(id_)

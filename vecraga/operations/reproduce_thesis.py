@@ -1,7 +1,6 @@
 """`reproduce thesis`: the incremental training of Anand Pol's thesis on a library's labels, beside `learn`."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import compress
 
@@ -18,7 +17,7 @@ from vecraga.learning.training_set import training_set
 from vecraga.operations.browse import blocks_of
 from vecraga.operations.evaluate_timeline import Marked, by_window, marked_recordings, thesis_windows
 from vecraga.results import Reproduction, ScoreTable
-from vecraga.runtime.devices import core_count
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.cache import Arrays, digest
 from vecraga.state.corrections import labelled_part
 from vecraga.state.library_state import LibraryState
@@ -68,11 +67,11 @@ def _features(state: LibraryState, ids: Collection[str], on_progress: Callable[[
 
     def compute() -> Arrays:
         paths, found = state.paths(ids), {}
-        with ThreadPoolExecutor(cores := core_count()) as threads:
-            jobs = threads.map(of_recording, paths, paths.values(), buffersize=cores)
-            for id_, rows in zip(paths, jobs, strict=True):
-                found[id_] = rows
-                on_progress(f"Spleeter, openSMILE and librosa: {len(found)}/{len(paths)} recordings")
+        for id_, rows in zip(
+            paths, map_on_threads(lambda id_: of_recording(id_, paths[id_]), paths), strict=True
+        ):
+            found[id_] = rows
+            on_progress(f"Spleeter, openSMILE and librosa: {len(found)}/{len(paths)} recordings")
         return found
 
     source = " ".join([thesis_features.VERSION, *map(str, separation.model_files()), *sorted(ids)])

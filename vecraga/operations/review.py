@@ -1,5 +1,7 @@
 """`review`: what to label next, and the labels that look wrong."""
 
+from dataclasses import fields
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,6 +11,7 @@ from vecraga.learning.classifier import Answer, Ranking
 from vecraga.learning.review import doubtful_labels, doubtful_singers, held_out_answers, next_to_label
 from vecraga.operations.query_audio import check_top
 from vecraga.results import Review, ReviewEntry, Suggestion
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.labels import Label, label_over
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passage_pool import PassagePool
@@ -26,31 +29,34 @@ def review(state: LibraryState, of: str | None, top: int) -> Review:
     if of not in (None, *WINDOW_KIND):
         raise UsageError(f"{of!r} cannot be reviewed. Use {' or '.join(WINDOW_KIND)}.")
     check_top(top)
-    found = Review([], [])
-    for kind in [of] if of else WINDOW_KIND:
-        pool = PassagePool(state, kind, _sample(state, kind))
-        if not pool.ids:
-            continue
-        given, fit = pool.given, trainer(state, kind)
-        training = library_training_set(state, kind, pool.labels)
-        classifier = fit(training)
-        confidence = np.ones(len(pool.ids))
-        unlabelled = pool.batch.take(np.arange(len(given), len(pool.ids)))
-        confidence[len(given) :] = Ranking.of(classifier.predict(unlabelled, top=1)).probabilities[:, 0]
-        picks = dict(next_to_label(pool.batch, given, confidence, top=top))
-        answers = classifier.predict(pool.batch.take(np.array(list(picks), int)))
-        for passage, alike, answer in zip(pool.passages(picks), picks.values(), answers, strict=True):
-            found.to_label.append(_entry(state, kind, passage, _why_label(kind, alike, answer), answer))
-        held_out = held_out_answers(fit, training, pool.batch, given)
-        if kind == "singer":
-            found.doubtful_names.extend(doubtful_singers(fit, training, pool.batch, given, held_out)[:top])
-        doubts = doubtful_labels(held_out, pool.batch, given)
-        first = dict(
-            islice((each for each in doubts if not _is_confirmed(state, pool.labels[each.row])), top)
-        )
-        for passage, answer in zip(pool.passages(first), first.values(), strict=True):
-            reason = f"Without this label, it is taken for {answer.candidates[0].name}."
-            found.doubtful.append(_entry(state, kind, passage, reason, answer))
+    found = list(map_on_threads(partial(_review_kind, state, top=top), [of] if of else WINDOW_KIND))
+    return Review(
+        *([entry for each in found for entry in getattr(each, part.name)] for part in fields(Review))
+    )
+
+
+def _review_kind(state: LibraryState, kind: str, *, top: int) -> Review:
+    found, pool = Review([], []), PassagePool(state, kind, _sample(state, kind))
+    if not pool.ids:
+        return found
+    given, fit = pool.given, trainer(state, kind)
+    training = library_training_set(state, kind, pool.labels)
+    classifier = fit(training)
+    confidence = np.ones(len(pool.ids))
+    unlabelled = pool.batch.take(np.arange(len(given), len(pool.ids)))
+    confidence[len(given) :] = Ranking.of(classifier.predict(unlabelled, top=1)).probabilities[:, 0]
+    picks = dict(next_to_label(pool.batch, given, confidence, top=top))
+    answers = classifier.predict(pool.batch.take(np.array(list(picks), int)))
+    for passage, alike, answer in zip(pool.passages(picks), picks.values(), answers, strict=True):
+        found.to_label.append(_entry(state, kind, passage, _why_label(kind, alike, answer), answer))
+    held_out = held_out_answers(fit, training, pool.batch, given)
+    if kind == "singer":
+        found.doubtful_names.extend(doubtful_singers(fit, training, pool.batch, given, held_out)[:top])
+    doubts = doubtful_labels(held_out, pool.batch, given)
+    first = dict(islice((each for each in doubts if not _is_confirmed(state, pool.labels[each.row])), top))
+    for passage, answer in zip(pool.passages(first), first.values(), strict=True):
+        reason = f"Without this label, it is taken for {answer.candidates[0].name}."
+        found.doubtful.append(_entry(state, kind, passage, reason, answer))
     return found
 
 

@@ -55,7 +55,8 @@ def was_fitted_on(cents: np.ndarray) -> bool:
 def fingerprint(cents: np.ndarray) -> np.ndarray:
     """uint8 [one per 0.5 s]: the pitch class from 1 to 48, or 0 where there is little pitch."""
     steps = cents[: len(cents) // _FRAMES_PER_STEP * _FRAMES_PER_STEP].reshape(-1, _FRAMES_PER_STEP)
-    turns = np.angle((np.exp(2j * np.pi / 1200 * steps) * (steps > 0)).sum(axis=1)) / (2 * np.pi)
+    angles = (2 * np.pi / 1200 * (steps % 1200)).astype(np.float32)
+    turns = np.arctan2(*((wave(angles) * (steps > 0)).sum(axis=1) for wave in (np.sin, np.cos))) / (2 * np.pi)
     levels = np.rint(turns * _PITCH_CLASSES) % _PITCH_CLASSES + 1
     return np.where((steps > 0).mean(axis=1) >= 0.4, levels, 0).astype(np.uint8)
 

@@ -20,9 +20,9 @@ TRAITS = 4 * 12 + 1 + 6 + 2 * 144
 def traits_of(raga: Raga) -> np.ndarray:
     """float32 [TRAITS]. The moves and the dwelling are zero for a raga that just steps through its svaras."""
     svaras, phrases = sorted(scale_of(raga).svaras), typical_phrases(raga)
-    has = np.isin(np.arange(12), svaras)
-    rising, falling = (
-        np.isin(np.arange(12), [0, *pitch_classes(path)]) for path in (raga.ascent, raga.descent)
+    has, rising, falling = (
+        np.bincount([0, *pitch_classes(path)], minlength=12) > 0
+        for path in (svaras, raga.ascent, raga.descent)
     )
     stepwise = _move_counts([[*svaras, 0], [0, *svaras[::-1]]])
     anywhere = 0.3 * stepwise + 0.06 * np.outer(has, has) + 1e-6

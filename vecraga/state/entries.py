@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from vecraga.audio.spans import Span
 from vecraga.label_rules import ITEM, title_in
 from vecraga.results import Entry, ListedItem
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.items import item_spans
 from vecraga.state.labels import Label, fields_on, human_label_over, label_over, shown_labels
 from vecraga.state.library_state import LibraryState
@@ -46,7 +48,7 @@ def _entries(
 ) -> dict[str, tuple[Entry, dict[int, ListedItem]]]:
     """Each with its items by row."""
     recordings, locations, labels = state.recordings(ids), state.locations(ids), state.labels(ids)
-    ragas, singers = item_predictions(state, "raga", ids), item_predictions(state, "singer", ids)
+    ragas, singers = map_on_threads(partial(item_predictions, state, ids=ids), ("raga", "singer"))
     spans = item_spans(state, ids)
     rows = [row for own in spans.values() for row in own]
     stored = dict(zip(rows, state.snapshot.take("items", rows, _ITEM_COLUMNS).to_pylist(), strict=True))

@@ -3,11 +3,12 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property, wraps
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +51,8 @@ class LibraryState:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.folder = snapshot.folder
-        self._cached: dict[str, Arrays] = {}
+        self._known: dict[Hashable, Any] = {}
+        self._computing: dict[Hashable, Lock] = {}
 
     def latest(self) -> LibraryState:
         """The library as it is now: this same state, unless there has been a commit since."""
@@ -292,14 +294,38 @@ class LibraryState:
 
         For a result that outlasts commits, `source` identifies all that it depends on.
         """
-        if name not in self._cached:
-            self._cached[name] = cached_arrays(name, source or self.snapshot.manifest.digest(), compute)
-        return self._cached[name]
+        return self.once(
+            name, lambda: cached_arrays(name, source or self.snapshot.manifest.digest(), compute)
+        )
+
+    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Kept in memory for as long as this state is. A second thread waits for the first one's result."""
+        with self._computing.setdefault(key, Lock()):
+            if key not in (known := self._known):
+                known[key] = compute()
+        return known[key]
+
+    def forget(self) -> None:
+        """Free the memory of what `once` has kept."""
+        self._known = {}
+        pa.default_memory_pool().release_unused()
 
     def version_of(self, *logs: str) -> str:
         """For a `source`: it changes whenever what these logs hold may have."""
         parts = [self.snapshot.manifest.parts.get(Series(log)) for log in logs]
         return digest(parts, [self.snapshot.undone_in(log) for log in logs], self.snapshot.manifest.holes())
+
+
+def once_per_state[**P, T](
+    function: Callable[Concatenate[LibraryState, P], T],
+) -> Callable[Concatenate[LibraryState, P], T]:
+    """Like `functools.cache`, by `LibraryState.once`."""
+
+    @wraps(function)
+    def remembered(state: LibraryState, /, *args: P.args, **options: P.kwargs) -> T:
+        return state.once((function, args, *options.items()), lambda: function(state, *args, **options))
+
+    return remembered
 
 
 def require_library(folder: Path) -> Path:

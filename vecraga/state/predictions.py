@@ -6,8 +6,8 @@ The classifiers follow from the labels in force, so a new label counts from the 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import fields
-from functools import lru_cache, partial
-from itertools import batched
+from functools import partial
+from itertools import batched, chain
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -26,7 +26,7 @@ from vecraga.state.cache import Arrays, digest, table_arrays, table_digest, tabl
 from vecraga.state.item_vectors import ItemVectors, comparable, item_vectors
 from vecraga.state.items import ItemTable, item_table
 from vecraga.state.labels import label_over
-from vecraga.state.library_state import LibraryState
+from vecraga.state.library_state import LibraryState, once_per_state
 from vecraga.state.passages import (
     Passage,
     kept_labels,
@@ -62,6 +62,7 @@ def trainer(state: LibraryState, kind: str) -> Trainer:
     return partial(RagaClassifier.fit, model=None if state.pipeline.raga_model else shipped_model())
 
 
+@once_per_state
 def _cohort(state: LibraryState) -> Cohort | None:
     sample = state.sample(_COHORT_PASSAGES)
     ids = [id_ for id_ in sample["recording"].to_pylist() if id_ not in state.originals]
@@ -117,7 +118,7 @@ def _classifier(
     return (RagaClassifier if kind == "raga" else SingerClassifier).from_arrays(arrays)
 
 
-@lru_cache(maxsize=2)
+@once_per_state
 def _version(state: LibraryState, kind: str) -> str:
     """Of all that predictions of this kind depend on. Fields, and the other kind's labels, are not part of it."""
     labels = where_in(state.label_log, "kind", [kind, "content", "tradition"]).drop_columns("operation")
@@ -125,12 +126,12 @@ def _version(state: LibraryState, kind: str) -> str:
     return digest(table_digest(labels), stored, state.pipeline.tables, state.assumed_tradition())
 
 
-@lru_cache(maxsize=1)
+@once_per_state
 def _training_set(state: LibraryState, kind: str, in_catalogue_space: bool) -> TrainingSet:
     return library_windows(state, kind, state.all_labels(kind), in_catalogue_space=in_catalogue_space)
 
 
-@lru_cache(maxsize=2)
+@once_per_state
 def _folds(state: LibraryState, kind: str) -> dict[str, Fold]:
     """For each recording that a classifier learns from, the recordings that are left out with it."""
     by_name = sorted(kept_labels(state.all_labels(kind)), key=lambda label: label.values)
@@ -201,15 +202,21 @@ def _answers(
 ) -> Iterator[tuple[int, Answer]]:
     """A library's own model knows only the labelled ragas. It answers where the shipped one picks any of those."""
 
-    def answers(in_catalogue_space: bool) -> Iterator[tuple[int, Answer]]:
+    def by_fold(in_catalogue_space: bool) -> Iterator[tuple[Fold, ItemVectors]]:
         for positions, passages in batches(in_catalogue_space):
-            by_fold = defaultdict(list)
+            found = defaultdict(list)
             for row, position in enumerate(positions.tolist()):
-                by_fold[left_out.get(position, frozenset())].append(row)
-            for fold, rows in by_fold.items():
-                fitted = _classifier(state, kind, fold, in_catalogue_space=in_catalogue_space)
-                given = fitted.predict(passages.take(np.array(rows)), top=top)
-                yield from zip(positions[rows].tolist(), given, strict=True)
+                found[left_out.get(position, frozenset())].append(row)
+            for fold, rows in found.items():
+                yield fold, ItemVectors(positions[rows], passages.take(np.array(rows)))
+
+    def answers(in_catalogue_space: bool) -> Iterator[tuple[int, Answer]]:
+        def predicted(asked: tuple[Fold, ItemVectors]) -> Iterable[tuple[int, Answer]]:
+            fold, (positions, passages) = asked
+            fitted = _classifier(state, kind, fold, in_catalogue_space=in_catalogue_space)
+            return zip(positions.tolist(), fitted.predict(passages, top=top), strict=True)
+
+        return chain.from_iterable(map_on_threads(predicted, by_fold(in_catalogue_space)))
 
     shipped = {}
     if kind == "raga" and state.pipeline.raga_model:

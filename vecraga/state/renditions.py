@@ -138,7 +138,8 @@ def suggest_title(renditions: Iterable[Rendition], raga: str | None = None) -> S
 
 def matches_of_each(state: LibraryState, asked: Sequence[Asked], *, top: int) -> list[list[Match]]:
     """`best_matches` for several items, on all cores."""
-    return list(map_on_threads(partial(best_matches, state, top=top), asked))
+    each = map_on_threads if len(asked) > 1 else map  # one item is left to FAISS's own threads
+    return list(each(partial(best_matches, state, top=top), asked))
 
 
 def best_matches(state: LibraryState, asked: Asked, *, top: int) -> list[Match]:

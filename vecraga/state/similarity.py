@@ -13,7 +13,7 @@ from vecraga.state.library_state import LibraryState
 from vecraga.state.records import Windows
 
 MAX_QUERY_WINDOWS = 16
-_HITS_PER_WINDOW = 32
+_HITS_PER_WINDOW = 128
 
 
 class Archive:

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -39,8 +39,22 @@ def index_bytes(vectors: np.ndarray) -> memoryview:
     return memoryview(faiss.serialize_index(index))
 
 
+class MappedIndex(NamedTuple):
+    index: Any
+    content: np.memmap
+    """The index reads from this, and must not outlive it."""
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        import faiss
+
+        # Mapped by Python, since FAISS cannot open non-ASCII paths on Windows.
+        content = np.memmap(path, np.uint8, "r")
+        return cls(faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(content), content.size)), content)
+
+
 def search_part(
-    path: Path, queries: np.ndarray, k: int, allowed: np.ndarray, *, share: float, rough: bool
+    mapped: MappedIndex, queries: np.ndarray, k: int, allowed: np.ndarray, *, share: float, rough: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Similarities and positions [queries, k] among the `allowed` rows, padded with position -1.
 
@@ -49,9 +63,7 @@ def search_part(
     """
     import faiss
 
-    # Mapped by Python, since FAISS cannot open non-ASCII paths on Windows.
-    mapped = np.memmap(path, np.uint8, "r")
-    index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), mapped.size))
+    index = mapped.index
     bits = np.packbits(allowed, bitorder="little")
     selector = None if allowed.all() else faiss.IDSelectorBitmap(bits)
     parameters: Any = faiss.SearchParameters(sel=selector)

@@ -1,5 +1,6 @@
 """Reading a library as it stood at one commit. Readers take no lock."""
 
+import sys
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +13,13 @@ import pyarrow.compute as pc
 
 from vecraga.errors import DamagedLibrary
 from vecraga.runtime.devices import core_count
-from vecraga.store.index import search_part
+from vecraga.store.index import MappedIndex, search_part
 from vecraga.store.manifest import Manifest, Part, Series
 from vecraga.store.recovery import current_manifest
 from vecraga.store.tables import migrated, read_part, schema_of
 
-_ON_THREADS_FROM_PARTS = 8
+_ON_THREADS_FROM_PARTS = 3
+_KEPT_MAPPED_FROM_BYTES = 64 << 20
 
 
 class _PartReplaced(Exception):
@@ -33,6 +35,7 @@ class Snapshot:
         # Merging replaces parts but never moves a row, so a newer list of parts serves this snapshot too.
         self._layout = manifest
         self._undone_in: dict[str, list[int]] = {}
+        self._searched: dict[tuple[Path, int], MappedIndex | None] = {}
 
     @classmethod
     def latest(cls, folder: Path) -> Snapshot:
@@ -84,7 +87,7 @@ class Snapshot:
             known = allowed[part.start : part.stop]
             flags[: len(known)] = known
             cosines, positions = search_part(
-                path, queries, k, flags, share=np.count_nonzero(flags) / searched, rough=rough
+                self._index_at(path), queries, k, flags, share=np.count_nonzero(flags) / searched, rough=rough
             )
             is_padding = positions < 0
             return np.where(is_padding, -np.inf, cosines), np.where(is_padding, -1, positions + part.start)
@@ -98,6 +101,17 @@ class Snapshot:
         cosines, rows = (np.hstack(tables) for tables in zip(*found, padding, strict=True))
         best = np.argsort(-cosines, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(cosines, best, 1), np.take_along_axis(rows, best, 1)
+
+    def _index_at(self, path: Path) -> MappedIndex:
+        """Mapping a large index takes longer than searching it, so from its second search on it stays mapped.
+
+        A command that searches once then holds one part at a time. Windows cannot delete a mapped file.
+        """
+        status = path.stat()
+        mapped = self._searched.get(key := (path, status.st_mtime_ns)) or MappedIndex.of(path)
+        if status.st_size >= _KEPT_MAPPED_FROM_BYTES and sys.platform != "win32":
+            self._searched[key] = mapped if key in self._searched else None
+        return mapped
 
     @cached_property
     def operations(self) -> pa.Table:
