@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from vecraga.operations.duplicates import Performances, links_by_recording
 from vecraga.operations.groups import as_discovery
 from vecraga.raga.renditions import DIM
 from vecraga.results import LIKELY_RENDITION, Discovery
+from vecraga.runtime.threads import map_on_threads
 from vecraga.state.groups import Run, item_state, save_run
 from vecraga.state.labels import title_on
 from vecraga.state.library_state import LibraryState
 from vecraga.state.passages import in_batches
 from vecraga.state.records import NO_WINDOWS, Item
-from vecraga.state.renditions import Asked, matches_of_each
+from vecraga.state.renditions import Asked, best_matches
 from vecraga.state.transaction import Transaction
 
 KIND = "composition"
@@ -145,7 +147,7 @@ def _compared(
         owned = [(id_, item) for id_, own in items.items() for item in own]
         asked = [Asked(contours[id_], item, [id_]) for id_, item in owned]
         for (id_, item), matches in zip(
-            owned, matches_of_each(state, asked, top=_MATCHES_PER_ITEM), strict=True
+            owned, map_on_threads(partial(best_matches, state, top=_MATCHES_PER_ITEM), asked), strict=True
         ):
             own = windows.get(id_, NO_WINDOWS)
             inside = own.vectors[own.share_in(item.span) > 0.5]

@@ -1,12 +1,28 @@
 """Array work on several threads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Lock
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from vecraga.runtime.devices import core_count
+
+
+class Memo:
+    """Results by key, each computed once: a second thread waits for the first one's."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, Lock] = {}
+
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._results:
+                self._results[key] = compute()
+        return self._results[key]
 
 
 @contextmanager

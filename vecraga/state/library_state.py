@@ -3,11 +3,10 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, wraps
 from itertools import product
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from vecraga.arguments import PathLike
 from vecraga.audio.spans import Span
 from vecraga.errors import VecragaError
 from vecraga.raga.names import parse_tradition
+from vecraga.runtime.threads import Memo
 from vecraga.state.cache import Arrays, cached_arrays, digest
 from vecraga.state.labels import Label, in_force
 from vecraga.state.records import Features, Item, Placement, Recording, Windows
@@ -51,8 +51,7 @@ class LibraryState:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.folder = snapshot.folder
-        self._known: dict[Hashable, Any] = {}
-        self._computing: dict[Hashable, Lock] = {}
+        self.memo = Memo()
 
     def latest(self) -> LibraryState:
         """The library as it is now: this same state, unless there has been a commit since."""
@@ -294,20 +293,13 @@ class LibraryState:
 
         For a result that outlasts commits, `source` identifies all that it depends on.
         """
-        return self.once(
+        return self.memo.get(
             name, lambda: cached_arrays(name, source or self.snapshot.manifest.digest(), compute)
         )
 
-    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Kept in memory for as long as this state is. A second thread waits for the first one's result."""
-        with self._computing.setdefault(key, Lock()):
-            if key not in (known := self._known):
-                known[key] = compute()
-        return known[key]
-
     def forget(self) -> None:
-        """Free the memory of what `once` has kept."""
-        self._known = {}
+        """Free the memory of all that was derived."""
+        self.memo = Memo()
         pa.default_memory_pool().release_unused()
 
     def version_of(self, *logs: str) -> str:
@@ -319,11 +311,11 @@ class LibraryState:
 def once_per_state[**P, T](
     function: Callable[Concatenate[LibraryState, P], T],
 ) -> Callable[Concatenate[LibraryState, P], T]:
-    """Like `functools.cache`, by `LibraryState.once`."""
+    """Like `functools.cache`, in the state's own `memo`."""
 
     @wraps(function)
     def remembered(state: LibraryState, /, *args: P.args, **options: P.kwargs) -> T:
-        return state.once((function, args, *options.items()), lambda: function(state, *args, **options))
+        return state.memo.get((function, args, *options.items()), lambda: function(state, *args, **options))
 
     return remembered
 

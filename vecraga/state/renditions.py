@@ -22,7 +22,7 @@ from vecraga.raga.names import name_key
 from vecraga.raga.rendition_alignment import Melody, matching_tonic, similarities
 from vecraga.raga.renditions import probes_for, votes
 from vecraga.results import ItemAnswer, Rendition, SuggestedTitle
-from vecraga.runtime.threads import map_on_threads
+from vecraga.runtime.threads import Memo, map_on_threads
 from vecraga.state.cache import digest
 from vecraga.state.copies import shared_audio
 from vecraga.state.labels import human_label_over, title_on
@@ -65,21 +65,16 @@ def find_renditions(
     leave_out: Collection[str] = (),
 ) -> list[Rendition]:
     """The `top` best in other recordings for each item of a recording, all together and best first."""
-    known, cents = (
-        remembered_matches(state.folder, state.version_of("recordings", "files")),
-        features.arrays["cents"],
-    )
-    keys = [
-        digest(
+    known = remembered_matches(state.folder, state.version_of("recordings", "files"))
+    cents = features.arrays["cents"]
+
+    def matches_of(item: Item) -> list[Match]:
+        key = digest(
             cut(cents, item.span).tobytes(), _tonics_hz(item), _raga_vectors(item).tobytes(), top, leave_out
         )
-        for item in items
-    ]
-    new = {
-        key: Asked(cents, item, leave_out) for key, item in zip(keys, items, strict=True) if key not in known
-    }
-    known |= zip(new, matches_of_each(state, list(new.values()), top=top), strict=True)
-    found = [known[key] for key in keys]
+        return known.get(key, partial(best_matches, state, Asked(cents, item, leave_out), top=top))
+
+    found = list(map_on_threads(matches_of, items))
     ids = {match.recording.id for matches in found for match in matches}
     paths, labels = state.paths(ids), state.labels(ids)
 
@@ -103,9 +98,9 @@ def find_renditions(
 
 
 @lru_cache(maxsize=1)
-def remembered_matches(folder: Path, version: str) -> dict[str, list[Match]]:
+def remembered_matches(folder: Path, version: str) -> Memo:
     """By a digest of what was asked. The page asks again after each label, which changes no match."""
-    return {}
+    return Memo()
 
 
 def with_titles(
@@ -134,12 +129,6 @@ def suggest_title(renditions: Iterable[Rendition], raga: str | None = None) -> S
     sources = min(by_title.values(), key=lambda own: math.prod(1.001 - each.similarity for each in own))
     best, their_raga = sources[0], next((each.raga for each in sources if each.raga), None)
     return SuggestedTitle(best.title or "", their_raga, best.similarity, best.path, best.start_s, best.end_s)
-
-
-def matches_of_each(state: LibraryState, asked: Sequence[Asked], *, top: int) -> list[list[Match]]:
-    """`best_matches` for several items, on all cores."""
-    each = map_on_threads if len(asked) > 1 else map  # one item is left to FAISS's own threads
-    return list(each(partial(best_matches, state, top=top), asked))
 
 
 def best_matches(state: LibraryState, asked: Asked, *, top: int) -> list[Match]:
