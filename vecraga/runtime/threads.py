@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -30,12 +31,10 @@ def thread_pool(threads: int | None = None) -> Iterator[ThreadPoolExecutor]:
     """So many threads, or one for each core. BLAS and OpenMP add none of their own meanwhile."""
     libraries = ThreadpoolController()
     # BLAS rounds differently on several threads, and a result must not depend on who computed it.
-    with (
-        libraries.limit(limits=1, user_api="blas"),
-        ThreadPoolExecutor(
-            threads or core_count(), initializer=lambda: libraries.limit(limits=1, user_api="openmp")
-        ) as pool,
-    ):
+    # NumPy's has one limit for the process. FAISS's follows OpenMP, which has one for each thread.
+    blas = libraries.select(user_api="blas").select(threading_layer=["pthreads", "intel", "gnu"])
+    limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(threads or core_count(), initializer=limit_openmp) as pool:
         yield pool
 
 

@@ -27,7 +27,15 @@ from vecraga.store.manifest import (
 )
 from vecraga.store.recovery import MARKER_PREFIX, current_manifest, marker_path
 from vecraga.store.snapshot import Snapshot
-from vecraga.store.tables import LOGS, blank_values, is_indexed, parquet_bytes, schema_of, vectors_in
+from vecraga.store.tables import (
+    LOGS,
+    WINDOW_KINDS,
+    blank_values,
+    is_indexed,
+    parquet_bytes,
+    schema_of,
+    vectors_in,
+)
 
 _ABANDONED_AFTER_S = 6 * 3600
 """A merge writes its file outside the lock, so an unfinished file may still be in use."""
@@ -191,5 +199,6 @@ def _stored_rows(snapshot: Snapshot, table: str, start: int, stop: int) -> pa.Ta
 
 def _part_bytes(series: Series, rows: pa.Table) -> memoryview:
     if series.suffix == "faiss":
-        return index_bytes(vectors_in(rows["vector"], np.float16))
+        is_archive = series.table.startswith(WINDOW_KINDS)
+        return index_bytes(vectors_in(rows["vector"], np.float16), exact=not is_archive)
     return parquet_bytes(rows, read_whole=series.table in LOGS)

@@ -21,8 +21,8 @@ _RERANKED_PER_HIT = 2
 _FULLY_SEARCHED_PARTS, _LEAST_EFFORT = 2, 0.15
 
 
-def index_bytes(vectors: np.ndarray) -> memoryview:
-    """The serialised index of unit vectors [n, D], whose ids are their positions."""
+def index_bytes(vectors: np.ndarray, *, exact: bool = False) -> memoryview:
+    """The serialised index of unit vectors [n, D], whose ids are their positions. An `exact` one is quick to make."""
     import faiss
 
     count, dimensions = vectors.shape
@@ -30,7 +30,7 @@ def index_bytes(vectors: np.ndarray) -> memoryview:
     lists = int(2 * math.sqrt(count)) if count >= COMPRESSED_FROM_ROWS else 1
     layout = f"IVF{lists},{'RaBitQ' if is_binary else 'SQ4'},Refine(SQfp16)"
     index = faiss.index_factory(
-        dimensions, layout if is_binary or lists > 1 else "SQfp16", faiss.METRIC_INNER_PRODUCT
+        dimensions, layout if not exact and (is_binary or lists > 1) else "SQfp16", faiss.METRIC_INNER_PRODUCT
     )
     if not index.is_trained:
         index.train(vectors[:: max(1, count // (lists * _TRAINING_ROWS_PER_LIST))])
