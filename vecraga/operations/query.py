@@ -65,7 +65,6 @@ def query(
         of_singers = pool.submit(_singers, state, embedded, labels, top)
         of_ragas = pool.submit(_ragas, state, embedded, most_s, top)
         similar = pool.map(similar_in, WINDOW_KIND.values())
-        # A concert's take long, and only this thread can be interrupted.
         renditions = [] if quick else find_renditions(state, features, items, top=top, leave_out=own)
     (ragas, otherwise), ((singer, *singers), turns) = of_ragas.result(), of_singers.result()
     answers = list(map(partial(_item_answer, labels), items, ragas, otherwise, singers, strict=True))

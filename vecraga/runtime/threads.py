@@ -34,8 +34,15 @@ def thread_pool(threads: int | None = None) -> Iterator[ThreadPoolExecutor]:
     # NumPy's has one limit for the process. FAISS's follows OpenMP, which has one for each thread.
     blas = libraries.select(user_api="blas").select(threading_layer=["pthreads", "intel", "gnu"])
     limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)
-    with blas.limit(limits=1), ThreadPoolExecutor(threads or core_count(), initializer=limit_openmp) as pool:
-        yield pool
+    pool, is_interrupted = ThreadPoolExecutor(threads or core_count(), initializer=limit_openmp), False
+    with blas.limit(limits=1):
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            is_interrupted = True
+            raise
+        finally:
+            pool.shutdown(wait=not is_interrupted, cancel_futures=is_interrupted)
 
 
 def map_on_threads[T, R](
