@@ -12,9 +12,11 @@ from vecraga.audio.spans import Span
 from vecraga.errors import NoAudio, UsageError, VecragaError
 from vecraga.raga.contour import HOP_S
 from vecraga.results import Contour, Entry, RecordingDetail
+from vecraga.runtime.threads import thread_pool
 from vecraga.state.entries import entries, item_entries, matching_entries
 from vecraga.state.library_state import LibraryState, is_unchanged
-from vecraga.state.matching import matching
+from vecraga.state.matching import Matches, matching
+from vecraga.state.predictions import classifier
 from vecraga.state.records import Recording
 from vecraga.state.targets import recording_with_id
 
@@ -28,7 +30,7 @@ MAX_POINTS = 1_000_000
 def recordings_page(
     state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
 ) -> tuple[int, list[Entry]]:
-    matches = matching(state, **filters)
+    matches = _matching(state, filters)
     owners = matches.items.owners
     in_order = owners[np.sort(np.unique(owners, return_index=True)[1])]
     return len(in_order), matching_entries(
@@ -39,8 +41,16 @@ def recordings_page(
 def items_page(
     state: LibraryState, offset: int, limit: int | None, filters: dict[str, Any]
 ) -> tuple[int, list[Entry]]:
-    matches = matching(state, **filters)
+    matches = _matching(state, filters)
     return len(matches), item_entries(state, list(matches.take(np.arange(len(matches))[offset:][:limit])))
+
+
+def _matching(state: LibraryState, filters: dict[str, Any]) -> Matches:
+    """Meanwhile fits the classifiers, as the entries need both, whichever the filters need."""
+    with thread_pool() as pool:
+        for kind in ("raga", "singer"):
+            pool.submit(classifier, state, kind)
+        return matching(state, **filters)
 
 
 def recording_detail(state: LibraryState, id_: str) -> RecordingDetail:

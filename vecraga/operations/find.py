@@ -54,6 +54,19 @@ TRANSCRIBED_S = 3600
 _PLACE_MARGIN_S = 4
 
 
+class _Contours:
+    """The contours that one search has read. Typed svaras need those of their shortlist twice."""
+
+    def __init__(self, state: LibraryState) -> None:
+        self._state = state
+        self._read: dict[str, np.ndarray] = {}
+
+    def of(self, recordings: list[Recording]) -> list[np.ndarray]:
+        unread = [recording for recording in recordings if recording.id not in self._read]
+        self._read.update(zip([each.id for each in unread], self._state.contours(unread), strict=True))
+        return [self._read[recording.id] for recording in recordings]
+
+
 def find(
     state: LibraryState,
     path: Audio | None,
@@ -103,7 +116,8 @@ def search_svaras(
     model: SvaraModel | None = None,
 ) -> list[PhraseMatch]:
     """Typed svaras, in what the shipped svara model hears, or another one."""
-    places = _places_for(state, semitones, top, within)
+    contours = _Contours(state)
+    places = _places_for(state, semitones, top, within, contours)
     recordings = list(state.recordings(places).values())
     items = state.items(recordings)
 
@@ -118,7 +132,7 @@ def search_svaras(
         ]
 
     found = chain.from_iterable(
-        map_on_threads(matches_in, zip(recordings, state.contours(recordings), strict=True))
+        map_on_threads(matches_in, zip(recordings, contours.of(recordings), strict=True))
     )
     best = sorted(found, key=lambda each: -each[0])[:top]
     paths = state.paths({id_ for _, id_, _ in best})
@@ -126,14 +140,18 @@ def search_svaras(
 
 
 def _places_for(
-    state: LibraryState, semitones: Sequence[int], top: int, within: Collection[str] | None
+    state: LibraryState,
+    semitones: Sequence[int],
+    top: int,
+    within: Collection[str] | None,
+    contours: _Contours,
 ) -> dict[str, list[Span]]:
     """By recording, the spans to transcribe. In a large library they lie around the matches of plain notes."""
     searched = state.present if within is None else where_in(state.present, "recording", within)
     if searched["duration_s"].to_numpy().sum() <= TRANSCRIBED_S:
         return {id_: [each.span] for id_, each in state.recordings(within).items()}
     count = max(top, TRANSCRIBED_S // (3 * _PLACE_MARGIN_S))
-    matches = search_phrase(state, typed_phrase(semitones), top=count, within=within)
+    matches = search_phrase(state, typed_phrase(semitones), top=count, within=within, contours=contours)
     places: dict[str, list[Span]] = defaultdict(list)
     for match in sorted(matches, key=lambda match: match.start_s):
         own, start_s = places[match.recording], match.start_s - _PLACE_MARGIN_S
@@ -151,6 +169,7 @@ def search_phrase(
     within: Collection[str] | None = None,
     source: tuple[str, Span] | None = None,
     exhaustive: bool = False,
+    contours: _Contours | None = None,
 ) -> list[PhraseMatch]:
     """`source` is the recording and span that the phrase was cut from, which is no match."""
     archive = Archive(state, "phrase", only=within)
@@ -164,7 +183,7 @@ def search_phrase(
             return []
         ends = scan(phrase, joined.circle)
     else:
-        recordings, joined, ends = _align_shortlist(state, archive, phrase)
+        recordings, joined, ends = _align_shortlist(state, archive, phrase, contours or _Contours(state))
     ids = [recording.id for recording in recordings]
     own = (ids.index(source[0]), source[1]) if source and source[0] in ids else None
     found = occurrences(phrase, joined, ends, top=top, source=own)
@@ -183,7 +202,7 @@ def search_phrase(
 
 
 def _align_shortlist(
-    state: LibraryState, archive: Archive, phrase: Phrase
+    state: LibraryState, archive: Archive, phrase: Phrase, contours: _Contours
 ) -> tuple[list[Recording], JoinedLines, Ends]:
     probes = probes_for(phrase)
     listed = shortlist(
@@ -197,7 +216,7 @@ def _align_shortlist(
     stored = state.recordings(ids := ids[:_MOST_RECORDINGS_READ])
     hours = np.cumsum([stored[id_].duration_s / 3600 for id_ in ids])
     recordings = [stored[id_] for id_ in ids[: np.searchsorted(hours, _MOST_HOURS_READ) + 1]]
-    lines = list(map(melodic_line, state.contours(recordings)))
+    lines = list(map(melodic_line, contours.of(recordings)))
     joined, wanted = JoinedLines(lines), owners < len(recordings)
     hit_at = joined.starts[owners[wanted]] + windows[wanted] * HOP_STEPS
     starts, renditions = hit_at - listed.offset[wanted], listed.rendition[wanted]

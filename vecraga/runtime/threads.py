@@ -1,9 +1,10 @@
 """Array work on several threads."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from threading import Lock
 from typing import Any
 
@@ -26,10 +27,16 @@ class Memo:
         return self._results[key]
 
 
+@lru_cache(maxsize=1)
+def _threaded_libraries(_module_count: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import loads another."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def thread_pool(threads: int | None = None) -> Iterator[ThreadPoolExecutor]:
     """So many threads, or one for each core. BLAS and OpenMP add none of their own meanwhile."""
-    libraries = ThreadpoolController()
+    libraries = _threaded_libraries(len(sys.modules))
     # BLAS rounds differently on several threads, and a result must not depend on who computed it.
     # NumPy's has one limit for the process. FAISS's follows OpenMP, which has one for each thread.
     blas = libraries.select(user_api="blas").select(threading_layer=["pthreads", "intel", "gnu"])
