@@ -46,10 +46,11 @@ def items_page(
 
 
 def _matching(state: LibraryState, filters: dict[str, Any]) -> Matches:
-    """Meanwhile fits the classifiers, as the entries need both, whichever the filters need."""
+    """While a filter waits for one classifier the other is fitted too, as the entries need both."""
     with thread_pool() as pool:
-        for kind in ("raga", "singer"):
-            pool.submit(classifier, state, kind)
+        if any(map(filters.get, ("raga", "singer", "tradition"))):
+            for kind in ("raga", "singer"):
+                pool.submit(classifier, state, kind)
         return matching(state, **filters)
 
 
