@@ -16,7 +16,7 @@ from vecraga.learning.neighbours import nearest
 from vecraga.numerics import unit
 from vecraga.raga.contour import HOP_S, melody_s
 from vecraga.state.library_state import LibraryState, recordings_in
-from vecraga.state.records import Features, Recording
+from vecraga.state.records import Features
 from vecraga.voice.timeline import FRAME_S
 
 _MOST_LAG_S = 0.16
@@ -61,13 +61,10 @@ def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
     is_asked = np.array([id_ in ids for id_ in state.analysed["recording"].to_pylist()], bool)
     # One that has given way to a copy no longer has the newest labels.
     retired = {id_ for id_, copies in present_copies(state).items() if copies} - state.present_ids
-    others = [
-        each
-        for each in recordings_in(state.analysed.filter(alike > is_asked)).values()
-        if each.has_audio and each.id not in retired
-    ]
-    if len(others) > _MOST_COMPARED:
-        others = _worth_following(state, others, ids)
+    other_ids = set(state.analysed["recording"].filter(alike > is_asked).to_pylist()) - retired
+    if len(other_ids) > _MOST_COMPARED:
+        other_ids = _worth_following(state, other_ids, ids)
+    others = [each for each in recordings_in(state.analysed, other_ids).values() if each.has_audio]
     if not others:
         return {}
     order = {
@@ -91,14 +88,10 @@ def find_copies(state: LibraryState, ids: set[str]) -> dict[str, str]:
     return found
 
 
-def _worth_following(
-    state: LibraryState, recordings: list[Recording], new_ids: Collection[str]
-) -> list[Recording]:
+def _worth_following(state: LibraryState, ids: set[str], new_ids: set[str]) -> set[str]:
     """Those that are new, have labels to pass on, or may have given way to a copy because their file is gone."""
-    wanted = {*new_ids, *state.label_log["recording"].to_pylist()}
-    paths = state.paths([each.id for each in recordings if each.id not in wanted])
-    wanted.update(id_ for id_, path in paths.items() if is_deleted(Path(path)))
-    return [each for each in recordings if each.id in wanted]
+    wanted = ids & {*new_ids, *state.label_log["recording"].to_pylist()}
+    return wanted | {id_ for id_, path in state.paths(ids - wanted).items() if is_deleted(Path(path))}
 
 
 def is_deleted(path: Path, roots: Collection[Path] = ()) -> bool:
@@ -204,7 +197,8 @@ def _correlation(one: np.ndarray, other: np.ndarray) -> float:
 
 def _signature(cents: np.ndarray) -> np.ndarray:
     """The mean pitch class of each part of a recording, and its length, as a unit vector."""
-    phasors = (np.exp(2j * np.pi / 1200 * cents) * (cents > 0)).astype(np.complex64)
+    angles = cents * np.float32(2 * np.pi / 1200)
+    phasors = (np.cos(angles) + 1j * np.sin(angles)) * (cents > 0)
     parts = np.array([part.sum() for part in np.array_split(phasors, _SIGNATURE_STEPS)], np.complex64)
     length = 0.1 * np.array([np.cos(len(cents) / 100), np.sin(len(cents) / 100)])
     return unit(np.concatenate([unit(parts.view(np.float32)), length]))
