@@ -19,7 +19,7 @@ from vecraga.runtime.files import cache_folder, write_durably
 from vecraga.runtime.weights import digest_of
 from vecraga.runtime.workers import run_in_worker
 
-NETWORKS_VERSION = 2
+NETWORKS_VERSION = 3
 """Names the cached networks: raise it when their training changes."""
 VARNAM_RAGAS = ("abhogi", "begada", "kalyani", "mohanam", "saveri")
 PARTS = tuple(f"part-{number}" for number in range(len(VARNAM_RAGAS)))

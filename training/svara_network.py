@@ -44,8 +44,8 @@ from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
 from vecraga.raga.traits import traits_of
 from vecraga.runtime.in_torch import best_device, load_state
 
-STEPS = {"base": 3200, "all": 1200, "all-long": 2400, "untested": 1200} | dict.fromkeys(PARTS, 500)
-"""The five parts stop early, which saves an hour and costs them a few points."""
+STEPS = {"base": 6400, "all": 2000} | dict.fromkeys(("untested", *PARTS), 1000)
+"""The held-out networks stop early, which saves hours."""
 LOSS_SHARES = (1, 0.3, 1, 0.25)
 """Of labelled steps, of steps where only the raga is known, of the scale and of the raga."""
 _CHECKS = 8
@@ -145,7 +145,7 @@ def in_parallel(make: Callable[[int, int], list[Performance]], count: int, *, se
 @cache
 def synthetic_sources() -> tuple[Source, Source]:
     """As composed, and as the pitch tracker hears them."""
-    invented = kept("synthetic", lambda: in_parallel(synthetic, 4800 * _scale() + 4800, seed=0))
+    invented = kept("synthetic", lambda: in_parallel(synthetic, 4800 * _scale() + 14400, seed=0))
     heard = kept("retracked", lambda: retracked(invented[: 200 * _scale() ** 2 // (1 + on_gpu())], Random(0)))
     return Source(invented, rough=0.6), Source(heard, moved=0.5)
 
@@ -202,7 +202,7 @@ def train_model(networks: Networks, name: str) -> None:
         mix, rate = list(zip(synthetic_sources(), (14, 2), strict=True)), 3e-3
     else:
         load_state(networks, load_file(cached_path("base")))
-        mix, rate = list(tuning_mix(name.removesuffix("-long"))), 1.5e-3
+        mix, rate = list(tuning_mix(name)), 1.5e-3
     optimiser = Optimiser(networks, rate)
     schedule = optimiser.schedule(STEPS[name], cached_path(name, "checkpoint"))
     train(optimiser, mix, held_out_checks(name), schedule)

@@ -12,13 +12,13 @@ from vecraga.runtime.weights import weights_path
 
 
 def shipped_weights() -> dict[str, np.ndarray]:
-    """Half is the long run, and a quarter each the short one and the held-out networks.
+    """Half is the network that heard everything, and half the held-out ones.
 
     They share a base, and their mean is better than any one.
     """
-    svara_model("all-long")
+    svara_model("all")
     held_out = _mean([load_file(cached_path(name)) for name in ("untested", *PARTS)])
-    joined = _mean([load_file(cached_path("all-long")), _mean([load_file(cached_path("all")), held_out])])
+    joined = _mean([load_file(cached_path("all")), held_out])
     return {name: array.astype(np.float16) for name, array in joined.items()}
 
 
