@@ -71,6 +71,12 @@ def test_the_raga_settles_a_doubtful_svara_but_not_a_clear_one():
     assert [note.semitone for note in transcribe(steps, scale=MOHANAM)] == [4, 6]
 
 
+def test_a_quick_note_shows_beside_a_svara_that_fills_the_passage():
+    steps = sure_of([0] * 200 + [-1] * 3 + [0] * 200)
+    steps.chances[200:203, [0, 11]] = 0.5
+    assert [note.semitone for note in transcribe(steps)] == [0, -1, 0]
+
+
 def test_a_consonant_does_not_split_a_note_and_a_rest_does():
     notes = transcribe(sure_of([7] * 5 + [None] * 2 + [7] * 5 + [None] * 10 + [7] * 5))
     assert np.array([note.span for note in notes]) / STEP_S == pytest.approx(np.array([[0, 12], [22, 27]]))

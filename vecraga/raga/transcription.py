@@ -17,6 +17,9 @@ FOREIGN_COST = 2.0
 """For each step on a svara that the given raga lacks. A foreign note that is plainly held still shows."""
 BREATH_S = 0.3
 """A rest this long ends a phrase."""
+_DWELLING_COST = 0.75
+_BRIEF_PASSAGE_STEPS = 125
+"""In a few seconds, any svara has a large share."""
 _CONSONANT_STEPS = 3
 _LEAST_NOTE_STEPS = 2
 _LONGEST_PHRASE_NOTES = 24
@@ -33,7 +36,7 @@ def transcribe(steps: SvaraSteps, *, scale: Collection[int] | None = None) -> li
     sung = np.flatnonzero(steps.voiced)
     if not len(sung):
         return []
-    scores = steps.note_scores()[sung]
+    scores = steps.note_scores()[sung] - _dwelling_costs(steps.chances[sung])
     if scale is None:
         # The network hears 12 s at a time; the whole passage shows the scale better.
         scores -= np.logaddexp(0, -steps.in_raga) / 2
@@ -48,6 +51,12 @@ def transcribe(steps: SvaraSteps, *, scale: Collection[int] | None = None) -> li
             octave = round((float(np.median(steps.cents[own])) / 100 - svara) / 12)
             notes.append(SungNote(Span(int(own[0]) * STEP_S, int(own[-1] + 1) * STEP_S), svara + 12 * octave))
     return notes
+
+
+def _dwelling_costs(chances: np.ndarray) -> np.ndarray:
+    """For each semitone. One that fills much of a passage would otherwise swallow the quick notes beside it."""
+    shares = chances.sum(axis=0) / (len(chances) + _BRIEF_PASSAGE_STEPS)
+    return _DWELLING_COST * np.log(np.maximum(shares * 12, 1))
 
 
 def transcribe_span(
