@@ -177,6 +177,16 @@ def test_the_quick_shortlist_keeps_every_passage_that_starts_with_a_raga(key):
     assert is_first.any() and flags[is_first].all() and not flags.all()
 
 
+def test_a_passage_gets_the_same_answer_alone_as_among_a_few():
+    classifier, random = taught(MAYAMALAVAGAULA, "own/Mine"), np.random.default_rng(0)
+    evidence = gather_evidence(sing(KALYANI, 30), 146.8, Span(0, 30))
+    passages = PassageBatch.of(
+        [windows(KALYANI)[:1]] * 16, seconds=random.uniform(3, 200, 16), evidence=np.tile(evidence, (16, 1))
+    )
+    alone = [classifier.predict(passages.take(np.array([row])))[0] for row in range(16)]
+    assert classifier.predict(passages) == alone
+
+
 def test_a_self_label_does_not_overrule_the_svaras_as_a_persons_label_can():
     vectors, names = np.vstack([windows(KALYANI), windows(MOHANAM, seed=9)]), [("carnatic/kalyani",)] * 6
     training = TrainingSet(vectors, names, [1, 1, 1, 2, 2, 2], [False] * 3 + [True] * 3)

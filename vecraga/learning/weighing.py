@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from vecraga.numerics import stable_product
 from vecraga.raga.embedding import DIM, SCALE_DIM
 from vecraga.raga.evidence import Evidence
 from vecraga.raga.traits import BOTH_WAYS, ONE_WAY, TRAITS
@@ -36,12 +37,12 @@ class Weighing(NamedTuple):
 
     def trust(self, melody_s: np.ndarray) -> np.ndarray:
         """[n, parts]: the weight of each part of the embedding."""
-        return by_length(melody_s) @ self.embedding.reshape(-1, 2).T
+        return stable_product(by_length(melody_s), self.embedding.reshape(-1, 2).T)
 
     def votes(self, evidence: np.ndarray, melody_s: np.ndarray) -> np.ndarray:
         """[n, TRAITS]: a raga's log odds gain the inner product with its traits."""
         cast = np.zeros((len(evidence), TRAITS), np.float32)
-        weights = self.cues.reshape(-1, 2) @ by_length(melody_s).T
+        weights = stable_product(by_length(melody_s), self.cues.reshape(-1, 2).T).T
         for (columns, cue), weight in zip(cues(evidence), weights, strict=True):
             cast[:, columns] += weight[:, None] * cue
         return cast
