@@ -175,15 +175,16 @@ def search_phrase(
     archive = Archive(state, "phrase", only=within)
     if not archive.row_count:
         return []
+    contours = contours or _Contours(state)
     cells_per_point = sum(map(len, phrase.renditions)) * (1 if phrase.is_typed else KEYS)
     if exhaustive or archive.row_count * HOP_STEPS * cells_per_point <= SCANNED_CELLS:
         recordings = list(state.recordings(archive.recordings).values())
-        joined = JoinedLines(_lines(state, recordings, above_tonic=phrase.is_typed))
+        joined = JoinedLines(_lines(state, recordings, contours, above_tonic=phrase.is_typed))
         if not len(joined.circle):
             return []
         ends = scan(phrase, joined.circle)
     else:
-        recordings, joined, ends = _align_shortlist(state, archive, phrase, contours or _Contours(state))
+        recordings, joined, ends = _align_shortlist(state, archive, phrase, contours)
     ids = [recording.id for recording in recordings]
     own = (ids.index(source[0]), source[1]) if source and source[0] in ids else None
     found = occurrences(phrase, joined, ends, top=top, source=own)
@@ -232,9 +233,11 @@ def _align_shortlist(
     )
 
 
-def _lines(state: LibraryState, recordings: list[Recording], *, above_tonic: bool) -> list[Line]:
+def _lines(
+    state: LibraryState, recordings: list[Recording], contours: _Contours, *, above_tonic: bool
+) -> list[Line]:
     """Without the items that have no tonic, such as speech. With `above_tonic`, in cents above Sa."""
-    lines = list(map(melodic_line, state.contours(recordings)))
+    lines = list(map(melodic_line, contours.of(recordings)))
     return [
         Line((line.cents - above_tonic * tonic)[np.isfinite(tonic)], line.steps[np.isfinite(tonic)])
         for line, tonic in zip(lines, _tonics_cents(state, recordings, lines), strict=True)

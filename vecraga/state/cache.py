@@ -16,7 +16,7 @@ from vecraga.runtime.files import cache_folder, write_durably
 
 type Arrays = dict[str, np.ndarray]
 
-_MOST_FILES, _MOST_BYTES = 300, 2 << 30
+_MOST_FILES, _MOST_BYTES = 400, 2 << 30
 
 
 def derived_folder() -> Path:

@@ -38,7 +38,7 @@ _BATCH_S = 150 * 3600
 _LABEL_SHARE = 0.8
 """How much of a window must lie inside a labelled span to count as part of it."""
 _SAME_EDGE_S = 1
-_CACHED_FROM_LABELS, _CACHED_GROUPS = 300, 24
+_CACHED_FROM_LABELS, _CACHED_GROUPS = 300, 64
 _PLACED_BY = ["recording", "operation", "embedded_by", "items_start"]
 
 
