@@ -41,7 +41,7 @@ from training.svara_synthesis import UNKNOWN, Performance, synthetic
 from vecraga.raga.catalogue import ragas
 from vecraga.raga.nets.svaras import SummaryNetwork, SvaraNetwork
 from vecraga.raga.svara_model import CHUNK_FRAMES, STEP_FRAMES
-from vecraga.raga.traits import traits_of
+from vecraga.raga.traits import LEARNED_TRAITS, traits_of
 from vecraga.runtime.in_torch import best_device, load_state
 
 STEPS = {"base": 6400, "all": 2000} | dict.fromkeys(("untested", *PARTS), 1000)
@@ -59,7 +59,7 @@ class Networks(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.steps, self.summary = SvaraNetwork(), SummaryNetwork()
-        self.traits = torch.as_tensor(np.array([traits_of(raga) for raga in ragas()]))
+        self.traits = torch.as_tensor(np.array([traits_of(raga)[:LEARNED_TRAITS] for raga in ragas()]))
         # Each chunk is judged alone, then two pairs, then the whole passage.
         self.pooling = torch.cat(
             [torch.eye(CHUNKS), torch.eye(CHUNKS)[:2] + torch.eye(CHUNKS)[2:4], torch.ones(1, CHUNKS)]

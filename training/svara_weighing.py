@@ -67,7 +67,7 @@ class Excerpt(NamedTuple):
 
 @cache
 def excerpts() -> list[Excerpt]:
-    return kept("excerpts", lambda: [*_real_excerpts(Random(0)), *_synthetic_excerpts(Random(0))])
+    return kept("excerpts-2", lambda: [*_real_excerpts(Random(0)), *_synthetic_excerpts(Random(0))])
 
 
 @cache

@@ -61,6 +61,17 @@ def test_a_plain_tune_is_named_whether_its_raga_has_recordings_or_not(shipped, s
     assert (best.name, best.basis) == (name, basis)
 
 
+def test_the_first_lesson_is_named_because_it_reaches_the_upper_sa(shipped):
+    ascent = [*MAYAMALAVAGAULA, 12]
+    cents = np.repeat(2400 + 100 * np.array([*ascent, *ascent[::-1]] * 3, np.int16), 30)
+    span = Span(0, 28)
+    passages = PassageBatch.of(
+        [embed(cents, 110, [span])], seconds=28, evidence=gather_evidence(cents, 110, span)
+    )
+    (answer,) = shipped.predict(passages)
+    assert answer.key == "carnatic/mayamalavagaula"
+
+
 def test_the_tradition_picks_among_ragas_of_one_scale(shipped):
     answer = ask(shipped, MOHANAM, tradition="hindustani", top=8)
     assert [candidate.tradition for candidate in answer.candidates] == ["hindustani"] * 8

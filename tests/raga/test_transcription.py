@@ -11,7 +11,7 @@ from vecraga.raga.features import scale_of
 from vecraga.raga.grammar import own_turns, pitch_classes
 from vecraga.raga.svara_model import STEP_S, SvaraSteps, svara_steps
 from vecraga.raga.svara_search import find_svaras
-from vecraga.raga.traits import TRAITS, traits_of
+from vecraga.raga.traits import LEARNED_TRAITS, traits_of
 from vecraga.raga.transcription import SungNote, split_phrases, transcribe, transcribe_span
 
 SA_HZ, SA_CENTS = 110.0, 2400
@@ -26,7 +26,7 @@ def sure_of(svaras):
     """Steps on which the model has no doubt. None is a rest."""
     cents = np.array([np.nan if svara is None else 100.0 * svara for svara in svaras])
     chances = np.eye(12)[[(svara or 0) % 12 for svara in svaras]]
-    return SvaraSteps(cents, chances, np.zeros(12), np.zeros(TRAITS))
+    return SvaraSteps(cents, chances, np.zeros(12), np.zeros(LEARNED_TRAITS))
 
 
 @pytest.mark.parametrize("number", [0, 14, 35, 36, 50, 71])
@@ -106,6 +106,28 @@ def test_the_evidence_has_the_svaras_that_were_sung(scale):
     )
     voted_for = max(ragas(), key=lambda raga: traits_of(raga) @ heard.votes + np.log(raga.prior))
     assert scale_of(voted_for).svaras == set(scale)
+
+
+@pytest.mark.parametrize("tonic_hz", [SA_HZ / 2, SA_HZ, 2 * SA_HZ])
+def test_only_a_second_sa_counts_against_a_raga_that_stays_below_the_upper_one(tonic_hz):
+    def vote(key):
+        cents = plain([*by_key(key).ascent, *by_key(key).descent] * 4)
+        return Evidence.of(gather_evidence(cents, tonic_hz, Span(0, 40))).votes[LEARNED_TRAITS]
+
+    assert vote("carnatic/mayamalavagaula") < -5
+    assert vote("carnatic/nadanamakriya") == 0
+
+
+@pytest.mark.parametrize(
+    ("tune", "expected"), [([0, 11, 12], [("S'", (Span(2, 3),))]), ([0, 11, 0], []), ([12, 23, 12], [])]
+)
+def test_the_upper_sa_is_a_clue_beside_the_middle_one(tune, expected):
+    whole, limited = by_key("carnatic/mayamalavagaula"), by_key("carnatic/nadanamakriya")
+    notes = [SungNote(Span(time_s, time_s + 1), svara) for time_s, svara in enumerate(tune)]
+    for raga, rival in ((whole, limited), (limited, whole)):
+        clues = find_clues(raga, rival, notes, np.zeros(12))
+        assert [(clue.svaras, clue.times) for clue in clues] == expected
+        assert all(clue.supports == (raga is whole) for clue in clues)
 
 
 def test_clues_say_which_svaras_were_sung_and_when():

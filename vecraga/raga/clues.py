@@ -9,7 +9,7 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.raga.catalogue import Raga
-from vecraga.raga.grammar import TURN_NOTES, own_svaras, own_turns
+from vecraga.raga.grammar import TURN_NOTES, own_svaras, own_turns, stays_below_upper_sa
 from vecraga.raga.svaras import format_svaras
 from vecraga.raga.transcription import BREATH_S, SungNote
 
@@ -45,11 +45,21 @@ def find_clues(raga: Raga, rival: Raga, notes: Sequence[SungNote], shares: np.nd
             times = _longest([note.span for note in notes if not is_slip and note.semitone % 12 == svara])
             heard = bool(times)
             clues.append(Clue("svara", names[svara], heard, heard == (owner is raga), rival.name, times))
+        if stays_below_upper_sa(other) and not stays_below_upper_sa(owner) and (times := _upper_sa(notes)):
+            clues.append(Clue("svara", format_svaras((12,), names), True, owner is raga, rival.name, times))
         sung = [turn for turn in own_turns(owner, other) if len(turns[turn]) >= _LEAST_REPEATS]
         for turn in sorted(sung, key=lambda turn: -len(turns[turn]))[:_MOST_TURNS]:
             text = format_svaras(turn, names)
             clues.append(Clue("phrase", text, True, owner is raga, rival.name, _longest(turns[turn])))
     return tuple(sorted(clues, key=lambda clue: not clue.supports))
+
+
+def _upper_sa(notes: Sequence[SungNote]) -> tuple[Span, ...]:
+    """Where it is sung, unless it may be a slip or the only Sa."""
+    middle, upper = ([note.span for note in notes if note.semitone == sa] for sa in (0, 12))
+    least_s = HEARD_SHARE * sum(note.span.duration_s for note in notes)
+    are_both_heard = all(sum(span.duration_s for span in spans) > least_s for spans in (middle, upper))
+    return _longest(upper) if are_both_heard else ()
 
 
 def _turns_in(notes: Sequence[SungNote]) -> dict[tuple[int, ...], list[Span]]:

@@ -6,14 +6,17 @@ import numpy as np
 
 from vecraga.audio.spans import Span
 from vecraga.raga.contour import cut
-from vecraga.raga.svara_model import SvaraModel, svara_steps
+from vecraga.raga.svara_model import SvaraModel, SvaraSteps, svara_steps
 from vecraga.raga.svaras import svara_shares
 from vecraga.raga.traits import TRAITS
 from vecraga.runtime.weights import weights_digest
 
-VERSION = f"svaras-1-{weights_digest('svaras')}"
+VERSION = f"svaras-2-{weights_digest('svaras')}"
 _WIDTHS = (12, 12, 12, 12, TRAITS)
 DIM = sum(_WIDTHS)
+_SECOND_SA_SHARES = (0.004, 0.02)
+"""Of the melody: less than the first may be a slip or a gamaka, and the second is beyond doubt."""
+_SECOND_SA_VOTE = -6
 
 
 class Evidence(NamedTuple):
@@ -48,5 +51,13 @@ def gather_evidence(
     if not (voiced := steps.voiced).any():
         return np.zeros(DIM, np.float32)
     chances, shares = steps.chances[voiced], svara_shares(part, tonic_hz)
-    evidence = Evidence(chances.mean(axis=0), (chances**4).mean(axis=0), shares, steps.in_raga, steps.votes)
+    votes = np.append(steps.votes, _range_vote(steps))
+    evidence = Evidence(chances.mean(axis=0), (chances**4).mean(axis=0), shares, steps.in_raga, votes)
     return np.concatenate(evidence, dtype=np.float32)
+
+
+def _range_vote(steps: SvaraSteps) -> float:
+    """Against the ragas that stay below the upper Sa, if Sa is sung in two octaves. The tonic's may be either."""
+    octaves = np.rint(steps.cents[steps.voiced] / 1200).astype(int)
+    surely_sa = np.bincount(octaves - octaves.min(), steps.chances[steps.voiced, 0] ** 4, minlength=2)
+    return float(np.interp(np.sort(surely_sa)[-2] / len(octaves), _SECOND_SA_SHARES, (0, _SECOND_SA_VOTE)))

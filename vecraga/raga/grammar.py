@@ -32,6 +32,11 @@ def vadi_and_samvadi(raga: Raga) -> tuple[int, ...]:
     return _vadis().get(raga.name, ()) if raga.tradition == "hindustani" else ()
 
 
+def stays_below_upper_sa(raga: Raga) -> bool:
+    """As Nadanamakriya does, which has the svaras of Mayamalavagaula."""
+    return max(*raga.ascent, *raga.descent) < 12
+
+
 def paths(raga: Raga) -> list[tuple[int, ...]]:
     """The ascent, the descent and the typical phrases."""
     return [

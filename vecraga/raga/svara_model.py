@@ -37,7 +37,7 @@ class SvaraSteps:
     in_raga: np.ndarray
     """[12]: the log odds that each semitone is in the raga."""
     votes: np.ndarray
-    """[TRAITS]: a raga's log likelihood is the inner product with its traits."""
+    """[LEARNED_TRAITS]: a raga's log likelihood is the inner product with its traits."""
 
     @property
     def voiced(self) -> np.ndarray:

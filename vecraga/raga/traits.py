@@ -1,4 +1,4 @@
-"""A raga's written grammar as a row of numbers, its traits. The svara model votes on each of them."""
+"""A raga's written grammar as a row of numbers, its traits. The evidence votes on each of them."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from vecraga.raga.catalogue import Raga
 from vecraga.raga.features import scale_of
-from vecraga.raga.grammar import pitch_classes, typical_phrases, vadi_and_samvadi
+from vecraga.raga.grammar import pitch_classes, stays_below_upper_sa, typical_phrases, vadi_and_samvadi
 
 BOTH_WAYS, ONE_WAY = slice(0, 12), slice(12, 24)
 """The columns for the svaras that a raga has in its ascent and its descent, and in only one of them."""
-TRAITS = 4 * 12 + 1 + 6 + 2 * 144
+LEARNED_TRAITS = 4 * 12 + 1 + 6 + 2 * 144
+TRAITS = LEARNED_TRAITS + 1
+"""The last is the raga's range. The network hears little of octaves, so that is measured on the contour."""
 
 
 @cache
@@ -49,6 +51,7 @@ def traits_of(raga: Raga) -> np.ndarray:
         np.arange(5, 9) == np.clip(len(svaras), 5, 8),
         np.linalg.norm(moves, axis=1) / 5,
         np.ravel(moves) / 2,
+        [stays_below_upper_sa(raga)],
     ]
     return np.concatenate(parts, dtype=np.float32)
 

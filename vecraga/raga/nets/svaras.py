@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vecraga.raga.svara_model import CHUNK_FRAMES, POOLED, STEP_FRAMES
-from vecraga.raga.traits import TRAITS
+from vecraga.raga.traits import LEARNED_TRAITS
 
 WIDTH = 128
 PITCH_BINS = 36
@@ -79,11 +79,11 @@ class SummaryNetwork(nn.Module):
             nn.Dropout(0.1),
             nn.Linear(_SUMMARY_WIDTH, _SUMMARY_WIDTH),
             nn.GELU(),
-            nn.Linear(_SUMMARY_WIDTH, 12 + TRAITS),
+            nn.Linear(_SUMMARY_WIDTH, 12 + LEARNED_TRAITS),
         )
 
     def forward(self, sums: Tensor) -> tuple[Tensor, Tensor]:
-        """The log odds that each semitone is in the raga [passages, 12], and votes [passages, TRAITS]."""
+        """The log odds that each semitone is in the raga [passages, 12], and votes on the learned traits."""
         heard = sums[:, -1:]
         means = (sums[:, :-1] / (heard + 1) + 0.003).log() / 2 + 1.2
         outputs = self.layers(torch.cat([means, 2 * (heard / _FULLY_HEARD_STEPS).clamp_max(1).sqrt()], dim=1))
